@@ -1,0 +1,22 @@
+"""Shared by the tests and by the examples in docstrings and docs."""
+
+import math
+import os
+from fractions import Fraction
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import refbayes
+
+_PATIENT = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("quick", max_examples=25, derandomize=True, database=None, **_PATIENT)
+settings.register_profile("deep", max_examples=1000, derandomize=False, **_PATIENT)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(autouse=True)
+def _names_for_examples(doctest_namespace):
+    if not doctest_namespace:
+        doctest_namespace.update({name: getattr(refbayes, name) for name in refbayes.__all__})
+        doctest_namespace.update(rb=refbayes, math=math, Fraction=Fraction)

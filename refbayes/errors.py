@@ -1,0 +1,30 @@
+"""The four ways in which refbayes refuses to answer."""
+
+from typing import Any
+
+
+class RefbayesError(Exception):
+    """The root of every refusal."""
+
+
+class InvalidInput(RefbayesError, ValueError, TypeError):
+    """An argument breaks a rule."""
+
+
+class Undefined(RefbayesError, ArithmeticError):
+    """The question has no answer: zero evidence, an improper posterior, a missing moment."""
+
+
+class TooLarge(RefbayesError):
+    """The job is past one of the limits in SPEC.md."""
+
+
+class Undecided(RefbayesError, ArithmeticError):
+    """A tie, a zero or a bound that no identity settles by the precision cap.
+
+    `enclosure` is a pair of exact numbers around the value in doubt, or None if it has no bound.
+    """
+
+    def __init__(self, message: str, enclosure: tuple[Any, Any] | None = None) -> None:
+        super().__init__(message)
+        self.enclosure = enclosure

@@ -1,0 +1,110 @@
+"""Exact numbers, special functions, roots and integrals. It knows no statistics.
+
+Other layers import from here alone, and see no balls, precision or caches.
+"""
+
+from refbayes.exact.number import (  # isort: skip
+    HALF,
+    INFINITY,
+    ONE,
+    ZERO,
+    Number,
+    Rational,
+    Real,
+    is_infinite,
+    is_open,
+)
+from refbayes.exact.arithmetic import product, total
+from refbayes.exact.column import Column, check_length
+from refbayes.exact.deciding import estimate, is_evidently_positive, not_proved_smaller, sign
+from refbayes.exact.formatting import brief, digits, latex, text
+from refbayes.exact.formula import CrossCheck, cross_check, formula
+from refbayes.exact.function import derivative
+from refbayes.exact.gamma import beta, choose, digamma, factorial, gamma, rising
+from refbayes.exact.identities import fraction, simplified
+from refbayes.exact.inputs import (
+    decimal,
+    double,
+    each,
+    extended,
+    integer,
+    invalid,
+    is_collection,
+    nonnegative,
+    number,
+    positive,
+    probability,
+)
+from refbayes.exact.integrals import integral
+from refbayes.exact.inverse_tails import inverse_beta, inverse_erfc, inverse_gamma
+from refbayes.exact.piecewise import maximum, minimum, where
+from refbayes.exact.powers import PI, exp, log, sqrt
+from refbayes.exact.ratio_sums import ratio_sum
+from refbayes.exact.roots import solve
+from refbayes.exact.rounding import bounds
+from refbayes.exact.tails import erfc, incomplete_beta, lower_gamma, upper_gamma
+
+__all__ = [
+    "HALF",
+    "INFINITY",
+    "ONE",
+    "PI",
+    "ZERO",
+    "Column",
+    "CrossCheck",
+    "Number",
+    "Rational",
+    "Real",
+    "beta",
+    "bounds",
+    "brief",
+    "check_length",
+    "choose",
+    "cross_check",
+    "decimal",
+    "derivative",
+    "digamma",
+    "digits",
+    "double",
+    "each",
+    "erfc",
+    "estimate",
+    "exp",
+    "extended",
+    "factorial",
+    "formula",
+    "fraction",
+    "gamma",
+    "incomplete_beta",
+    "integer",
+    "integral",
+    "invalid",
+    "inverse_beta",
+    "inverse_erfc",
+    "inverse_gamma",
+    "is_collection",
+    "is_evidently_positive",
+    "is_infinite",
+    "is_open",
+    "latex",
+    "log",
+    "lower_gamma",
+    "maximum",
+    "minimum",
+    "nonnegative",
+    "not_proved_smaller",
+    "number",
+    "positive",
+    "probability",
+    "product",
+    "ratio_sum",
+    "rising",
+    "sign",
+    "simplified",
+    "solve",
+    "sqrt",
+    "text",
+    "total",
+    "upper_gamma",
+    "where",
+]

@@ -1,0 +1,97 @@
+"""Enclosures over wide ranges that do not blow up with the size of the data.
+
+Ball arithmetic bounds x**a and (1 - x)**b apart, and so overstates their product by about
+exp(a * width). Written as f(m) * exp((log f)'(x) * (x - m)), for a centre m, the two slopes cancel.
+"""
+
+from __future__ import annotations
+
+from refbayes.errors import Undecided
+from refbayes.exact import arithmetic, graph, powers
+from refbayes.exact.function import Function, slope_of, substituted
+from refbayes.exact.number import Number, Rational, Real, is_open
+from refbayes.exact.primitive import Variable
+
+_STEEP = 8
+
+
+def _factors(x: Number) -> list[Number]:
+    """The factors of a product, however it is nested."""
+    result, stack = [], [x]
+    while stack:
+        factor = stack.pop()
+        if isinstance(factor, Real) and factor.free and factor.op is arithmetic.PRODUCT:
+            stack += factor.args
+        elif isinstance(factor, Real) and factor.op is arithmetic.AFFINE and not factor.args[0]:
+            stack += factor.args[1:]
+        else:
+            result.append(factor)
+    return result
+
+
+class _Centring:
+    def __init__(self, variable: Variable) -> None:
+        self.variable, self.centre = variable, Variable()
+        self.at_centre = {variable: graph.variable(self.centre)}
+        self.offset = graph.variable(variable) - self.at_centre[variable]
+
+    def varies(self, x: Number) -> bool:
+        return isinstance(x, Real) and self.variable in x.free
+
+    def is_steep(self, x: Number) -> bool:
+        if not (isinstance(x, Real) and self.varies(x)):
+            return False
+        if x.op is powers.POWER:
+            exponent = x.args[1]
+            return not isinstance(exponent, Rational) or abs(exponent) > _STEEP
+        return x.op is powers.EXP
+
+    def log_slope(self, x: Real) -> Number:
+        if x.op is powers.EXP:
+            return slope_of(x.args[0], self.variable)
+        base, exponent = x.args
+        slope = slope_of(base, self.variable) / base if self.varies(base) else base * 0
+        if self.varies(exponent):
+            return exponent * slope + slope_of(exponent, self.variable) * powers.log(base)
+        return exponent * slope
+
+    def rewritten(self, x: Number, depth: int = 0) -> Number:
+        new: dict[int, Number] = {}
+
+        def of(y: Number) -> Number:
+            return new.get(id(y), y)
+
+        for node in graph.walk([x], self.varies):
+            factors = _factors(node) if node.op is arithmetic.PRODUCT else []
+            steep = [
+                factor for factor in factors if isinstance(factor, Real) and self.is_steep(factor)
+            ]
+            if len(steep) > 1:
+                slope = arithmetic.total(map(self.log_slope, steep))
+                centre = substituted(arithmetic.product(steep), self.at_centre)
+                rest = [of(factor) for factor in factors if not self.is_steep(factor)]
+                change = Real(powers.EXP, self.rewritten(slope, depth + 1) * self.offset)
+                new[id(node)] = arithmetic.product([centre, change, *rest])
+            elif node.op.box is None and node.args and depth < 3:
+                slope = self.rewritten(slope_of(node, self.variable), depth + 1)
+                new[id(node)] = substituted(node, self.at_centre) + slope * self.offset
+            elif any(id(arg) in new for arg in node.args):
+                new[id(node)] = Real(node.op, *map(of, node.args))
+        return of(x)
+
+
+def centred(function: Function) -> Function | None:
+    """g(x, m, ...) whose enclosure on a range of x around m encloses the function there.
+
+    Where that enclosure is finite on a box, the function is analytic on it. None means that the
+    function is best enclosed as it stands.
+    """
+    variable, *given = function.parameters
+    centring = _Centring(variable)
+    try:
+        body = centring.rewritten(function.body)
+    except Undecided:
+        return None
+    if body is function.body or not is_open(body):
+        return None
+    return Function((variable, centring.centre, *given), body)

@@ -1,0 +1,309 @@
+"""Long lists of exact numbers, with elementwise functions and sums: the weights of a grid."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from flint import arb, ctx
+
+from refbayes.errors import InvalidInput, TooLarge, Undefined
+from refbayes.exact import arithmetic, deciding, graph, inputs
+from refbayes.exact.balls import precision
+from refbayes.exact.function import Function, traced
+from refbayes.exact.limits import MAX_COLUMN
+from refbayes.exact.normal_form import TooLong
+from refbayes.exact.number import ZERO, Number, Rational, Real, is_infinite, is_open
+from refbayes.exact.primitive import Primitive
+from refbayes.exact.scaled import Scaled, Unfit, polynomial_at
+
+if TYPE_CHECKING:
+    from refbayes.exact.formula import Writer
+    from refbayes.exact.identities import Normaliser
+    from refbayes.exact.normal_form import Form
+
+# Up to this length, each entry is simply built as its own closed form.
+_SHORT = 32
+_LONGEST_IDENTITY = 5_000
+
+
+def check_length(count: int, what: str = "values") -> int:
+    if count > MAX_COLUMN:
+        raise TooLarge(f"{count:,} {what} are past the limit of {MAX_COLUMN:,}")
+    return count
+
+
+class Column:
+    """An immutable list of numbers.
+
+    >>> Column.of([1, 2, 3]).map(lambda x: 1 / x).sum()
+    Fraction(11, 6)
+    """
+
+    @staticmethod
+    def of(values: Iterable[Any], name: str = "a value") -> Column:
+        if isinstance(values, Column):
+            return values
+        if isinstance(values, range):
+            check_length(max(0, -((values.start - values.stop) // values.step)))
+            return _Integers(Scaled(values))
+        items = list(itertools.islice(values, MAX_COLUMN + 1))
+        check_length(len(items))
+        if all(type(item) is int for item in items):
+            return _Integers(Scaled(items))
+        numbers = [inputs.number(item, name) for item in items]
+        try:
+            return _Integers(Scaled.of(numbers))
+        except Unfit:
+            return _Listed(numbers)
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def __getitem__(self, index: int) -> Number:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[Number]:
+        return map(self.__getitem__, range(len(self)))
+
+    def take(self, indices: Iterable[int]) -> Column:
+        """The entries at these positions."""
+        raise NotImplementedError
+
+    def map(self, function: Callable[..., Any], *others: Column) -> Column:
+        """`function` of each entry, and of the matching entries of `others`.
+
+        It is called once, on free variables. Each value must be finite.
+        """
+        columns = (self, *others)
+        closed, outer = traced(function, len(columns))
+        if outer:
+            return _Listed([closed(*row, *outer) for row in zip(*columns, strict=True)])
+        integers = [column.scaled for column in columns if isinstance(column, _Integers)]
+        if len(integers) == len(columns):
+            with contextlib.suppress(Unfit):
+                return _Integers(polynomial_at(closed, integers))
+        lazy = _Mapped(closed, columns)
+        count = len(self)
+        if count <= _SHORT or all(type(lazy[count * k // 7]) is Rational for k in (1, 3, 6)):
+            return Column.of(lazy[index] for index in range(count))
+        return lazy
+
+    def __mul__(self, other: Column | Number) -> Column:
+        if isinstance(other, Column):
+            return self.map(lambda x, y: x * y, other)
+        return self.map(lambda x: x * other)
+
+    def sum(self, start: int = 0, stop: int | None = None) -> Number:
+        """The sum of the entries from `start` up to, but without, `stop`."""
+        stop = len(self) if stop is None else stop
+        if stop - start <= _SHORT:
+            return arithmetic.total(self[index] for index in range(start, stop))
+        return Real(ColumnSum(self, start, stop))
+
+    def signs(self) -> list[int]:
+        """The proved sign of each entry."""
+        with precision(deciding.FIRST_PRECISION):
+            quick = [1 if ball > 0 else -1 if ball < 0 else 0 for ball in self._enclosures()]
+        return [sign or deciding.sign(self[index]) for index, sign in enumerate(quick)]
+
+    def largest(self) -> list[int]:
+        """The position of every entry that is not proved smaller than another."""
+        with precision(deciding.FIRST_PRECISION):
+            balls = self._enclosures()
+            floor = max(ball.lower() for ball in balls)
+            rivals = [index for index, ball in enumerate(balls) if not ball < floor]
+        return deciding.not_proved_smaller({index: self[index] for index in rivals})
+
+    def shares(self) -> list[float]:
+        """Each entry over the sum, as floats, for drawing at random."""
+        with precision(deciding.FIRST_PRECISION):
+            balls = self._enclosures()
+            total = sum(balls, arb(0))
+            return [float(ball / total) for ball in balls]
+
+    def _enclosures(self) -> list[arb]:
+        if vars(self).get("_best", (0,))[0] < ctx.prec:
+            self._best = ctx.prec, self._enclose(), dict[bool, list[arb]]()
+        return self._best[1]
+
+    def _enclose(self) -> list[arb]:
+        return [graph.enclose(x) for x in self]
+
+    def _enclosed_sum(self, start: int, stop: int) -> arb:
+        balls = self._enclosures()
+        if (start == 0) == (stop == len(balls)):
+            return sum(balls[start:stop], arb(0))
+        # Each tail is summed from its own end, to keep its relative accuracy.
+        running, is_head = self._best[2], start == 0
+        if is_head not in running:
+            with precision(self._best[0]):
+                running[is_head] = list(itertools.accumulate(balls if is_head else balls[::-1]))
+        return running[is_head][stop - start - 1]
+
+    def _source(self, writer: Writer) -> str:
+        return f"[{', '.join(map(writer.write, self))}]"
+
+    def _key(self, normaliser: Normaliser) -> Hashable:
+        return tuple(normaliser.form(x).key() for x in self)
+
+    def _effort(self, bits: int) -> float:
+        return len(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+class _Integers(Column):
+    def __init__(self, scaled: Scaled) -> None:
+        self.scaled = scaled
+
+    def __len__(self) -> int:
+        return len(self.scaled.integers)
+
+    def __getitem__(self, index: int) -> Number:
+        return arithmetic.lowest(self.scaled.integers[index]) * self.scaled.scale
+
+    def take(self, indices: Iterable[int]) -> Column:
+        return _Integers(
+            Scaled([self.scaled.integers[index] for index in indices], self.scaled.scale)
+        )
+
+    @cached_property
+    def _running(self) -> list[int]:
+        return list(itertools.accumulate(self.scaled.integers, initial=0))
+
+    def sum(self, start: int = 0, stop: int | None = None) -> Number:
+        if start == 0 and stop is None:
+            whole = sum(self.scaled.integers)
+        else:
+            whole = (
+                self._running[len(self) if stop is None else max(start, stop)]
+                - self._running[start]
+            )
+        return arithmetic.lowest(whole) * self.scaled.scale
+
+    def signs(self) -> list[int]:
+        sign = deciding.sign(self.scaled.scale)
+        return [sign if n > 0 else -sign if n else 0 for n in self.scaled.integers]
+
+    def largest(self) -> list[int]:
+        sign, integers = deciding.sign(self.scaled.scale), self.scaled.integers
+        best = max(integers) if sign > 0 else min(integers)
+        return [index for index, n in enumerate(integers) if n == best or not sign]
+
+    def _enclose(self) -> list[arb]:
+        scale = graph.enclose(self.scaled.scale)
+        return [scale * n for n in self.scaled.integers]
+
+    def _source(self, writer: Writer) -> str:
+        integers = self.scaled.integers
+        listed = (
+            repr(integers)
+            if isinstance(integers, range)
+            else f"[{', '.join(map(hex if self.scaled.bits > 2000 else str, integers))}]"
+        )
+        return f"[mpmath.mpf(n) * {writer.write(self.scaled.scale)} for n in {listed}]"
+
+    def _key(self, normaliser: Normaliser) -> Hashable:
+        return tuple(self.scaled.integers), normaliser.form(self.scaled.scale).key()
+
+
+class _Listed(Column):
+    def __init__(self, numbers: list[Number]) -> None:
+        self.numbers = numbers
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: int) -> Number:
+        return self.numbers[index]
+
+    def take(self, indices: Iterable[int]) -> Column:
+        return _Listed([self.numbers[index] for index in indices])
+
+    @cached_property
+    def _is_open(self) -> bool:
+        return any(map(is_open, self.numbers))
+
+    def map(self, function: Callable[..., Any], *others: Column) -> Column:
+        if self._is_open:
+            return _Listed(
+                [inputs.number(function(*row)) for row in zip(self, *others, strict=True)]
+            )
+        return super().map(function, *others)
+
+    def sum(self, start: int = 0, stop: int | None = None) -> Number:
+        return (
+            arithmetic.total(self.numbers[start:stop])
+            if self._is_open
+            else super().sum(start, stop)
+        )
+
+    def _effort(self, bits: int) -> float:
+        return sum(node.op.effort(bits) for node in graph.walk(self.numbers)) + len(self)
+
+
+class _Mapped(Column):
+    """Entries are built only on demand; their enclosures come from one program."""
+
+    def __init__(self, function: Function, columns: tuple[Column, ...]) -> None:
+        if len({len(column) for column in columns}) > 1:
+            raise InvalidInput("lists that go together must have the same length")
+        self.function, self.columns = function, columns
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __getitem__(self, index: int) -> Number:
+        row = [column[index] for column in self.columns]
+        value = self.function(*row)
+        if is_infinite(value):
+            raise Undefined(f"a function is infinite at {', '.join(map(str, row))}")
+        return value
+
+    def take(self, indices: Iterable[int]) -> Column:
+        places = list(indices)
+        return _Mapped(self.function, tuple(column.take(places) for column in self.columns))
+
+    def _enclose(self) -> list[arb]:
+        balls = list(map(self.function.balls(), *(column._enclosures() for column in self.columns)))
+        # Building an entry runs its checks, and settles cases such as 0**0.
+        return [b if b.is_finite() else graph.enclose(self[i]) for i, b in enumerate(balls)]
+
+    def _source(self, writer: Writer) -> str:
+        columns = ", ".join(column._source(writer) for column in self.columns)
+        return f"list(map({writer.function(self.function)}, {columns}))"
+
+    def _key(self, normaliser: Normaliser) -> Hashable:
+        return normaliser.function_key(self.function), *(c._key(normaliser) for c in self.columns)
+
+    def _effort(self, bits: int) -> float:
+        return len(self) * self.function.effort(bits) + sum(c._effort(bits) for c in self.columns)
+
+
+class ColumnSum(Primitive):
+    def __init__(self, column: Column, start: int, stop: int) -> None:
+        self.column, self.start, self.stop = column, start, stop
+
+    def ball(self) -> arb:
+        return self.column._enclosed_sum(self.start, self.stop)
+
+    def source(self, writer: Writer, node: Real) -> str:
+        part = "" if self.stop - self.start == len(self.column) else f"[{self.start}:{self.stop}]"
+        return f"mpmath.fsum({self.column._source(writer)}{part})"
+
+    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form:
+        if self.stop - self.start > _LONGEST_IDENTITY:
+            raise TooLong
+        entries = (self.column[index] for index in range(self.start, self.stop))
+        return normaliser.form(ZERO).plus(map(normaliser.form, entries))
+
+    def key(self, normaliser: Normaliser) -> Hashable:
+        return ColumnSum, self.start, self.stop, self.column._key(normaliser)
+
+    def effort(self, bits: int) -> float:
+        return self.column._effort(bits)

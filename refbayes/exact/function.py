@@ -1,0 +1,183 @@
+"""Functions of free variables: substitution, derivatives, and quick repeated enclosure."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from flint import acb, arb, ctx
+
+from refbayes.errors import InvalidInput, RefbayesError
+from refbayes.exact import arithmetic, graph, inputs
+from refbayes.exact.balls import BOX_NAN
+from refbayes.exact.number import FREE_VARIABLE_ADVICE, ONE, ZERO, Number, Real, is_open
+from refbayes.exact.primitive import Primitive, Variable
+
+if TYPE_CHECKING:
+    from refbayes.exact.identities import Normaliser
+
+
+def _through_real_line(op: Primitive) -> Callable[..., acb]:
+    """The box of a primitive that has none: known only where no argument varies."""
+
+    def box(*args: acb) -> acb:
+        real = all(arg.imag.is_zero() for arg in args)
+        return acb(op.ball(*(arg.real for arg in args))) if real else BOX_NAN
+
+    return box
+
+
+class Function:
+    """A closed form with named parameters. It has no other free variables."""
+
+    def __init__(self, parameters: tuple[Variable, ...], body: Number) -> None:
+        self.parameters, self.body = parameters, body
+        self._programs: dict[str, tuple[int, Callable[..., Any]]] = {}
+        self._partials: dict[int, Function] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Function, (self.parameters, self.body)
+
+    @cached_property
+    def nodes(self) -> list[Real]:
+        """The nodes that depend on a parameter, each after its arguments."""
+        return graph.walk([self.body], lambda node: node.free)
+
+    def __call__(self, *args: Number) -> Number:
+        """The value at some numbers, with every check and rational case of the primitives."""
+        return substituted(self.body, dict(zip(self.parameters, args, strict=True)), self.nodes)
+
+    def partial(self, index: int = 0) -> Function:
+        if index not in self._partials:
+            slope = slope_of(self.body, self.parameters[index])
+            self._partials[index] = Function(self.parameters, slope)
+        return self._partials[index]
+
+    def effort(self, bits: int) -> float:
+        return 1 + sum(node.op.effort(bits) + len(node.args) for node in self.nodes)
+
+    def balls(self) -> Callable[..., arb]:
+        """The enclosure on real balls, at the current precision."""
+        return self.program("balls", lambda op: op.ball, graph.enclose)
+
+    def boxes(self) -> Callable[..., acb]:
+        """The enclosure on complex boxes: finite only if the function is analytic on them."""
+        return self.program(
+            "boxes", lambda op: op.box or _through_real_line(op), lambda x: acb(graph.enclose(x))
+        )
+
+    def program(
+        self,
+        name: str,
+        method: Callable[[Primitive], Callable[..., Any]],
+        constant: Callable[[Number], Any],
+    ) -> Callable[..., Any]:
+        """A straight-line program that applies each primitive's `method`, kept under `name`."""
+        if name in self._programs and self._programs[name][0] == ctx.prec:
+            return self._programs[name][1]
+        inner = [node for node in self.nodes if not isinstance(node.op, Variable)]
+        fixed = {id(x): x for node in inner for x in node.args if not is_open(x)}
+        if not is_open(self.body):
+            fixed[id(self.body)] = self.body
+        constants = [constant(x) for x in fixed.values()]
+        slot = {key: index for index, key in enumerate(fixed)}
+        for node in self.nodes:
+            if isinstance(node.op, Variable):
+                slot[id(node)] = len(fixed) + self.parameters.index(node.op)
+        steps = []
+        for index, node in enumerate(inner, len(fixed) + len(self.parameters)):
+            places = [slot[id(arg)] for arg in node.args]
+            fetch = (
+                itemgetter(*places)
+                if len(places) > 1
+                else itemgetter(slice(*places, places[0] + 1))
+            )
+            steps.append((method(node.op), fetch))
+            slot[id(node)] = index
+        last = slot[id(self.body)]
+
+        def run(*args: Any) -> Any:
+            values = [*constants, *args]
+            for apply, fetch in steps:
+                values.append(apply(*fetch(values)))
+            return values[last]
+
+        self._programs[name] = ctx.prec, run
+        return run
+
+
+class Binder(Primitive):
+    """A primitive that binds the first parameter of a function; the others are its last arguments."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+
+    def given(self, args: Sequence[Any]) -> Sequence[Any]:
+        return args[len(args) + 1 - len(self.function.parameters) :]
+
+    def key(self, normaliser: Normaliser) -> Hashable:
+        return type(self), normaliser.function_key(self.function)
+
+
+def traced(function: Callable[..., Any], count: int = 1) -> tuple[Function, tuple[Number, ...]]:
+    """A Python function of `count` numbers as a Function, and the outer variables that it uses.
+
+    Those become further parameters, so that substitution can never capture a variable.
+    """
+    if not callable(function):
+        raise inputs.invalid("the function", function, "a function, such as lambda x: x**2")
+    parameters = tuple(Variable() for _ in range(count))
+    try:
+        result = function(*map(graph.variable, parameters))
+    except RefbayesError:
+        raise
+    except TypeError as problem:
+        raise InvalidInput(f"{FREE_VARIABLE_ADVICE} ({problem})") from problem
+    body = inputs.number(result, "the function's value")
+    nodes = graph.walk([body], lambda node: node.free)
+    outer = {node.op: node for node in nodes if isinstance(node.op, Variable)}
+    for parameter in parameters:
+        outer.pop(parameter, None)
+    return Function(parameters + tuple(outer), body), tuple(outer.values())
+
+
+def substituted(
+    x: Number, values: dict[Variable, Number], nodes: list[Real] | None = None
+) -> Number:
+    """x with numbers in place of some variables."""
+    if nodes is None:
+        nodes = graph.walk([x], lambda node: not node.free.isdisjoint(values))
+    new: dict[int, Number] = {}
+    for node in nodes:
+        if isinstance(node.op, Variable):
+            new[id(node)] = values[node.op]
+        else:
+            new[id(node)] = node.op.build(*[new.get(id(arg), arg) for arg in node.args])
+    return new.get(id(x), x)
+
+
+def slope_of(x: Number, variable: Variable) -> Number:
+    """The derivative of x by a variable, through the chain rule."""
+    slopes: dict[int, Number] = {}
+    for node in graph.walk([x], lambda node: variable in node.free):
+        if node.op is variable:
+            slopes[id(node)] = ONE
+        else:
+            slopes[id(node)] = arithmetic.total(
+                node.op.partial(node, index) * slopes[id(arg)]
+                for index, arg in enumerate(node.args)
+                if id(arg) in slopes
+            )
+    return slopes.get(id(x), ZERO)
+
+
+def derivative(function: Callable[[Number], Any]) -> Callable[[Number], Number]:
+    """The derivative of a function that is written with refbayes's numbers.
+
+    >>> derivative(lambda x: x**3)(number(2))
+    Fraction(12, 1)
+    """
+    closed, outer = traced(function)
+    return lambda x: closed.partial()(x, *outer)

@@ -1,0 +1,83 @@
+"""Exact values of closed forms: long fractions on demand, and the identities that settle ties."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+from refbayes.errors import TooLarge
+from refbayes.exact import arithmetic, graph, inputs
+from refbayes.exact.balls import to_fmpq
+from refbayes.exact.limits import MAX_FRACTION_BITS
+from refbayes.exact.normal_form import Atoms, Form, TooLong
+from refbayes.exact.number import Number, Rational, Real, is_infinite, rational
+
+if TYPE_CHECKING:
+    from refbayes.exact.function import Function
+
+
+class Normaliser:
+    """Puts closed forms in normal form, over one table of atoms."""
+
+    def __init__(self) -> None:
+        self.atoms = Atoms()
+        self.gave_up = False
+        # Each entry holds its node, so that the id is not used again.
+        self._closed: dict[int, tuple[Real, Form]] = {}
+        self._functions: dict[Function, Hashable] = {}
+
+    def form(self, x: Number, parameters: tuple[Hashable, ...] = ()) -> Form:
+        opened: dict[int, tuple[Real, Form]] = {}
+
+        def found(y: Number) -> Form:
+            if isinstance(y, Rational):
+                return self.atoms.constant(to_fmpq(y))
+            return (opened if y.free else self._closed)[id(y)][1]
+
+        for node in graph.walk([x], lambda node: id(node) not in self._closed):
+            if node.op in parameters:
+                result = self.atoms.atom(("parameter", parameters.index(node.op)))
+            else:
+                result = self._apply(node, [found(arg) for arg in node.args])
+            (opened if node.free else self._closed)[id(node)] = node, result
+        return found(x)
+
+    def _apply(self, node: Real, args: list[Form]) -> Form:
+        try:
+            if (result := node.op.form(self, node, *args)) is not None:
+                return result
+        except TooLong:
+            self.gave_up = True
+        return self.atoms.atom((node.op.key(self), *map(Form.key, args)), node.op.is_positive)
+
+    def function_key(self, function: Function) -> Hashable:
+        """Equal for functions with the same body, whatever their variables are called."""
+        if function not in self._functions:
+            self._functions[function] = self.form(function.body, function.parameters).key()
+        return self._functions[function]
+
+
+def simplified(x: Number) -> Number:
+    """x as a rational if an identity makes it one, or else x itself. It never refuses."""
+    if isinstance(x, Rational) or is_infinite(x) or type(x.op) is arithmetic.LongRational:
+        return x
+    value = Normaliser().form(x).constant()
+    return x if value is None else arithmetic.from_fmpq(value)
+
+
+def fraction(x: Any) -> Rational:
+    """A rational number as a fraction, however long.
+
+    >>> fraction(Fraction(1, 3) ** 10_000).denominator == 3**10_000
+    True
+    """
+    value = inputs.number(x, "x")
+    if isinstance(value, Rational):
+        return value
+    normaliser = Normaliser()
+    result = normaliser.form(value).constant()
+    if result is not None:
+        return rational(int(result.p), int(result.q))
+    if normaliser.gave_up:
+        raise TooLarge(f"this fraction would take more than the limit of {MAX_FRACTION_BITS} bits")
+    raise inputs.invalid("x", value, "rational, and no identity makes it so")

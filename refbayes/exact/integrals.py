@@ -1,0 +1,197 @@
+"""Definite integrals, with infinite ranges and end-point singularities."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from flint import arb, ctx
+
+from refbayes.exact import balls, deciding, graph, inputs, powers
+from refbayes.exact.balls import NAN
+from refbayes.exact.function import Binder, Function, traced
+from refbayes.exact.number import ZERO, Number, Rational, Real, is_infinite, is_open
+from refbayes.exact.quadrature import Integrand, Panel, Tail, integrate
+
+if TYPE_CHECKING:
+    from refbayes.exact.formula import Writer
+    from refbayes.exact.identities import Normaliser
+
+
+class _End:
+    """An integrand seen from one end of its range, as a function of the distance u from it."""
+
+    def __init__(self, function: Function, end: Number, inwards: int) -> None:
+        self.end, self.inwards = end, inwards
+        u, *given = map(graph.variable, function.parameters)
+
+        def seen_from(u: Number) -> Number:
+            if is_infinite(end):
+                return function(-inwards / u, *given) / u**2
+            return function(end + inwards * u, *given)
+
+        self.near_zero = Function(function.parameters, seen_from(u))
+        self.integrand = Integrand(
+            Function(function.parameters, seen_from(powers.exp(-u)) * powers.exp(-u))
+        )
+
+    def pieces(self, reach: arb, given: Sequence[arb]) -> tuple[Tail, arb]:
+        """The integral over u < reach, as a tail and a remainder."""
+        start = -reach.log()
+        tail = Tail(self.near_zero, self.integrand, given, start.mid())
+        return tail, _sliver(self.integrand, start, given)
+
+    def point(self, s: arb) -> arb:
+        if is_infinite(self.end):
+            return -self.inwards * s.exp()
+        return graph.enclose(self.end) + self.inwards * (-s).exp()
+
+
+def _sliver(integrand: Integrand, limit: arb, given: Sequence[arb]) -> arb:
+    """A bound on the integral between a limit's midpoint and any other point of its ball."""
+    if limit.is_exact():
+        return arb(0)
+    return balls.error(integrand.over(limit.mid(), limit.rad(), given) * limit.rad())
+
+
+class Integral(Binder):
+    """The arguments are the two limits, with zero in place of an infinite one."""
+
+    def __init__(self, function: Function, lower: Number | None, upper: Number | None) -> None:
+        super().__init__(function)
+        self.ends = lower, upper  # None where a limit has a free variable
+
+    @cached_property
+    def _integrand(self) -> Integrand:
+        return Integrand(self.function)
+
+    @cached_property
+    def _seen_ends(self) -> dict[int, _End]:
+        return {}
+
+    @cached_property
+    def _landmarks(self) -> list[tuple[arb, arb]]:
+        """The starts of the last evaluation's panels, with their masses."""
+        return []
+
+    def _improper_end(self, side: int, limit: arb, other: arb, given: Sequence[arb]) -> _End | None:
+        end = self.ends[side]
+        if end is None:
+            return None
+        if not is_infinite(end):
+            margin = (
+                abs(other - limit).min(arb(1)).upper() * arb(2) ** (-ctx.prec // 2) + limit.rad()
+            )
+            margin = margin if margin > 0 else arb(2) ** -ctx.prec
+            if self._integrand.bound(limit.mid(), margin, margin, given).is_finite():
+                return None
+        if side not in self._seen_ends:
+            self._seen_ends[side] = _End(self.function, end, -1 if side else 1)
+        return self._seen_ends[side]
+
+    def ball(self, lower: arb, upper: arb, *given: arb) -> arb:
+        if not (lower.is_finite() and upper.is_finite()):
+            return NAN
+        limits = [lower, upper]
+        seen = [self._improper_end(side, limits[side], limits[1 - side], given) for side in (0, 1)]
+        improper = [(side, end) for side, end in enumerate(seen) if end is not None]
+        is_unbounded = any(map(is_infinite, self.ends))
+        # Each improper end takes a stretch of the range, and plain panels take what is left.
+        room = arb(1) if is_unbounded else (upper - lower) / max(1, len(improper))
+        pieces: list[Panel | Tail] = []
+        slivers = arb(0)
+        for side, end in sorted(improper, key=lambda pair: is_infinite(pair[1].end)):
+            if is_infinite(end.end):
+                far = (-end.inwards * limits[1 - side]).upper().max(arb(1)).upper()
+                limits[side], reach = -end.inwards * far, 1 / far
+            else:
+                limits[side], reach = limits[side] + end.inwards * room, room
+            if not reach > 0:
+                return NAN
+            tail, sliver = end.pieces(reach, given)
+            pieces.append(tail)
+            slivers += sliver
+        start, stop, direction = limits[0].mid(), limits[1].mid(), 1
+        if is_unbounded or not improper:
+            slivers += sum(_sliver(self._integrand, limit, given) for limit in limits)
+            if start > stop:
+                start, stop, direction = stop, start, -1
+            if start < stop:
+                pieces.append(Panel(self._integrand, given, start, stop))
+        if direction < 0 and improper:
+            return NAN
+        self._landmarks.clear()
+        return direction * integrate(pieces, self._remember) + slivers
+
+    def _remember(self, piece: Panel | Tail, value: arb) -> None:
+        if isinstance(piece, Panel):
+            end = next(
+                (e for e in self._seen_ends.values() if e.integrand is piece.integrand), None
+            )
+            for point in (piece.start, piece.stop):
+                self._landmarks.append((end.point(point) if end else point, value.abs_upper()))
+
+    def limits(self, args: Sequence[Number]) -> list[Number]:
+        return [end if end is not None else arg for end, arg in zip(self.ends, args, strict=False)]
+
+    def build(self, *args: Number) -> Number:
+        return integral(lambda t: self.function(t, *self.given(args)), *self.limits(args))
+
+    def partial(self, node: Real, index: int) -> Number:
+        given = self.given(node.args)
+        if index < 2:
+            return self.function(node.args[index], *given) * (1 if index else -1)
+        return integral(
+            lambda t: self.function.partial(index - 1)(t, *given), *self.limits(node.args)
+        )
+
+    def source(self, writer: Writer, node: Real) -> str:
+        function = writer.function(self.function, self.given(node.args))
+        lower, upper = map(writer.write, self.limits(node.args))
+        if node.free:
+            return f"mpmath.quad({function}, [{lower}, {upper}])"
+        # mpmath.quad steps over narrow peaks, and its tolerance is absolute. So it is told where
+        # the mass lies, and about how much there is.
+        size = writer.estimate(deciding.glance(node).abs_upper(), 2)
+        low, high = (deciding.estimate(end) for end in self.limits(node.args))
+        heavy = sorted(self._landmarks, key=lambda mark: mark[1], reverse=True)[:48]
+        inner = sorted({float(point) for point, _ in heavy})
+        margin = 1e-12 * min(1.0, high - low)
+        points = ", ".join(
+            [lower, *(repr(x) for x in inner if low + margin < x < high - margin), upper]
+        )
+        return f"(lambda f, size: size * mpmath.quad(lambda x: f(x) / size, [{points}]))({function}, {size})"
+
+    def key(self, normaliser: Normaliser) -> Hashable:
+        return super().key(normaliser), tuple(map(is_infinite, self.ends))
+
+    def effort(self, bits: int) -> float:
+        return self.function.effort(bits) * bits * (4 + bits / 64) + bits**2 / 8
+
+
+def integral(function: Callable[[Number], Any], lower: Any, upper: Any) -> Number:
+    """The integral of a function that is written with refbayes's numbers.
+
+    A limit may be infinite, and the function may be singular at a rational limit. One that is
+    proved to diverge is `Undefined`; one that cannot be bounded is `Undecided`.
+
+    >>> print(integral(lambda x: exp(-x) / sqrt(x), 0, math.inf) ** 2)
+    3.1415926535897932385
+    """
+    lower, upper = inputs.extended(lower, "lower"), inputs.extended(upper, "upper")
+    is_closed = not (is_open(lower) or is_open(upper))
+    if is_closed and deciding.is_evidently_positive(ZERO if lower is upper else lower - upper):
+        return -integral(function, upper, lower)
+    if lower is upper or (type(lower) is Rational and type(upper) is Rational and lower == upper):
+        return ZERO
+    integrand, given = traced(function)
+    if not is_open(integrand.body):
+        return integrand.body * (upper - lower) if integrand.body else ZERO
+    ends = [None if is_open(end) else end for end in (lower, upper)]
+    result = Real(
+        Integral(integrand, *ends), *(ZERO if is_infinite(e) else e for e in (lower, upper)), *given
+    )
+    if not result.free:
+        deciding.require_finite(result)
+    return result

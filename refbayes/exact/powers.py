@@ -1,0 +1,273 @@
+"""Powers, exponentials and logarithms."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, cast
+
+from flint import acb, arb, fmpz
+
+from refbayes.errors import Undefined
+from refbayes.exact import arithmetic, balls, deciding, formatting, inputs
+from refbayes.exact.balls import BOX_NAN
+from refbayes.exact.limits import SHORT_BITS
+from refbayes.exact.number import (
+    HALF,
+    INFINITY,
+    MINUS_ONE,
+    ONE,
+    ZERO,
+    Number,
+    Rational,
+    Real,
+    is_infinite,
+    is_open,
+    rational,
+)
+from refbayes.exact.primitive import Primitive, Transcendental
+
+if TYPE_CHECKING:
+    from refbayes.exact.envelope import Envelope
+    from refbayes.exact.formula import Writer
+    from refbayes.exact.identities import Normaliser
+    from refbayes.exact.normal_form import Form
+
+
+def _off_the_cut(z: acb) -> bool:
+    """Whether z keeps clear of the negative real axis, where log is not analytic."""
+    return bool(z.real > 0 or z.imag > 0 or z.imag < 0)
+
+
+class Power(Transcendental):
+    ball = staticmethod(balls.power)
+
+    def box(self, base: acb, exponent: acb) -> acb:
+        if exponent.imag.is_zero() and exponent.real.is_integer():
+            count = abs(exponent.real)
+            if not (count > 4 and base.real > 0):
+                # Invert first: the power of a wide box may wrap around zero.
+                return _whole_power(base if exponent.real > 0 else 1 / base, count)
+        return (exponent * base.log()).exp() if _off_the_cut(base) else BOX_NAN
+
+    def build(self, base: Number, exponent: Number) -> Number:
+        return power(base, exponent)
+
+    def source(self, writer: Writer, node: Real) -> str:
+        base, exponent = node.args
+        if type(exponent) is Rational and exponent == HALF:
+            return f"mpmath.sqrt({writer.write(base)})"
+        return f"mpmath.power({writer.write(base)}, {writer.write(exponent)})"
+
+    def partial(self, node: Real, index: int) -> Number:
+        base, exponent = node.args
+        return node * log(base) if index else exponent * base ** (exponent - 1)
+
+    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
+        base, exponent = args
+        if (constant := exponent.constant()) is not None:
+            return base.power(constant)
+        return (
+            (exponent * base.log()).exp() if deciding.is_evidently_positive(node.args[0]) else None
+        )
+
+    def envelope(self, *args: Envelope) -> Envelope:
+        return args[0] ** args[1]
+
+
+def _whole_power(z: acb, count: arb) -> acb:
+    if count < 64:
+        return z ** int(count.unique_fmpz())
+    reach = balls.error(z.abs_upper() ** count)
+    return acb(reach, reach)
+
+
+class Exp(Transcendental):
+    template = "mpmath.exp({0})"
+    is_positive = True
+    ball = staticmethod(arb.exp)
+    box = staticmethod(acb.exp)
+
+    def build(self, x: Number) -> Number:
+        return exp(x)
+
+    def partial(self, node: Real, index: int) -> Number:
+        return node
+
+    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form:
+        return args[0].exp()
+
+    def envelope(self, *args: Envelope) -> Envelope:
+        return args[0].exp()
+
+
+class Log(Transcendental):
+    template = "mpmath.log({0})"
+    ball = staticmethod(arb.log)
+
+    def box(self, z: acb) -> acb:
+        return z.log() if _off_the_cut(z) else BOX_NAN
+
+    def build(self, x: Number) -> Number:
+        return log(x)
+
+    def partial(self, node: Real, index: int) -> Number:
+        return 1 / node.args[0]
+
+    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form:
+        return args[0].log()
+
+    def envelope(self, *args: Envelope) -> Envelope:
+        return args[0].log()
+
+
+class Log1p(Log):
+    """log(x) given x - 1 too, to stay accurate when x is very near 1."""
+
+    def ball(self, x: arb, excess: arb) -> arb:  # type: ignore[override]
+        return excess.log1p() if excess > -0.5 else x.log()
+
+    def source(self, writer: Writer, node: Real) -> str:
+        x, excess = node.args
+        if deciding.is_evidently_positive(x - HALF):
+            return f"mpmath.log1p({writer.write(excess)})"
+        return f"mpmath.log({writer.write(x)})"
+
+
+class Pi(Primitive):
+    template = "(+mpmath.pi)"
+    is_positive = True
+    ball = staticmethod(arb.pi)
+
+
+POWER, EXP, LOG, LOG1P = Power(), Exp(), Log(), Log1p()
+PI = Real(Pi())
+
+
+def power(base: Number, exponent: Number) -> Number:
+    if is_infinite(base) or is_infinite(exponent):
+        return exp(exponent * log(base)) if exponent else ONE
+    whole = type(exponent) is Rational and exponent._denominator == 1
+    if whole and exponent in (0, 1):
+        return base if exponent else ONE
+    if not is_open(base) and not (whole and exponent > 0):
+        side = deciding.sign(base)
+        if side == 0:
+            return _power_of_zero(exponent)
+        if side < 0 and not whole:
+            raise Undefined(
+                f"{formatting.brief(base)} to the power {formatting.brief(exponent)} is not real"
+            )
+    if (value := arithmetic.known(base)) is not None:
+        if value == 1:
+            return ONE
+        if type(exponent) is Rational and (result := _rational_power(value, exponent)) is not None:
+            return result
+    elif (result := _merged_power(cast("Real", base), exponent, whole)) is not None:
+        return result
+    return Real(POWER, base, exponent)
+
+
+def _power_of_zero(exponent: Number) -> Number:
+    if is_open(exponent):
+        return Real(POWER, ZERO, exponent)
+    if exponent < 0:
+        raise Undefined("division by zero")
+    return ZERO if exponent else ONE
+
+
+def _rational_power(base: Rational, exponent: Rational) -> Number | None:
+    top, bottom = base.as_integer_ratio()
+    count, degree = exponent.as_integer_ratio()
+    if count < 0:
+        top, bottom, count = (bottom, top, -count) if top > 0 else (-bottom, -top, -count)
+    if degree > 1:
+        if degree > arithmetic.size(base):
+            return None
+        roots = [int(fmpz(whole).root(degree)) for whole in (top, bottom)]
+        if [root**degree for root in roots] != [top, bottom]:
+            return None
+        top, bottom = roots
+    if bottom == 1 and abs(top) <= 1:
+        return rational(top if count % 2 else abs(top))
+    if count > 1 and count * (max(abs(top), bottom).bit_length() - 1) > SHORT_BITS:
+        return None
+    return arithmetic.lowest(top**count, bottom**count)
+
+
+def _merged_power(base: Real, exponent: Number, whole: bool) -> Number | None:
+    """Push a power inside its base, where that loses no branch and keeps boxes off the cut."""
+    shift, scale, term = arithmetic.parts(base)
+    if term is not base:
+        splits = not shift and (whole or scale > 0)
+        return power(scale, exponent) * power(term, exponent) if splits else None
+    if type(base.op) is Exp:
+        return exp(base.args[0] * exponent)
+    if type(base.op) is Power:
+        inner_base, inner = base.args
+        is_root = type(inner) is Rational and inner._denominator > 1
+        if whole or is_root:
+            return power(inner_base, inner * exponent)
+    if base.op is arithmetic.PRODUCT and base.free and whole:
+        return arithmetic.product(power(factor, exponent) for factor in base.args)
+    return None
+
+
+def evident_logarithm(x: Real) -> Number | None:
+    """log(x), where x is written as an exponential or as the power of a positive number."""
+    if type(x.op) is Exp:
+        return x.args[0]
+    if type(x.op) is Power and deciding.is_evidently_positive(x.args[0]):
+        return x.args[1] * log(x.args[0])
+    return None
+
+
+def exp(x: Any) -> Number:
+    """The exponential.
+
+    >>> print(exp(1))
+    2.7182818284590452354
+    """
+    value = inputs.extended(x, "exp's argument")
+    if is_infinite(value):
+        return INFINITY if value > 0 else ZERO
+    if isinstance(value, Rational):
+        return Real(EXP, value) if value else ONE
+    shift, scale, term = arithmetic.parts(value)
+    if not shift and isinstance(term.op, Log):
+        return power(term.args[0], scale)
+    return Real(EXP, value)
+
+
+def log(x: Any) -> Number:
+    """The natural logarithm. That of zero is `-math.inf`.
+
+    >>> print(log(2))
+    0.69314718055994530942
+    """
+    value = inputs.extended(x, "log's argument")
+    if type(value) is Real and type(value.op) is Exp:
+        return value.args[0]
+    if is_open(value):
+        return Real(LOG, value)
+    side = deciding.sign(value)
+    if side < 0:
+        raise Undefined(f"the logarithm of {formatting.brief(value)} is not real")
+    if side == 0 or is_infinite(value):
+        return cast("Number", math.inf if side else -math.inf)
+    if (constant := arithmetic.known(value)) is not None:
+        if constant == 1:
+            return ZERO
+        top, bottom = constant.as_integer_ratio()
+        near_one = 256 * abs(top - bottom) < bottom
+    else:
+        near_one = arithmetic.parts(cast("Real", value))[0] == 1
+    return Real(LOG1P, value, value + MINUS_ONE) if near_one else Real(LOG, value)
+
+
+def sqrt(x: Any) -> Number:
+    """The square root: a fraction where there is one.
+
+    >>> sqrt("9/4")
+    Fraction(3, 2)
+    """
+    return power(inputs.extended(x, "sqrt's argument"), HALF)

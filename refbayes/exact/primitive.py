@@ -1,0 +1,93 @@
+"""What each entry in the table of primitives provides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, Self, cast
+
+from flint import acb, arb
+
+from refbayes.errors import Undecided
+
+if TYPE_CHECKING:
+    from refbayes.exact.envelope import Envelope
+    from refbayes.exact.formula import Writer
+    from refbayes.exact.identities import Normaliser
+    from refbayes.exact.normal_form import Form
+    from refbayes.exact.number import Number, Real
+
+_SINGLE: dict[type, object] = {}
+
+
+class Primitive:
+    """An operation from which closed forms are built.
+
+    Every enclosure holds the true value for all points of its arguments, and is NaN where that
+    cannot be shown.
+    """
+
+    # The enclosure on real balls, at the working precision.
+    ball: Callable[..., arb]
+
+    # The enclosure on complex boxes: NaN unless the operation is analytic on all of the box.
+    # Without one, boxes are bounded through the derivative.
+    box: Callable[..., acb] | None = None
+
+    # The operation on numbers, with its checks and its rational cases.
+    build: Callable[..., Number]
+
+    # The mpmath form, with the arguments as {0}, {1}, ...
+    template: str
+
+    # Whether every value is above zero, so that fractional powers of it may be split.
+    is_positive = False
+
+    def __new__(cls, *settings: Any, **named: Any) -> Self:
+        # One with no settings is a single object, even after pickling, so `is` can test for it.
+        if cls.__init__ is not object.__init__:
+            return super().__new__(cls)
+        return cast("Self", _SINGLE.setdefault(cls, super().__new__(cls)))
+
+    def source(self, writer: Writer, node: Real) -> str:
+        return self.template.format(*map(writer.write, node.args))
+
+    def partial(self, node: Real, index: int) -> Number:
+        """The derivative of `node` by its argument at `index`."""
+        raise Undecided(f"refbayes has no derivative of {type(self).__name__} by that argument")
+
+    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
+        """The normal form, where an identity gives one."""
+        return None
+
+    def envelope(self, *args: Envelope) -> Envelope:
+        """A bound near an end point of an integral."""
+        return args[0].constant(self.ball(*(arg.range() for arg in args)))
+
+    def key(self, normaliser: Normaliser) -> Hashable:
+        """Equal for primitives that are the same function."""
+        return type(self)
+
+    def effort(self, bits: int) -> float:
+        """Roughly how many multiplications one enclosure takes."""
+        return 1
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Private attributes are caches, and hold balls, which do not pickle.
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+class Transcendental(Primitive):
+    """A primitive that costs about as much as `exp`."""
+
+    def effort(self, bits: int) -> float:
+        return float(3 + bits**0.5 / 2)
+
+
+class Variable(Primitive):
+    """A free variable: the argument of a density, a likelihood or a loss."""
+
+    def __init__(self) -> None:
+        """Each is a new variable."""
+
+    def key(self, normaliser: Normaliser) -> Hashable:
+        return self

@@ -1,0 +1,196 @@
+"""Adaptive Gauss-Legendre quadrature with a proved error, after Petras (2002) and Johansson (2018).
+
+The panel with the widest enclosure is always refined first, so a narrow peak is found by branch
+and bound, and can never be missed.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from flint import acb, arb, ctx
+
+from refbayes.errors import Undecided, Undefined
+from refbayes.exact import balls
+from refbayes.exact.balls import NAN, magnitude, precision
+from refbayes.exact.centred import centred
+from refbayes.exact.envelope import envelope_of
+from refbayes.exact.function import Function
+
+_ELLIPSES = (2, 4, 8, 32, 256, 2**16)
+_FARTHEST_UNBOUNDED = 2**15
+
+
+@lru_cache(maxsize=256)
+def _gauss_legendre(count: int, bits: int) -> list[tuple[arb, arb]]:
+    """The positive nodes of an even rule on [-1, 1], with their weights."""
+    with precision(bits):
+        return [arb.legendre_p_root(count, k, weight=True) for k in range(count // 2)]
+
+
+def _even_at_least(count: float) -> int:
+    """From a sparse ladder of sizes, so that few rules are ever computed."""
+    step = max(2, 2 ** (int(count).bit_length() - 4))
+    return step * max(1, math.ceil(count / step))
+
+
+class Integrand:
+    """A function, with its bounds over ranges."""
+
+    def __init__(self, function: Function) -> None:
+        self.function, self.centred = function, centred(function)
+
+    def over(self, centre: arb, radius: arb, given: Sequence[arb]) -> arb:
+        """A ball around all values within `radius` of `centre`."""
+        span = arb(centre, radius)
+        plain = self.function.balls()(span, *given)
+        if self.centred is None:
+            return plain
+        other = self.centred.balls()(span, centre, *given)
+        return other if magnitude(other.rad()) < _doubt(plain) and other.is_finite() else plain
+
+    def bound(self, centre: arb, width: arb, height: arb, given: Sequence[arb]) -> arb:
+        """A bound on the modulus over a complex box: finite only if it is analytic there."""
+        box, others = acb(arb(centre, width), arb(0, height)), [acb(ball) for ball in given]
+        value = self.function.boxes()(box, *others)
+        best = value.abs_upper() if value.is_finite() else NAN
+        if self.centred is not None:
+            value = self.centred.boxes()(box, acb(centre), *others)
+            if value.is_finite() and not best < value.abs_upper():
+                best = value.abs_upper()
+        return best
+
+
+def _doubt(ball: arb) -> int | float:
+    return magnitude(ball.rad()) if ball.is_finite() else math.inf
+
+
+@dataclass
+class Panel:
+    """An integrand between two exact points."""
+
+    integrand: Integrand
+    given: Sequence[arb]
+    start: arb
+    stop: arb
+
+    def __post_init__(self) -> None:
+        with precision(2 * ctx.prec + 64):
+            self.centre, self.radius = (self.start + self.stop) / 2, (self.stop - self.start) / 2
+        self.value = 2 * self.radius * self.integrand.over(self.centre, self.radius, self.given)
+
+    def refined(self, scale: arb, goal: int) -> arb | list[Panel | Tail]:
+        """Its integral to within 2**-goal of the scale, or else its halves."""
+        if self.value.is_finite() and (value := self._gauss(scale, goal)) is not None:
+            return value
+        if magnitude(self.radius) < max(magnitude(self.centre), -8 * ctx.prec) + 4 - ctx.prec:
+            return self.value
+        small, large = sorted([abs(self.start), abs(self.stop)])
+        if self.start * self.stop > 0 and large > 64 * small:
+            middle = (self.start * (self.stop / self.start).sqrt()).mid()
+        else:
+            middle = (+self.centre).mid()
+        return [
+            Panel(self.integrand, self.given, start, stop)
+            for start, stop in ((self.start, middle), (middle, self.stop))
+        ]
+
+    def _gauss(self, scale: arb, goal: int) -> arb | None:
+        at, given = self.integrand.function.balls(), self.given
+        centre, radius = self.centre, self.radius
+        tolerance = max(magnitude(scale), magnitude(at(centre, *given) * radius)) - goal
+        if abs(tolerance) == math.inf:
+            return None
+        best: tuple[int, arb] | None = None
+        for rho in _ELLIPSES:
+            width, height = radius * (rho + 1 / rho) / 2, radius * (rho - 1 / rho) / 2
+            # With |f| <= M on the Bernstein ellipse rho, n points err by at most
+            # 64 M r / (15 (rho - 1) rho**(2n - 1)) (Trefethen 2008, Theorem 4.5).
+            error = (
+                self.integrand.bound(centre, width, height, given)
+                * radius
+                * 64
+                * rho
+                / (15 * (rho - 1))
+            )
+            excess = magnitude(error) - tolerance
+            if excess > goal * math.log2(rho) * 1.25 + 32:
+                break
+            count = _even_at_least(max(excess, 0) / math.log2(rho) / 2)
+            gain = best[0] - count if best else count
+            if gain > 0:
+                best = count, error / arb(rho) ** (2 * count)
+            if gain < 8 or count < 8:
+                break
+        if best is None:
+            return None
+        total = arb(0)
+        for node, weight in _gauss_legendre(best[0], ctx.prec):
+            offset = radius * node
+            total += weight * (at(centre - offset, *given) + at(centre + offset, *given))
+        return total * radius + balls.error(best[1])
+
+
+@dataclass
+class Tail:
+    """The integral of h(u) from 0 to exp(-start). Its panels integrate h(exp(-s)) exp(-s) ds."""
+
+    near_zero: Function
+    integrand: Integrand
+    given: Sequence[arb]
+    start: arb
+
+    def __post_init__(self) -> None:
+        self.value = NAN
+        if self.start > 1:
+            cut = (-self.start).exp()
+            envelope = envelope_of(self.near_zero, cut.upper(), *self.given)
+            if envelope.diverges():
+                raise Undefined("the integral diverges")
+            self.value = envelope.integral(-self.start)
+
+    def refined(self, scale: arb, goal: int) -> arb | list[Panel | Tail]:
+        if self.start > _FARTHEST_UNBOUNDED + ctx.prec and not self.value.is_finite():
+            return NAN
+        further = (self.start + max(arb(2), abs(self.start))).mid()
+        rest = Tail(self.near_zero, self.integrand, self.given, further)
+        if (
+            self.start > goal
+            and self.value.rel_accuracy_bits() > 8
+            and _doubt(rest.value) >= _doubt(self.value)
+        ):
+            return self.value  # only rounding is left, which a cut further out cannot remove
+        return [Panel(self.integrand, self.given, self.start, further), rest]
+
+
+def integrate(pieces: list[Panel | Tail], finished: Callable[[Panel | Tail, arb], None]) -> arb:
+    """The sum of some pieces, to about the working precision relative to the largest part."""
+    goal = ctx.prec - 8
+    total, scale = arb(0), arb(0)
+    order = itertools.count()
+    heap: list[tuple[int | float, int, Panel | Tail]] = []
+    for _ in range(5_000 + 40 * ctx.prec):
+        for piece in pieces:
+            if piece.value.is_finite():
+                scale = scale.max(piece.value.abs_lower())
+            # Among unbounded pieces the newest comes first, so that a true pole is soon reached.
+            heapq.heappush(heap, (-_doubt(piece.value), -next(order), piece))
+        if not heap or -heap[0][0] <= magnitude(scale) - goal - len(heap).bit_length():
+            return sum((piece.value for _, _, piece in heap), total)
+        worst = heapq.heappop(heap)[2]
+        result = worst.refined(scale, goal)
+        pieces = result if isinstance(result, list) else []
+        if isinstance(result, arb):
+            if not result.is_finite():
+                return NAN
+            finished(worst, result)
+            total += result
+            scale = scale.max(result.abs_lower())
+    raise Undecided(
+        "an integral has too many kinks, peaks or singularities for its error to be bounded"
+    )
