@@ -1,0 +1,187 @@
+"""What every distribution shares: immutable parameters, equality, a name and random draws."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from refbayes.errors import InvalidInput, TooLarge
+from refbayes.exact import Number, brief, integer, invalid
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from refbayes.distributions.univariate import Univariate
+
+MAX_DRAWS = 50_000_000
+
+
+class _CheckedCall(type):
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().__call__(*args, **kwargs)
+        except TypeError as problem:
+            # Only a call that does not fit the signature fails before __init__ starts.
+            if problem.__traceback__ is None or problem.__traceback__.tb_next is not None:
+                raise
+            usage = _usage(cls)
+            raise InvalidInput(
+                f"the arguments do not fit {cls.__name__}({usage}): {problem}"
+            ) from None
+
+
+def _signature(kind: type) -> list[inspect.Parameter]:
+    return list(inspect.signature(kind.__init__).parameters.values())[1:]  # type: ignore[misc]
+
+
+def _usage(kind: type) -> str:
+    return ", ".join(p.name + "=" * (p.kind is p.KEYWORD_ONLY) for p in _signature(kind))
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        items = [_shown(item) for item in value[:8]] + ["..."] * (len(value) > 8)
+        return f"[{', '.join(items)}]"
+    return repr(value) if isinstance(value, Value) else brief(value)
+
+
+class Value(metaclass=_CheckedCall):
+    """An immutable object that is defined by its parameters, such as a distribution.
+
+    Each attribute is set once. Those named in `__init__`'s signature are its parameters.
+    """
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.__dict__:
+            raise AttributeError(f"{type(self).__name__} is immutable")
+        self.__dict__[name] = value
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable")
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The arguments that would build it again, by name."""
+        return {p.name: vars(self)[p.name] for p in _signature(type(self)) if p.name in vars(self)}
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Value):
+            return NotImplemented
+        return type(self) is type(other) and self.parameters == other.parameters
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __repr__(self) -> str:
+        by_position = {
+            p.name
+            for p in _signature(type(self))
+            if p.kind is not p.KEYWORD_ONLY and p.default is p.empty
+        }
+        shown = [
+            _shown(value) if name in by_position else f"{name}={_shown(value)}"
+            for name, value in self.parameters.items()
+        ]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def one_of(family: str, **choices: Any) -> tuple[str, Any]:
+    """The one keyword that was given, of several that say the same thing in different ways."""
+    given = [pair for pair in choices.items() if pair[1] is not None]
+    if len(given) != 1:
+        raise InvalidInput(
+            f"{family} needs exactly one of {' or '.join(f'{name}=' for name in choices)}"
+        )
+    return given[0]
+
+
+class Distribution(Value):
+    def rvs(self, size: Any = None, rng: Any = None) -> Any:
+        """Independent random draws, as floats or integers.
+
+        `size` is a count or a shape; None gives one draw. `rng` is a NumPy generator or a seed.
+        """
+        import numpy as np
+
+        sizes = () if size is None else size if isinstance(size, tuple | list) else (size,)
+        shape = tuple(integer(length, "size") for length in sizes)
+        count = int(np.prod(shape, dtype=object))
+        if count > MAX_DRAWS:
+            raise TooLarge(f"{brief(count)} draws are past the limit of {MAX_DRAWS:,}")
+
+        def shaped(draws: Any) -> Any:
+            if size is None:
+                return draws[0].item() if isinstance(draws[0], np.generic) else draws[0]
+            return draws.reshape(shape + draws.shape[1:])
+
+        draws = self._draw(generator(rng), count)
+        return (
+            {name: shaped(d) for name, d in draws.items()}
+            if isinstance(draws, dict)
+            else shaped(draws)
+        )
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        """An array of `count` draws, or for a Joint a dict of them."""
+        raise NotImplementedError
+
+
+def generator(rng: Any) -> Generator:
+    """A NumPy generator from a generator, a seed or None."""
+    import numpy as np
+
+    try:
+        return np.random.default_rng(integer(rng, "rng") if isinstance(rng, Number) else rng)
+    except (TypeError, ValueError):
+        raise invalid("rng", rng, "a NumPy generator or a seed") from None
+
+
+class Joint(Distribution):
+    """A distribution of several named parameters. It maps each name to its marginal."""
+
+    def keys(self) -> list[str]:
+        """The names, spelled as Stan and JAGS spell them."""
+        raise NotImplementedError
+
+    def _marginal(self, name: str) -> Univariate:
+        raise NotImplementedError
+
+    def _covariance(self, first: str, second: str) -> Number:
+        """For two different names."""
+        raise NotImplementedError
+
+    def __getitem__(self, name: str) -> Univariate:
+        marginals = self.__dict__.setdefault("_marginals", {})
+        if name not in self:
+            raise invalid("the name", name, f"one of {', '.join(self.keys()[:20])}")
+        if name not in marginals:
+            marginals[name] = self._marginal(name)
+        return marginals[name]  # type: ignore[no-any-return]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __len__(self) -> int:
+        return len(self.keys())
+
+    def values(self) -> list[Univariate]:
+        return [self[name] for name in self]
+
+    def items(self) -> list[tuple[str, Univariate]]:
+        return [(name, self[name]) for name in self]
+
+    def cov(self, first: str | None = None, second: str | None = None) -> Any:
+        """The covariance of two parameters, or with no names the matrix of all of them."""
+        if first is None and second is None:
+            return [[self.cov(row, column) for column in self] for row in self]
+        if first is None or second is None:
+            raise InvalidInput("cov takes two names, or none")
+        marginal, _ = self[first], self[second]
+        return marginal.var() if first == second else self._covariance(first, second)
+
+
+Mapping.register(Joint)

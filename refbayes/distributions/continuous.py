@@ -1,0 +1,36 @@
+"""Distributions with a density on one interval."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from refbayes.distributions.univariate import Univariate
+from refbayes.exact import HALF, Number, integral, is_evidently_positive, log, solve
+
+
+class Continuous(Univariate):
+    """Only `support` and `_density` are needed; a family replaces the rest with closed forms."""
+
+    has_density = True
+
+    def entropy(self) -> Number:
+        return self.expect(lambda x: -log(self._density(x)))
+
+    def _cdf(self, x: Number) -> Number:
+        return integral(self._density, self.support()[0], x)
+
+    def _quantile(self, p: Number, upper: bool) -> Number:
+        if is_evidently_positive(p - HALF):
+            p, upper = 1 - p, not upper
+        tail = self._sf if upper else self._cdf
+        return solve(
+            tail, p, *self.support(), guess=self._quantile_guess(p, upper), decreasing=upper
+        )
+
+    def _quantile_guess(self, p: Number, upper: bool) -> Any:
+        """Where the search for a quantile starts. It need not be close."""
+        return HALF
+
+    def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
+        return integral(lambda x: function(x) * self._density(x), lower, upper)

@@ -1,0 +1,255 @@
+"""Distributions on finitely many values: hypotheses, grids and the states of a chain."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput, Undefined
+from refbayes.exact import (
+    ZERO,
+    Column,
+    Number,
+    Rational,
+    brief,
+    check_length,
+    extended,
+    invalid,
+    is_collection,
+    is_evidently_positive,
+    is_infinite,
+    log,
+    number,
+    total,
+)
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+
+def _as_numbers(values: list[Any]) -> list[Any] | None:
+    """The values as numbers, unless some are labels."""
+    if all(type(value) is int for value in values):
+        return values
+    if any(isinstance(value, bool | tuple) for value in values):
+        return None
+    try:
+        return [number(value) for value in values]
+    except InvalidInput:
+        if any(isinstance(value, float) for value in values):
+            raise
+        return None
+
+
+class Finite(Univariate):
+    """Weights by value, or values of equal weight. The weights need not sum to 1.
+
+    The values are numbers, or else labels such as strings and tuples, which have no order.
+
+    >>> Finite({"fair": 3, "loaded": 1}).pmf("fair"), Finite(range(1, 7)).mean()
+    (Fraction(3, 4), Fraction(7, 2))
+    """
+
+    has_atoms = True
+    _values: Column | list[Hashable]  # numbers are in increasing order
+    _weights: Column  # proportional to the chances
+    _total: Number
+
+    def __init__(self, weights: Mapping[Any, Any] | Iterable[Any]) -> None:
+        if isinstance(weights, range):
+            points = Column.of(weights if weights.step > 0 else weights[::-1])
+            self._hold(points, Column.of([1] * len(points)))
+            return
+        if not (isinstance(weights, Mapping) or is_collection(weights)):
+            raise invalid("Finite's argument", weights, "weights by value, or a list of values")
+        values = list(weights)
+        check_length(len(values))
+        numbers = _as_numbers(values)
+        merged: dict[Any, Any] = {}
+        for value, key in zip(values, values if numbers is None else numbers, strict=True):
+            if not isinstance(key, Hashable):
+                raise invalid("a value", key, "a number, a string or a tuple")
+            weight = (
+                number(weights[value], f"the weight of {brief(value)}")
+                if isinstance(weights, Mapping)
+                else 1
+            )
+            if weight < 0:
+                raise invalid(f"the weight of {brief(value)}", weight, "zero or more")
+            merged[key] = merged[key] + weight if key in merged else weight
+        if not any(merged.values()):
+            raise InvalidInput("Finite needs at least one value with a positive weight")
+        keys = list(merged) if numbers is None else sorted(merged)
+        self._hold(
+            keys if numbers is None else Column.of(keys), Column.of(merged[key] for key in keys)
+        )
+
+    def _hold(self, values: Column | list[Hashable], weights: Column) -> None:
+        self._values, self._weights, self._total = values, weights, weights.sum()
+        if not self._total:
+            raise Undefined("every value has weight zero")
+
+    @classmethod
+    def _from_columns(cls, values: Column | list[Hashable], weights: Column) -> Self:
+        """For distinct labels or increasing numbers, and weights known to be zero or more."""
+        result = object.__new__(cls)
+        result._hold(values, weights)
+        return result
+
+    @property
+    def values(self) -> list[Any]:
+        """Every value, with those of weight zero."""
+        return list(self._values)
+
+    @property
+    def weights(self) -> list[Number]:
+        """The chance of each of `values`."""
+        return [weight / self._total for weight in self._weights]
+
+    def items(self) -> list[tuple[Any, Number]]:
+        return list(zip(self._values, self.weights, strict=True))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"weights": dict(self.items())}
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Finite):
+            return NotImplemented
+        return len(self._possible) == len(other._possible) and all(
+            other._chance(self._values[index]) == self._weights[index] / self._total
+            for index in self._possible
+        )
+
+    def __hash__(self) -> int:
+        return hash(Finite)
+
+    def __repr__(self) -> str:
+        count = len(self._values)
+        shown = [
+            f"{brief(self._values[i])}: {brief(self._weights[i] / self._total)}"
+            for i in range(min(count, 8))
+        ]
+        return f"Finite({{{', '.join(shown)}{f', ... ({count:,} values)' * (count > 8)}}})"
+
+    def map(self, function: Callable[[Any], Hashable]) -> Finite:
+        """The law of function(X)."""
+        groups: dict[Hashable, list[Number]] = {}
+        for value, weight in zip(self._values, self._weights, strict=True):
+            groups.setdefault(function(value), []).append(weight)
+        return Finite({value: total(weights) for value, weights in groups.items()})
+
+    @cached_property
+    def _possible(self) -> list[int]:
+        """The positions of the values with positive weight."""
+        return [index for index, sign in enumerate(self._weights.signs()) if sign]
+
+    @cached_property
+    def _position(self) -> dict[Hashable, int]:
+        return {value: index for index, value in enumerate(self._values)}
+
+    @property
+    def _points(self) -> Column:
+        if not isinstance(self._values, Column):
+            raise InvalidInput(
+                f"this needs numbers, but the values are labels, such as {brief(self._values[0])}"
+            )
+        return self._values
+
+    def _chance(self, value: Any) -> Number:
+        if isinstance(self._values, Column):
+            return ZERO if _as_numbers([value]) is None else self._pmf_anywhere(extended(value))
+        index = self._position.get(value)
+        return ZERO if index is None else self._weights[index] / self._total
+
+    def pmf(self, x: Any) -> Any:
+        if isinstance(self._values, Column):
+            return super().pmf(x)
+        return self._chance(x) if isinstance(x, Hashable) else [self.pmf(item) for item in x]
+
+    def support(self) -> tuple[Number, Number]:
+        return self._points[self._possible[0]], self._points[self._possible[-1]]
+
+    def modes(self) -> list[Any]:
+        return [self._values[index] for index in self._weights.largest()]
+
+    def entropy(self) -> Number:
+        weights = self._weights.take(self._possible)
+        if len(weights) == 1:
+            return ZERO
+        return log(self._total) - weights.map(lambda w: w * log(w)).sum() / self._total
+
+    def expect(self, function: Callable[[Any], Any]) -> Number:
+        if isinstance(self._values, Column):
+            return super().expect(function)
+        outcomes = Column.of(
+            (function(self._values[index]) for index in self._possible), "the function's value"
+        )
+        return (outcomes * self._weights.take(self._possible)).sum() / self._total
+
+    def _moment(self, order: int) -> Number:
+        return self._points.map(lambda x, w: x**order * w, self._weights).sum() / self._total
+
+    def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
+        start, stop = (
+            bisect.bisect_left(self._points, lower),
+            bisect.bisect_right(self._points, upper),
+        )
+        inside = [index for index in self._possible if start <= index < stop]
+        return (
+            self._points.take(inside).map(function) * self._weights.take(inside)
+        ).sum() / self._total
+
+    def _pmf_anywhere(self, x: Number) -> Number:
+        index = bisect.bisect_left(self._points, x)
+        if is_infinite(x) or index == len(self._points) or self._points[index] != x:
+            return ZERO
+        return self._weights[index] / self._total
+
+    def _head(self, count: int) -> Number:
+        """The chance of the first `count` values, built from the smaller tail."""
+        head, rest = self._weights.sum(0, count), self._weights.sum(count)
+        return 1 - rest / self._total if is_evidently_positive(head - rest) else head / self._total
+
+    def _cdf(self, x: Number) -> Number:
+        return self._head(bisect.bisect_right(self._points, x))
+
+    def _quantile(self, p: Number, upper: bool) -> Number:
+        level, counts = 1 - p if upper else p, range(1, len(self._points))
+        return self._points[
+            bisect.bisect_left(counts, True, key=lambda count: self._head(count) >= level)
+        ]
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        import numpy as np
+
+        values = self.values
+        if not isinstance(self._values, Column):
+            table = np.fromiter(values, dtype=object, count=len(values))
+        elif all(isinstance(x, Rational) and x.denominator == 1 for x in values):
+            table = np.array([int(x) for x in values])
+        else:
+            table = np.array([float(x) for x in values])
+        return table[rng.choice(len(values), count, p=self._weights.shares())]
+
+
+class PointMass(Finite):
+    """All the mass at one number.
+
+    >>> PointMass("1/2").var()
+    Fraction(0, 1)
+    """
+
+    def __init__(self, x: Any) -> None:
+        self.x = number(x, "x")
+        self._hold(Column.of([self.x]), Column.of([1]))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"x": self.x}
+
+    def __repr__(self) -> str:
+        return f"PointMass({brief(self.x)})"

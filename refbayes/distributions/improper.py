@@ -1,0 +1,42 @@
+"""Improper priors. They have a density up to a constant, and nothing else."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from refbayes.distributions.continuous import Continuous
+from refbayes.errors import Undefined
+from refbayes.exact import INFINITY, ONE, ZERO, Number
+
+
+class Improper(Continuous):
+    def __init__(self) -> None:
+        """It has no parameters."""
+
+    def _refuse(self, *args: Any, **named: Any) -> Any:
+        raise Undefined(
+            f"{self} is improper: it has no probabilities until data or bounds make it proper"
+        )
+
+    _pdf_anywhere = _cdf_anywhere = _sf_anywhere = _quantile_anywhere = _refuse
+    _cdf = _moment = moment = expect = entropy = modes = hpd = _draw = _refuse
+
+
+class Flat(Improper):
+    """Density ∝ 1, on whatever range the parameter has."""
+
+    def support(self) -> tuple[Number, Number]:
+        return -INFINITY, INFINITY
+
+    def _density(self, x: Number) -> Number:
+        return ONE
+
+
+class LogFlat(Improper):
+    """Density ∝ 1 / x, on x > 0: flat in log(x)."""
+
+    def support(self) -> tuple[Number, Number]:
+        return ZERO, INFINITY
+
+    def _density(self, x: Number) -> Number:
+        return 1 / x

@@ -1,0 +1,3 @@
+"""Bayes' theorem: experiments, priors, posteriors and prediction."""
+
+__all__: list[str] = []

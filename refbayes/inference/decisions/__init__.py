@@ -1,0 +1,3 @@
+"""Losses, decisions and comparisons."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Finite Markov chains and Gibbs kernels."""
+
+__all__: list[str] = []

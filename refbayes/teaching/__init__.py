@@ -1,0 +1,3 @@
+"""The working, pictures and lessons."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""Slow, obvious formulas that import neither refbayes nor flint."""
