@@ -1,1 +1,5 @@
-"""Verdicts on other implementations."""
+"""Verdicts on other people's samplers and distribution libraries."""
+
+from refbayes.testing.verdict import Verdict
+
+__all__ = ["Verdict"]
