@@ -1,0 +1,6 @@
+"""`python -m refbayes`."""
+
+from refbayes.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""The `refbayes` program: it finds the commands, and turns refusals into one line and a status."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import pkgutil
+import signal
+import sys
+from typing import Any
+
+import click
+
+from refbayes import __version__
+from refbayes.cli import commands
+from refbayes.cli.refusals import REFUSED, report_refusal, suggestion
+from refbayes.errors import InvalidInput, RefbayesError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = (module.name for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(name for name in names if not name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        names = self.list_commands(ctx)
+        if cmd_name not in names:
+            hint = suggestion(cmd_name, names) or f": the commands are {', '.join(names)}"
+            raise click.UsageError(f"there is no command {cmd_name!r}{hint}")
+        module = importlib.import_module(f"{commands.__name__}.{cmd_name}")
+        return module.command  # type: ignore[no-any-return]
+
+    def invoke(self, ctx: click.Context) -> Any:
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.ClickException as problem:
+            report_refusal(InvalidInput(problem.format_message()), as_json)
+        except (RefbayesError, MemoryError, RecursionError) as problem:
+            report_refusal(problem, as_json)
+        except BrokenPipeError:
+            raise
+        except OSError as problem:
+            cause = f"{problem.filename}: {problem.strerror}" if problem.filename else str(problem)
+            report_refusal(InvalidInput(cause), as_json)
+        ctx.exit(REFUSED)
+
+
+@click.group(
+    "refbayes",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="refbayes")
+def program() -> None:
+    """Bayesian answers that are exact, or proved to every digit, or refused with the reason.
+
+    \b
+      refbayes posterior --prior "Beta(2, 2)" --successes 9 --failures 3
+      refbayes pvalue --successes 9 --failures 3
+      refbayes eval "Beta(11, 5).interval(0.95)" --digits 50
+
+    Exit status: 0 done or pass, 1 fail, 2 refused, 3 inconclusive.
+    """
+
+
+def main() -> None:
+    # Python's own handler would wait for a long call into Arb to return.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # On Windows click would otherwise expand the * and ? of an expression as file names.
+    program(prog_name="refbayes", windows_expand_args=False)

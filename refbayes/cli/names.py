@@ -1,0 +1,159 @@
+"""What an expression can reach: the public names, their public attributes, and calls to them."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import refbayes
+from refbayes.cli.refusals import as_refusal, suggestion
+from refbayes.errors import InvalidInput, RefbayesError, TooLarge
+from refbayes.exact import (
+    INFINITY,
+    PI,
+    CrossCheck,
+    Number,
+    Rational,
+    brief,
+    extended,
+    integer,
+    invalid,
+    is_collection,
+    number,
+    total,
+)
+
+MAX_ITEMS = 2_000_000
+
+# Types that would let an expression build a number's insides, and whatever draws or writes.
+_WITHHELD = re.compile(r"_.*|Number|Rational|Real|(.*_)?(plot|save|write)(_.*)?")
+
+
+def check_items(count: int) -> None:
+    if count > MAX_ITEMS:
+        raise TooLarge(f"{brief(count)} items are past the limit of {MAX_ITEMS:,} in one container")
+
+
+def _range(*ends: Any) -> range:
+    if not 1 <= len(ends) <= 3:
+        raise InvalidInput("range takes a stop, or a start, a stop and perhaps a step")
+    values = range(*(integer(end, "an argument of range", at_least=None) for end in ends))
+    check_items(-((values.start - values.stop) // values.step))
+    return values
+
+
+def _sum(values: Iterable[Any]) -> Number:
+    if not is_collection(values):
+        raise invalid("sum's argument", values, "a list of numbers")
+    items = list(values)
+    if all(isinstance(item, int) for item in items):
+        return number(sum(items))
+    return total(extended(item, "a term of the sum") for item in items)
+
+
+_BUILT_IN: dict[str, Any] = {
+    "range": _range,
+    "sum": _sum,
+    "len": len,
+    "abs": lambda x: abs(extended(x)),
+    "inf": INFINITY,
+    "pi": PI,
+}
+
+
+def _is_offered(name: str) -> bool:
+    if _WITHHELD.fullmatch(name):
+        return False
+    value = getattr(refbayes, name, None)
+    if isinstance(value, type) and issubclass(value, BaseException):
+        return False
+    return callable(value) and value.__module__.startswith("refbayes.")
+
+
+def public_names() -> list[str]:
+    return [*_BUILT_IN, *filter(_is_offered, refbayes.__all__)]
+
+
+def is_public(name: str) -> bool:
+    return name in _BUILT_IN or _is_offered(name)
+
+
+def public(name: str, others: Iterable[str] = ()) -> Any:
+    """The value of a public name. `others` are more names that the user may have meant."""
+    if name in _BUILT_IN:
+        return _BUILT_IN[name]
+    if _is_offered(name):
+        return getattr(refbayes, name)
+    if name in refbayes.__all__:
+        raise InvalidInput(f"{name} is for use from Python, not in an expression")
+    hint = suggestion(name, [*public_names(), "True", "False", "None", *others])
+    raise InvalidInput(f"the name {brief(name)} is not known{hint}")
+
+
+def _is_ours(kind: type) -> bool:
+    layer = kind.__module__.split(".")
+    is_layer = layer[0] == "refbayes" and layer[1:2] not in (["exact"], ["cli"])
+    return is_layer or kind is CrossCheck
+
+
+def _attributes(value: Any) -> list[str]:
+    if isinstance(value, int | Rational):
+        return ["numerator", "denominator"]
+    if isinstance(value, type) or not _is_ours(type(value)):
+        return []
+    owners = [vars(kind) for kind in type(value).__mro__ if _is_ours(kind)]
+    return [name for owner in (getattr(value, "__dict__", ()), *owners) for name in owner]
+
+
+def describe(value: Any) -> str:
+    """A value as a message names it."""
+    if isinstance(value, type) or inspect.isroutine(value):
+        return str(value.__name__).lstrip("_")
+    return brief(value)
+
+
+def attribute(value: Any, name: str) -> Any:
+    names = _attributes(value)
+    if name in names and not _WITHHELD.fullmatch(name):
+        return getattr(value, name)
+    offered = sorted({name for name in names if not _WITHHELD.fullmatch(name)})
+    hint = suggestion(name, offered) or (f": it has {', '.join(offered)}" if offered else "")
+    if isinstance(value, type) or inspect.isroutine(value):
+        hint = f": call it first, as in {describe(value)}(...).{name}"
+    raise InvalidInput(f"{describe(value)} has no public attribute {brief(name)}{hint}")
+
+
+def signature(function: Callable[..., Any]) -> inspect.Signature:
+    """The parameters of a public function or class, without their types."""
+    is_class = isinstance(function, type) and inspect.isfunction(function.__init__)  # type: ignore[misc]
+    found = inspect.signature(function.__init__ if is_class else function)  # type: ignore[misc]
+    parameters = list(found.parameters.values())[is_class:]
+    return inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+
+
+def call(function: Any, label: str, args: list[Any], named: dict[str, Any]) -> Any:
+    """Call a function, and refuse in one line whatever goes wrong. `label` is its name."""
+    if not callable(function):
+        raise InvalidInput(f"{label} is not a function: leave out the brackets after it")
+    try:
+        return function(*args, **named)
+    except TypeError as problem:
+        _check_fit(function, label, args, named)
+        raise as_refusal(problem, label) from None
+    except RefbayesError:
+        raise
+    except Exception as problem:
+        raise as_refusal(problem, label) from problem
+
+
+def _check_fit(function: Any, label: str, args: list[Any], named: dict[str, Any]) -> None:
+    usage = signature(function)
+    try:
+        usage.bind(*args, **named)
+    except TypeError as problem:
+        cause = str(problem)
+        if unknown := [name for name in named if name not in usage.parameters]:
+            cause = f"there is no {unknown[0]}={suggestion(unknown[0], usage.parameters)}"
+        raise InvalidInput(f"the arguments do not fit {label}{usage}: {cause}") from None

@@ -1,0 +1,100 @@
+"""The operators of the expression language: exact on numbers, and bounded on containers."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from refbayes.cli.names import MAX_ITEMS, check_items, describe
+from refbayes.cli.refusals import suggestion
+from refbayes.errors import InvalidInput, Undefined
+from refbayes.exact import Number, brief, extended, integer, is_infinite
+
+ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+}
+
+COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda item, container: item in container,
+    ast.NotIn: lambda item, container: item not in container,
+}
+
+_NUMBERS = (int, float, Number)
+_REPEATABLE = (list, tuple, str)
+_CONTAINERS = frozenset((list, tuple, str, range, dict))
+
+
+def size(value: Any) -> int:
+    """The items in a container and in those inside it. Counting stops once past the limit."""
+    count, waiting = 0, [value]
+    while waiting and count <= MAX_ITEMS:
+        item = waiting.pop()
+        if type(item) in _CONTAINERS:
+            count += len(item)
+            if isinstance(item, list | tuple | dict):
+                inside = item.values() if isinstance(item, dict) else item
+                waiting += [part for part in inside if type(part) in _CONTAINERS]
+    return count
+
+
+def operand(value: Any) -> Number:
+    if isinstance(value, _NUMBERS):
+        return extended(value)
+    hint = ": add () to call it" if callable(value) else ""
+    raise InvalidInput(f"arithmetic needs numbers, not {describe(value)}{hint}")
+
+
+def combine(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    """Arithmetic on numbers, or else joining or repeating sequences."""
+    if operation is operator.mul and isinstance(right, _REPEATABLE):
+        left, right = right, left
+    if isinstance(left, _REPEATABLE):
+        if operation is operator.mul:
+            times = integer(operand(right), "the number of repeats")
+            check_items(size(left) * times)
+            return left * times if left else left
+        if operation is operator.add and type(left) is type(right):
+            check_items(size(left) + size(right))
+            return left + right
+    left, right = operand(left), operand(right)
+    if is_infinite(left) and is_infinite(right):
+        # Both are floats, whose own arithmetic has rules of its own.
+        result = operation(left, right)
+        if not is_infinite(result):
+            raise Undefined("this arithmetic on two infinities has no value")
+        return result
+    return operation(left, right)
+
+
+def subscript(container: Any, key: Any) -> Any:
+    if isinstance(container, Mapping):
+        if key in container:
+            return container[key]
+        keys = [name for name in container if isinstance(name, str)]
+        hint = suggestion(key, keys) if isinstance(key, str) else ""
+        hint = hint or f": it has {', '.join(map(brief, list(container)[:12])) or 'none'}"
+        raise InvalidInput(f"there is no entry {brief(key)}{hint}")
+    if isinstance(container, type) or not hasattr(container, "__getitem__"):
+        hint = ": add () to call it first" if callable(container) else ""
+        raise InvalidInput(f"{describe(container)} has no items to pick from{hint}")
+    if isinstance(container, Sequence) and not isinstance(key, slice):
+        key = integer(operand(key), "the index", at_least=None)
+        if not -len(container) <= key < len(container):
+            raise InvalidInput(
+                f"the index is {brief(key)}, but there are {len(container)} items, counted from 0"
+            )
+    return container[key]

@@ -1,0 +1,69 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from refbayes.cli.language import evaluate
+from refbayes.cli.results import DIGITS
+from refbayes.errors import InvalidInput, RefbayesError
+from refbayes.exact import digits, extended, integer
+
+
+def evaluate_option(source: str, option: str) -> Any:
+    """The value of an option that is an expression, or a number such as 95%."""
+    try:
+        try:
+            return extended(source)
+        except InvalidInput:
+            return evaluate(source, argument=True)
+    except RefbayesError as refusal:
+        refusal.args = (f"{option}: {refusal}",)
+        raise
+
+
+class _Expression(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    name = "expr"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        option = param.opts[0] if param else "the value"
+        return evaluate_option(value, option) if isinstance(value, str) else value
+
+
+class _Count(_Expression):
+    name = "count"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return integer(super().convert(value, param, ctx), param.opts[0] if param else "the count")
+
+
+# Types for options: any expression, and one whose value is a whole number, zero or more.
+EXPRESSION, COUNT = _Expression(), _Count()
+
+
+def _checked_digits(ctx: click.Context, param: click.Parameter, count: int) -> int:
+    digits(0, count)
+    return count
+
+
+digits_option = click.option(
+    "--digits",
+    type=COUNT,
+    default=DIGITS,
+    show_default=True,
+    callback=_checked_digits,
+    help="Significant digits, all of them proved.",
+)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Answer in JSON.")
+
+timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(0, 1e6),
+    default=60,
+    show_default=True,
+    metavar="SECONDS",
+    help="Refuse an answer that takes longer. 0 waits for ever.",
+)
