@@ -17,6 +17,7 @@ from refbayes.exact.number import (  # isort: skip
 from refbayes.exact.arithmetic import product, total
 from refbayes.exact.column import Column, check_length
 from refbayes.exact.deciding import estimate, is_evidently_positive, not_proved_smaller, sign
+from refbayes.exact.floats import on_floats
 from refbayes.exact.formatting import brief, digits, latex, text
 from refbayes.exact.formula import CrossCheck, cross_check, formula
 from refbayes.exact.function import derivative
@@ -94,6 +95,7 @@ __all__ = [
     "nonnegative",
     "not_proved_smaller",
     "number",
+    "on_floats",
     "positive",
     "probability",
     "product",

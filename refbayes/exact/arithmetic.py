@@ -174,7 +174,7 @@ def parts(x: Real) -> tuple[Rational, Rational, Real]:
     """The shift, scale and term of x."""
     if isinstance(x.op, Affine):
         return cast("tuple[Rational, Rational, Real]", x.args[:3])
-    return ZERO, ONE, x
+    return rational(0), rational(1), x
 
 
 def affine(shift: Number, scale: Number, term: Real) -> Number:
@@ -196,10 +196,10 @@ def add(x: Number, y: Number) -> Number:
     if type(x) is Rational and type(y) is Rational:
         below, under = x._denominator, y._denominator
         return ratio(x._numerator * under + y._numerator * below, below * under)
-    if type(x) is float or type(y) is float:
+    if isinstance(x, float) or isinstance(y, float):
         if type(x) is type(y) and x != y:
             raise Undefined("infinity minus infinity has no value")
-        return x if type(x) is float else y
+        return x if isinstance(x, float) else y
     if (a := known(x)) is not None and (b := known(y)) is not None:
         return from_fmpq(to_fmpq(a) + to_fmpq(b))
     if isinstance(x, Rational):
@@ -221,7 +221,7 @@ def subtract(x: Number, y: Number) -> Number:
 def multiply(x: Number, y: Number) -> Number:
     if type(x) is Rational and type(y) is Rational:
         return ratio(x._numerator * y._numerator, x._denominator * y._denominator)
-    if type(x) is float or type(y) is float:
+    if isinstance(x, float) or isinstance(y, float):
         if not (direction := deciding.sign(x) * deciding.sign(y)):
             raise Undefined("zero times infinity has no value")
         return cast("Number", direction * math.inf)
@@ -236,8 +236,8 @@ def multiply(x: Number, y: Number) -> Number:
 
 
 def divide(x: Number, y: Number) -> Number:
-    if type(y) is float:
-        if type(x) is float:
+    if isinstance(y, float):
+        if isinstance(x, float):
             raise Undefined("infinity over infinity has no value")
         return ZERO
     reciprocal = powers.power(y, MINUS_ONE)
@@ -249,7 +249,7 @@ def total(terms: Iterable[Number]) -> Number:
     constant: Number = ZERO
     rest = []
     for term in terms:
-        if type(term) is float or (known(term) is not None and known(constant) is not None):
+        if isinstance(term, float) or (known(term) is not None and known(constant) is not None):
             constant = add(constant, term)
         else:
             rest.append(term)
@@ -295,7 +295,7 @@ def product(factors: Iterable[Number]) -> Number:
         constant = multiply(constant, factor)
     if not rest:
         return constant
-    if type(constant) is float:
+    if isinstance(constant, float):
         return reduce(multiply, rest, constant)
     if isinstance(constant, Real):
         return Real(PRODUCT, constant, *rest)

@@ -36,6 +36,13 @@ def check_length(count: int, what: str = "values") -> int:
     return count
 
 
+def _is_cheap(sample: Number, count: int) -> bool:
+    """Whether `count` entries like this one are worth building as fractions."""
+    if not isinstance(sample, Rational):
+        return False
+    return arithmetic.size(sample) <= 256 or count * arithmetic.size(sample) <= 2**22
+
+
 class Column:
     """An immutable list of numbers.
 
@@ -88,7 +95,7 @@ class Column:
                 return _Integers(polynomial_at(closed, integers))
         lazy = _Mapped(closed, columns)
         count = len(self)
-        if count <= _SHORT or all(type(lazy[count * k // 7]) is Rational for k in (1, 3, 6)):
+        if count <= _SHORT or all(_is_cheap(lazy[count * k // 7], count) for k in (1, 3, 6)):
             return Column.of(lazy[index] for index in range(count))
         return lazy
 

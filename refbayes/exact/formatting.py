@@ -9,6 +9,7 @@ from flint import fmpz
 
 from refbayes.errors import InvalidInput, RefbayesError, TooLarge, Undecided
 from refbayes.exact import arithmetic, deciding, inputs, rounding
+from refbayes.exact.limits import MAX_DIGITS
 from refbayes.exact.number import Number, Rational, is_infinite, is_open, rational
 
 _SPEC = re.compile(
@@ -115,8 +116,8 @@ def formatted(x: Number, spec: str) -> str:
     parts = _SPEC.fullmatch(spec)
     if parts is None or (parts["kind"] == "d" and x != rounding.floor(x)):
         raise InvalidInput(f"the format {spec!r} does not apply to the number {brief(x)}")
-    if int(parts["places"] or 0) > rounding.MAX_DIGITS:
-        raise TooLarge(f"the format {spec!r} is past the limit of {rounding.MAX_DIGITS} digits")
+    if int(parts["places"] or 0) > MAX_DIGITS:
+        raise TooLarge(f"the format {spec!r} is past the limit of {MAX_DIGITS} digits")
     if parts["kind"] or parts["places"]:
         negative = deciding.sign(x) < 0
         kind, places = parts["kind"].lower() or "g", int(parts["places"] or 6)

@@ -136,7 +136,8 @@ code, digits, value = compile(source, "formula", "eval"), int(digits), None
 for extra in (20, 100, 400, 800):
     mpmath.mp.dps = digits + extra
     last, value, unit = value, mpmath.re(eval(code)), mpmath.mpf(10) ** (1 - digits)
-    if value == mpmath.mpf(proved) or abs(value - mpmath.mpf(proved)) < unit * (abs(value) if proved != "0" else unit):
+    right = mpmath.mpf(proved)
+    if value == right or abs(value - right) < unit * (abs(right) or unit):
         sys.exit(print("agrees", mpmath.nstr(value, digits)))
 if not value or not abs(last / value - 1) < unit:
     sys.exit("its value did not settle as its precision rose")

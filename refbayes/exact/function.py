@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
@@ -92,7 +92,7 @@ class Function:
             fetch = (
                 itemgetter(*places)
                 if len(places) > 1
-                else itemgetter(slice(*places, places[0] + 1))
+                else itemgetter(slice(places[0], places[0] + 1))
             )
             steps.append((method(node.op), fetch))
             slot[id(node)] = index
@@ -109,7 +109,7 @@ class Function:
 
 
 class Binder(Primitive):
-    """A primitive that binds the first parameter of a function; the others are its last arguments."""
+    """A primitive that binds a function's first parameter; the others are its last arguments."""
 
     def __init__(self, function: Function) -> None:
         self.function = function
@@ -118,7 +118,7 @@ class Binder(Primitive):
         return args[len(args) + 1 - len(self.function.parameters) :]
 
     def key(self, normaliser: Normaliser) -> Hashable:
-        return type(self), normaliser.function_key(self.function)
+        return super().key(normaliser), normaliser.function_key(self.function)
 
 
 def traced(function: Callable[..., Any], count: int = 1) -> tuple[Function, tuple[Number, ...]]:
@@ -144,7 +144,7 @@ def traced(function: Callable[..., Any], count: int = 1) -> tuple[Function, tupl
 
 
 def substituted(
-    x: Number, values: dict[Variable, Number], nodes: list[Real] | None = None
+    x: Number, values: Mapping[Variable, Number], nodes: list[Real] | None = None
 ) -> Number:
     """x with numbers in place of some variables."""
     if nodes is None:

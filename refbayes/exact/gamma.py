@@ -10,7 +10,7 @@ from flint import acb, arb, ctx, fmpq, fmpz
 from refbayes.exact import arithmetic, balls, inputs, powers
 from refbayes.exact.balls import BOX_NAN, NAN, precision, to_fmpq
 from refbayes.exact.limits import EAGER_BITS
-from refbayes.exact.number import Number, Rational, Real, is_open
+from refbayes.exact.number import ONE, Number, Rational, Real, is_open
 from refbayes.exact.primitive import Primitive
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def _rising(a: fmpq, count: int) -> fmpq:
 
 
 def _rising_bits(a: fmpq, count: int) -> int:
-    return count * (a + count).height_bits()
+    return count * int((a + count).height_bits())
 
 
 def exact_beta_bits(a: fmpq, b: fmpq) -> float:
@@ -59,7 +59,8 @@ def log_beta(a: arb, b: arb) -> arb:
 
 def guard_bits(*shapes: arb) -> int:
     """What log-gamma terms lose to cancellation."""
-    return max(map(balls.whole_bits, shapes)) + 12
+    largest = max(shapes)
+    return 12 + (int(float(largest)).bit_length() if largest < 1e300 else balls.whole_bits(largest))
 
 
 class GammaLike(Primitive):
@@ -96,7 +97,9 @@ def _gamma_form(normaliser: Normaliser, x: fmpq) -> Form:
         return atoms.constant(fmpz.fac_ui(count))
     if start == fmpq(1, 2):
         return normaliser.form(powers.PI).power(start) * _rising(start, count)
-    return atoms.atom((Gamma, atoms.constant(start).key()), positive=True) * _rising(start, count)
+    return atoms.atom(
+        (GAMMA.key(normaliser), atoms.constant(start).key()), positive=True
+    ) * _rising(start, count)
 
 
 class BetaFunction(GammaLike):
@@ -225,4 +228,4 @@ def rising(a: Any, n: Any) -> Number:
         return gamma(a + n) / gamma(a)
     if n < 0:
         return 1 / rising(a + n, -n)
-    return gamma(n) / beta(a, n) if n else arithmetic.ONE
+    return gamma(n) / beta(a, n) if n else ONE

@@ -109,7 +109,7 @@ def number(x: Any, name: str = "x") -> Number:
     (Fraction(1, 50), Fraction(1, 6))
     """
     value = extended(x, name)
-    if type(value) is float:
+    if isinstance(value, float):
         raise invalid(name, x, "finite")
     return value
 

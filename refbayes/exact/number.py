@@ -116,7 +116,7 @@ class Rational(_Exact, Fraction):  # type: ignore[misc]
             return self._numerator == other and self._denominator == 1
         return self._equals(other)
 
-    def __hash__(self) -> int:
+    def __hash__(self) -> int:  # type: ignore[override]
         return hash(self._numerator) if self._denominator == 1 else Fraction.__hash__(self)
 
     def __index__(self) -> int:
@@ -219,7 +219,10 @@ numbers.Real.register(Real)
 Number: TypeAlias = Rational | Real
 
 _NO_VARIABLES: frozenset[Variable] = frozenset()
-ZERO, ONE, MINUS_ONE, HALF = rational(0), rational(1), rational(-1), rational(1, 2)
+ZERO: Number = rational(0)
+ONE: Number = rational(1)
+MINUS_ONE: Number = rational(-1)
+HALF: Number = rational(1, 2)
 
 # The one float among the answers. Operators and comparisons take it, so it passes for a Number.
 INFINITY = cast("Number", math.inf)

@@ -81,7 +81,7 @@ class Choice(Primitive):
 
 
 class Smooth(Primitive):
-    """One where a margin is not zero, and NaN where it may be: a derivative's proof that it exists."""
+    """One where a margin is not zero, and NaN where it may be: it marks a derivative's kinks."""
 
     template = "mpmath.mpf(1)"
 

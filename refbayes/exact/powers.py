@@ -123,7 +123,7 @@ class Log(Transcendental):
 class Log1p(Log):
     """log(x) given x - 1 too, to stay accurate when x is very near 1."""
 
-    def ball(self, x: arb, excess: arb) -> arb:  # type: ignore[override]
+    def ball(self, x: arb, excess: arb) -> arb:
         return excess.log1p() if excess > -0.5 else x.log()
 
     def source(self, writer: Writer, node: Real) -> str:

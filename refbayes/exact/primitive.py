@@ -65,7 +65,7 @@ class Primitive:
 
     def key(self, normaliser: Normaliser) -> Hashable:
         """Equal for primitives that are the same function."""
-        return type(self)
+        return type(self).__name__
 
     def effort(self, bits: int) -> float:
         """Roughly how many multiplications one enclosure takes."""

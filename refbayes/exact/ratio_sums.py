@@ -26,7 +26,7 @@ _BLOCK = 32
 def exact_sum(
     tops: Sequence[fmpq], bottoms: Sequence[fmpq], z: fmpq, count: int
 ) -> tuple[fmpz, fmpz]:
-    """The sum by binary splitting, as a numerator and denominator that are not yet in lowest terms."""
+    """The sum by binary splitting, as a numerator and denominator not yet in lowest terms."""
 
     def factors(shifts: Sequence[fmpq], constant: fmpz, others: Sequence[fmpq]) -> list[int]:
         values = [int(constant * math.prod(other.q for other in others))] * (count - 1)
@@ -64,7 +64,7 @@ def exact_bits(shifts: Sequence[fmpq], z: fmpq, count: int) -> int:
     per_term = sum(
         max(shift.height_bits(), count.bit_length()) + shift.q.bit_length() for shift in shifts
     )
-    return count * (per_term // 2 + z.height_bits())
+    return int(count * (per_term // 2 + z.height_bits()))
 
 
 def ball_sum(pairs: Sequence[tuple[arb, arb]], z: arb, count: int | None) -> arb:

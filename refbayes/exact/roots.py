@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 _LARGEST_GUESSED_DENOMINATOR = 10**18
 
+# A guess is good to a few digits at best, so the first step from it needs few bits.
+_ROUGH_PRECISION = 48
+
 
 def _between(low: arb, high: arb) -> arb:
     """A point that halves a bracket: in its exponent, if the ends differ much in size."""
@@ -42,11 +45,16 @@ class _Search:
     def __init__(
         self, root: Root, level: arb, lower: arb, upper: arb, given: Sequence[arb]
     ) -> None:
-        at, slope = root.function.balls(), root.slope().balls()
-        self.value = lambda x: at(x, *given) * root.direction
-        self.slope = lambda x: slope(x, *given) * root.direction
+        self._value, self._slope = root.function.balls(), root.slope().balls()
+        self.direction, self.given, self.unit = root.direction, given, arb(2) ** (8 - ctx.prec)
         self.level, self.lower, self.upper = level * root.direction, lower, upper
         self.inside = self.low, self.high = lower.upper(), upper.lower()
+
+    def value(self, x: arb) -> arb:
+        return self._value(x, *self.given) * self.direction
+
+    def slope(self, x: arb) -> arb:
+        return self._slope(x, *self.given) * self.direction
 
     def bracket(self) -> arb:
         low = self.lower if self.low is self.inside[0] else self.low
@@ -70,8 +78,14 @@ class _Search:
         return landing if slope > 0 and ball.contains(landing) else None
 
     def proposal(self, x: arb, value: arb, slope: arb) -> arb:
-        """Newton's next point. Tails are nearly straight on logarithmic scales."""
+        """The next point to try. Far out, tails are nearly straight on logarithmic scales."""
         ratio = value / self.level
+        if 0.9 < ratio < 1.1:
+            # The slope halfway along Newton's step triples the good digits, instead of doubling.
+            gap = value - self.level
+            halfway = self.slope((x - gap / slope / 2).mid())
+            if 0.8 < halfway / slope < 1.2:
+                return (x - gap / halfway).mid()
         step = (ratio.log() * value if ratio > 0 else value - self.level).mid() / slope.mid()
         if self.inside[0].is_zero():
             with precision(
@@ -93,8 +107,13 @@ class _Search:
                 distance *= 4**attempt
         return self.bracket()
 
-    def run(self, x: arb) -> arb:
+    def run(self, x: arb, is_rough: bool) -> arb:
         last_move, previous, slow = INFINITE, None, 0
+        if is_rough and self.low < x < self.high:
+            with precision(_ROUGH_PRECISION):
+                value = self.value(x)
+            if self.narrow(x, value - self.level) and value.rel_accuracy_bits() > 24:
+                x = self.proposal(x, value, self.slope(x))
         for _ in range(4 * ctx.prec + 200):
             if not self.low < x < self.high:
                 x = _between(self.low, self.high)
@@ -109,9 +128,11 @@ class _Search:
                 continue
             has_sign, slope, previous = self.narrow(x, gap), self.slope(x), x
             step = gap / slope
-            if step.is_finite() and (root := self.certified(x, gap, step)) is not None:
-                noise = max(magnitude(step.rad()), magnitude(root) - ctx.prec)
-                if magnitude(root.rad()) <= noise + 4:
+            # Rounding, or the width of the arguments, limits what a further step could gain.
+            noise = step.rad().max(abs(x) * self.unit)
+            if not has_sign or abs(step) ** 2 < noise * abs(x) * 2**24 or abs(step) < 16 * noise:
+                root = self.certified(x, gap, step) if step.is_finite() else None
+                if root is not None and root.rad() <= 16 * noise:
                     return root
             if gap.is_zero() and slope > 0:
                 return x
@@ -151,7 +172,7 @@ class Root(Binder):
                 start = self.ball(level, lower, upper, guess, *given)
         ends = -INFINITE if self.infinite[0] else lower, INFINITE if self.infinite[1] else upper
         root = _Search(self, level, *ends, given).run(
-            start.mid() if start.is_finite() else guess.mid()
+            start.mid() if start.is_finite() else guess.mid(), is_rough=start is guess
         )
         if root.is_finite() and not balls.is_wide(root):
             self._latest = root

@@ -71,23 +71,27 @@ def _decaying_integral(factors: Sequence[tuple[arb, arb]], drift: int, goal: int
 
 
 def _series_length(a: arb, b: arb, x: arb, goal: int, most: int) -> int | None:
-    """How many terms of 2F1(a + b, 1; a + 1; x) reach the goal, if at most `most` do."""
-    top, bottom, log_x, drop = a + b, a + 1, x.log(), (goal + 8) * LN2
-    rate, bend = -(top / bottom).log() - log_x, (1 / bottom - 1 / top).max(_ZERO)
-    first = float(2 * drop / (rate + (rate * rate + 2 * bend * drop).sqrt()))
-    if not 0 <= first < most:
-        return None
-    count, start = int(first) + 2, top.lgamma() - bottom.lgamma()
-    while (top + count).lgamma() - (bottom + count).lgamma() + count * log_x > start - drop:
-        count += count // 4 + 4
-        if count > most:
-            return None
-    return count
+    """About how many terms of 2F1(a + b, 1; a + 1; x) reach the goal, if at most `most` do."""
+    top, bottom = (min(max(float(shift), 1e-290), 1e300) for shift in (a + b, a + 1))
+    rate, drop = float(-((a + b) * x / (a + 1)).log()), goal * LN2
+
+    def fall(n: int) -> float:
+        """Minus the logarithm of term n, with its sum of logarithms taken as an integral."""
+        up, down = math.log1p(n / top), math.log1p(n / bottom)
+        return n * rate - (top + n) * up + (bottom + n) * down - max(0, down - up)
+
+    speed = rate + math.sqrt(rate * rate + 2 * max(0, 1 / bottom - 1 / top) * drop)
+    count = 2 + int(min(2 * drop / speed, most)) if speed > 0 else 2
+    while count <= most and not fall(count) > drop:
+        count += count // 10 + 2
+    return count if count <= most else None
 
 
-def _beta_series(a: arb, b: arb, x: arb, count: int) -> arb:
-    """Arb sums the terms, and bounds the rest by a geometric series."""
-    return acb(x).hypgeom([a + b, 1], [a + 1], n=count).real
+def _beta_series(a: arb, b: arb, x: arb, count: int, bits: int) -> arb:
+    """Arb sums the terms, and bounds the rest by a geometric series. Nothing cancels."""
+    tops, bottoms = [a + b, 1], [a + 1]
+    with precision(bits):
+        return acb(x).hypgeom(tops, bottoms, n=count).real
 
 
 def _complements(x: arb, y: arb) -> tuple[arb, arb]:
@@ -104,7 +108,7 @@ def _beta_front(a: arb, b: arb, x: arb, y: arb) -> arb:
 def _smaller_beta_tail(a: arb, b: arb, x: arb, y: arb, goal: int) -> arb:
     front = _beta_front(a, b, x, y)
     if (count := _series_length(a, b, x, goal, 16 * goal)) is not None:
-        return front / a * _beta_series(a, b, x, count)
+        return front / a * _beta_series(a, b, x, count, goal)
     if (area := _decaying_integral([(-1 / x, a - 1), (1 / y, b - 1)], 0, goal)) is not None:
         return front / (x * y) * area
     # What is left is a small b with y near zero, where the other tail's series is short.
@@ -115,7 +119,7 @@ def _smaller_beta_tail(a: arb, b: arb, x: arb, y: arb, goal: int) -> arb:
         x, y = _complements(x, y)
         if (count := _series_length(b, a, y, ctx.prec, 200 * ctx.prec)) is None:
             return UNIT
-        return 1 - _beta_front(a, b, x, y) / b * _beta_series(b, a, y, count)
+        return 1 - _beta_front(a, b, x, y) / b * _beta_series(b, a, y, count, ctx.prec)
 
 
 def _beta_at_point(a: arb, b: arb, x: arb, y: arb) -> arb:
@@ -171,7 +175,7 @@ def _gamma_at_point(a: arb, x: arb, upper: bool) -> arb:
         and (upper or x.mid() > a.mid() / 4 or x > 1)
     ):
         # Arb's upper function is quick and tight here; its lower one is neither.
-        with precision(goal + 24):
+        with precision(goal if upper or x > a else goal + 12):
             tail = x.gamma_upper(a, regularized=1)
             return tail if upper else 1 - tail
     with precision(goal + guard_bits(a, x if x < 4 * a else a)):

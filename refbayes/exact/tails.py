@@ -59,7 +59,8 @@ class IncompleteBeta(Tail):
 
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
         a, b, x, _ = args
-        atoms, shapes, point = normaliser.atoms, (a.constant(), b.constant()), x.constant()
+        atoms, point = normaliser.atoms, x.constant()
+        shapes: tuple[Any, Any] = a.constant(), b.constant()
         if a.key() == b.key() and point == fmpq(1, 2):
             return x
         if shapes[0] is not None and shapes[1] is not None and point is not None:
@@ -164,7 +165,7 @@ def _short_beta(a: Rational, b: Rational, x: Rational, y: Rational) -> Number | 
 
 
 def incomplete_beta(a: Number, b: Number, x: Number, y: Number | None = None) -> Number:
-    """The regularised I_x(a, b), for x in [0, 1]. Pass y = 1 - x where it is known without cancelling.
+    """The regularised I_x(a, b), for x in [0, 1]. Pass y = 1 - x if it is known to more places.
 
     >>> incomplete_beta(number(11), number(5), number("1/2"))
     Fraction(1941, 32768)
