@@ -1,0 +1,69 @@
+"""What every experiment shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from refbayes.distributions import Finite
+from refbayes.distributions.base import Value
+from refbayes.errors import InvalidInput
+from refbayes.exact import Column, Number, invalid, is_collection
+from refbayes.inference.kernels import Kernel
+
+
+class Experiment(Value):
+    """How the data came about.
+
+    The likelihood of an outcome is `constant(outcome)` times `kernel(outcome)` at θ. A posterior
+    asks for the kernel alone. A P-value or a prediction needs `sampling`, which also covers the
+    outcomes that were not seen.
+    """
+
+    def kernel(self, outcome: Any) -> Kernel:
+        """The part of the likelihood that depends on θ. The outcome is checked here."""
+        raise NotImplementedError
+
+    def constant(self, outcome: Any) -> Number:
+        """The part that does not."""
+        raise NotImplementedError
+
+    def likelihood(self, theta: Any, outcome: Any = None) -> Number:
+        """The chance, or the density, of the outcome given θ.
+
+        >>> FixedTrials(12).likelihood("1/2", 9), UntilFailures(3).likelihood("1/2", 9)
+        (Fraction(55, 1024), Fraction(55, 4096))
+        """
+        return self.kernel(outcome).at(theta) * self.constant(outcome)
+
+    def sampling(self, theta: Any) -> Any:
+        """The distribution, given θ, of the outcome; or of one value, if that is a list of them."""
+        outcomes = self._outcomes()
+        if outcomes is None:
+            raise InvalidInput(f"{self} has too many outcomes to list")
+        return Finite({outcome: self.likelihood(theta, outcome) for outcome in outcomes})
+
+    def _outcomes(self) -> Iterable[Any] | None:
+        """Every outcome, for an experiment that has finitely many and no `sampling` of its own."""
+        return None
+
+
+def listed(outcome: Any) -> Any:
+    """One observation or many, as a sequence."""
+    if not is_collection(outcome):
+        return [outcome]
+    if isinstance(outcome, set | frozenset) or len(getattr(outcome, "shape", ())) > 1:
+        raise invalid("the outcome", outcome, "one value, or a flat list of them")
+    # Iterating an array yields NumPy's scalars, which are several times as slow to read.
+    return outcome.tolist() if hasattr(outcome, "tolist") else outcome
+
+
+def sample(outcome: Any, name: str = "an observation") -> Column:
+    return Column.of(listed(outcome), name)
+
+
+def nonnegative_sample(outcome: Any, name: str) -> Column:
+    values = sample(outcome, name)
+    if -1 in (signs := values.signs()):
+        raise invalid(name, values[signs.index(-1)], "zero or more")
+    return values

@@ -1,0 +1,124 @@
+"""Counts of events, and counts by category."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from refbayes.distributions import Finite, Poisson
+from refbayes.errors import InvalidInput
+from refbayes.exact import (
+    Column,
+    Number,
+    check_length,
+    choose,
+    factorial,
+    integer,
+    invalid,
+    is_collection,
+    nonnegative,
+    product,
+)
+from refbayes.inference.experiments.base import Experiment, listed, nonnegative_sample
+from refbayes.inference.kernels import CategoryKernel, RateKernel
+
+
+def _counts(outcome: Any) -> list[int]:
+    values = listed(outcome)
+    if isinstance(values, range):
+        Column.of(values)  # its length is checked before anything is built
+    return [integer(count, "a count") for count in values]
+
+
+class PoissonCounts(Experiment):
+    """Counts that are Poisson with mean θ × exposure: one exposure for all, or one for each.
+
+    >>> posterior(Gamma(2, rate=1), PoissonCounts(exposure=[2, "1/2"]), [7, 1])
+    Gamma(10, rate=7/2)
+    """
+
+    def __init__(self, exposure: Any = 1) -> None:
+        self.exposure: Number | tuple[Number, ...] = (
+            tuple(nonnegative_sample(exposure, "an exposure"))
+            if is_collection(exposure)
+            else nonnegative(exposure, "exposure")
+        )
+
+    def _tally(self, outcome: Any) -> dict[tuple[int, Number], int]:
+        """How often each count was seen with each exposure."""
+        counts = _counts(outcome)
+        if not isinstance(self.exposure, tuple):
+            tally = {(count, self.exposure): times for count, times in Counter(counts).items()}
+        elif len(counts) == len(self.exposure):
+            tally = Counter(zip(counts, self.exposure, strict=True))
+        else:
+            raise invalid("the outcome", outcome, f"{len(self.exposure)} counts, one an exposure")
+        for count, exposure in tally:
+            if count and not exposure:
+                raise invalid("a count", count, "0, since its exposure is 0")
+        return tally
+
+    def kernel(self, outcome: Any) -> RateKernel:
+        tally = self._tally(outcome).items()
+        return RateKernel(
+            sum(count * times for (count, _), times in tally),
+            Column.of(exposure * times for (_, exposure), times in tally).sum(),
+        )
+
+    def constant(self, outcome: Any) -> Number:
+        return product(
+            (exposure**count / factorial(count)) ** times
+            for (count, exposure), times in self._tally(outcome).items()
+        )
+
+    def sampling(self, theta: Any) -> Poisson:
+        return Poisson(nonnegative(theta, "θ") * self._one_exposure())
+
+    def _one_exposure(self) -> Number:
+        if not isinstance(self.exposure, tuple):
+            return self.exposure
+        if len(self.exposure) != 1:
+            raise invalid("exposure", self.exposure, "one number, for the law of one count")
+        return self.exposure[0]
+
+
+class Categories(Experiment):
+    """Independent draws, each in category i with chance θ[i]. The outcome is the count in each.
+
+    `n`, the number of draws, is needed only to predict more than one.
+
+    >>> posterior(Dirichlet([1, 1, 1]), Categories(), [3, 5, 2])
+    Dirichlet([4, 6, 3])
+    """
+
+    def __init__(self, n: Any = None) -> None:
+        self.n = None if n is None else integer(n, "n")
+
+    @property
+    def _draws(self) -> int:
+        return 1 if self.n is None else self.n
+
+    def kernel(self, outcome: Any) -> CategoryKernel:
+        counts = tuple(_counts(outcome))
+        if len(counts) < 2:
+            raise invalid("the outcome", outcome, "a list of two or more counts")
+        if self.n not in (None, sum(counts)):
+            raise InvalidInput(f"the counts sum to {sum(counts)}, but must sum to n, in {self}")
+        return CategoryKernel(counts)
+
+    def constant(self, outcome: Any) -> Number:
+        counts = self.kernel(outcome).counts
+        return product(map(choose, itertools.accumulate(counts), counts))
+
+    def sampling(self, theta: Any) -> Any:
+        chances = list(listed(theta))
+        return Finite({x: self.likelihood(chances, x) for x in self._splits(len(chances))})
+
+    def _splits(self, categories: int) -> Iterator[tuple[int, ...]]:
+        """Every way to share the draws among the categories, by stars and bars."""
+        places = self._draws + categories - 1
+        check_length(int(choose(places, categories - 1)), "outcomes")
+        for bars in itertools.combinations(range(places), categories - 1):
+            yield tuple(b - a - 1 for a, b in itertools.pairwise((-1, *bars, places)))
