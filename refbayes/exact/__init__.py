@@ -38,6 +38,7 @@ from refbayes.exact.inputs import (
 )
 from refbayes.exact.integrals import integral
 from refbayes.exact.inverse_tails import inverse_beta, inverse_erfc, inverse_gamma
+from refbayes.exact.matrices import Matrix
 from refbayes.exact.piecewise import maximum, minimum, where
 from refbayes.exact.powers import PI, exp, log, sqrt
 from refbayes.exact.ratio_sums import ratio_sum
@@ -53,6 +54,7 @@ __all__ = [
     "ZERO",
     "Column",
     "CrossCheck",
+    "Matrix",
     "Number",
     "Rational",
     "Real",

@@ -1,0 +1,167 @@
+"""Matrices of exact numbers."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from refbayes.errors import InvalidInput, TooLarge
+from refbayes.exact import deciding, inputs
+from refbayes.exact import matrix_operations as operations
+from refbayes.exact.matrix_fields import singular
+from refbayes.exact.matrix_forms import Listed, MatrixForm, patient
+from refbayes.exact.normal_form import TooLong
+from refbayes.exact.number import ONE, Number, Rational
+
+_MAX_RANK_TERMS = 300_000
+
+
+class Matrix:
+    """An immutable matrix. Results are fractions if the entries are, and otherwise closed forms.
+
+    A rational result that would be slow to build is a closed form too: `fraction` gives it.
+
+    >>> a = Matrix.of([[2, 1], [1, 3]])
+    >>> a.solve([1, 0]), a.determinant()
+    ([Fraction(3, 5), Fraction(-1, 5)], Fraction(5, 1))
+    >>> print(Matrix.of([[sqrt(2), 1], [1, 3]]).inverse()[0, 0])
+    0.92517188596222679054
+    """
+
+    def __init__(self, form: MatrixForm, at_once: bool = True) -> None:
+        self._form, self._at_once = form, at_once
+        self.height, self.width = form.height, form.width
+
+    @staticmethod
+    def of(rows: Iterable[Iterable[Any]]) -> Matrix:
+        table = [list(row) for row in rows]
+        if not table or len({len(row) for row in table}) > 1 or not table[0]:
+            raise InvalidInput("a matrix needs rows of one length, and at least one entry")
+        return Matrix.sparse([dict(enumerate(row)) for row in table], len(table[0]))
+
+    @staticmethod
+    def sparse(rows: Iterable[Mapping[int, Any]], width: int) -> Matrix:
+        """From each row's entries by column. Those left out are zero."""
+        table = list(rows)
+        operations.check_size(sum(map(len, table)))
+        numbers = ({j: inputs.number(x, "an entry") for j, x in row.items()} for row in table)
+        kept = [{j: x for j, x in row.items() if type(x) is not Rational or x} for row in numbers]
+        return Matrix(Listed(kept, width))
+
+    @staticmethod
+    def diagonal(entries: Iterable[Any]) -> Matrix:
+        rows = [{i: x} for i, x in enumerate(entries)]
+        return Matrix.sparse(rows, len(rows))
+
+    @staticmethod
+    def identity(size: int) -> Matrix:
+        return Matrix.diagonal([ONE] * size)
+
+    @staticmethod
+    def column(entries: Iterable[Any]) -> Matrix:
+        return Matrix.of([x] for x in entries)
+
+    def __getitem__(self, place: tuple[int, int]) -> Number:
+        i, j = range(self.height)[place[0]], range(self.width)[place[1]]
+        return self._form.entry(i, j, at_once=self._at_once)
+
+    def rows(self) -> list[list[Number]]:
+        operations.check_size(self.height * self.width)
+        return [[self[i, j] for j in range(self.width)] for i in range(self.height)]
+
+    def entries(self) -> list[Number]:
+        """Row after row, in one list."""
+        return [x for row in self.rows() for x in row]
+
+    def deferred(self) -> Matrix:
+        """The same matrix, whose entries are closed forms even if rational: quick to compare."""
+        return Matrix(self._form, at_once=False)
+
+    def _fit(self, ours: object, theirs: object) -> None:
+        if ours != theirs:
+            raise InvalidInput(f"a {self.height} by {self.width} matrix has the wrong shape here")
+
+    def __add__(self, other: Matrix) -> Matrix:
+        other._fit((self.height, self.width), (other.height, other.width))
+        return Matrix(operations.Sum(self._form, other._form))
+
+    def __sub__(self, other: Matrix) -> Matrix:
+        return self + other * -1
+
+    def __mul__(self, factor: Any) -> Matrix:
+        return Matrix(operations.Multiple(self._form, Matrix.of([[factor]])._form))
+
+    def __matmul__(self, other: Matrix) -> Matrix:
+        other._fit(self.width, other.height)
+        return Matrix(operations.Product(self._form, other._form))
+
+    def __abs__(self) -> Matrix:
+        return Matrix(operations.Absolute(self._form))
+
+    def transpose(self) -> Matrix:
+        return Matrix(operations.Transpose(self._form))
+
+    def shares(self) -> Matrix:
+        """Each row over its sum. The caller answers for the sums not being zero."""
+        return Matrix(operations.Shares(self._form))
+
+    def times_power(self, matrix: Matrix, count: int, *, stepwise: bool = False) -> Matrix:
+        """self @ matrix ** count, by repeated squaring or else one factor at a time."""
+        matrix._fit((self.width, self.width), (matrix.height, matrix.width))
+        kind = operations.RepeatedProduct if stepwise else operations.PowerProduct
+        return Matrix(kind(self._form, matrix._form, count)) if count else self
+
+    def solve(self, right: Any) -> Any:
+        """The x with self @ x = right: a Matrix for a Matrix, and a list for a list.
+
+        It is Undefined if the matrix is singular, and Undecided if it may be.
+        """
+        if not isinstance(right, Matrix):
+            return self.solve(Matrix.column(right)).entries()
+        self._fit((self.height, self.width), (right.height, right.height))
+        form = operations.Solution(self._form, right._form)
+        if not self._form.is_open and not form.is_evidently_finite() and not self.determinant():
+            raise singular()
+        return Matrix(form)
+
+    def inverse(self) -> Matrix:
+        return self.solve(Matrix.identity(self.height))  # type: ignore[no-any-return]
+
+    def determinant(self) -> Number:
+        self._fit(self.height, self.width)
+        return operations.Determinant(self._form).entry(0, 0)
+
+    def characteristic_polynomial(self) -> list[Number]:
+        """The coefficients of det(x I - self), from the constant up."""
+        self._fit(self.height, self.width)
+        return [*Matrix(operations.Polynomial(self._form)).entries()[:-1], ONE]
+
+    def rank(self) -> int:
+        """It is Undecided if that turns on a zero that no identity settles."""
+        least = min(self.height, self.width)
+        with contextlib.suppress(TooLong):
+            field = patient()
+            field.simplify = False
+            rows = self._form.exactly(field)
+            field.afford(self.height * self.width * least / 100, least, rows, growth=least)
+            return int(field.dense(rows, self.width).rank())
+        gram = self @ self.transpose() if self.height == least else self.transpose() @ self
+        if deciding.is_evidently_positive(gram.determinant()):
+            return least
+        if self.height * self.width * least > _MAX_RANK_TERMS:
+            raise TooLarge(f"the rank of a {self.height} by {self.width} matrix is past the limit")
+        return _rank(self.rows())
+
+
+def _rank(rows: list[list[Number]]) -> int:
+    """By elimination, taking every evident pivot before any zero has to be proved."""
+    rank = 0
+    while True:
+        places = [(i, j) for i, row in enumerate(rows) for j in range(len(row))]
+        evident = (at for at in places if not deciding.glance(rows[at[0]][at[1]]).contains(0))
+        pivot = next(evident, None) or next(((i, j) for i, j in places if rows[i][j]), None)
+        if pivot is None:
+            return rank
+        top, j, rank = rows.pop(pivot[0]), pivot[1], rank + 1
+        rows = [[x * top[j] - row[j] * top[k] for k, x in enumerate(row) if k != j] for row in rows]

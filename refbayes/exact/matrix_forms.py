@@ -1,0 +1,217 @@
+"""Closed forms whose value is a matrix, and the primitive that takes one entry of them."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from flint import arb, ctx
+
+from refbayes.errors import TooLarge
+from refbayes.exact import arithmetic, graph
+from refbayes.exact.balls import precision
+from refbayes.exact.deciding import FIRST_PRECISION
+from refbayes.exact.limits import EAGER_BITS, MAX_FRACTION_BITS
+from refbayes.exact.matrix_fields import (
+    Balls,
+    ClosedForms,
+    Field,
+    Fractions,
+    Rows,
+    count,
+)
+from refbayes.exact.normal_form import TooLong
+from refbayes.exact.number import ZERO, Number, Real, is_open
+from refbayes.exact.primitive import Primitive
+
+if TYPE_CHECKING:
+    from refbayes.exact.formula import Writer
+    from refbayes.exact.identities import Normaliser
+    from refbayes.exact.normal_form import Form
+
+# In seconds estimated from sizes alone, so that every machine gives the same kind of answer.
+EAGER_SECONDS, PATIENT_SECONDS = 2, 60
+_RETRY_SECONDS = 20
+_IDENTITY_TERMS, _OPEN_TERMS = 3_000, 200_000
+
+
+def eager() -> Fractions:
+    return Fractions(EAGER_SECONDS, EAGER_BITS)
+
+
+def patient() -> Fractions:
+    return Fractions(PATIENT_SECONDS, MAX_FRACTION_BITS, simplify=True)
+
+
+class MatrixForm:
+    """An operation on matrices. Its value in each field is worked out when first needed."""
+
+    # The mpmath form, with the operands as {0}, {1}, ...
+    template: str
+
+    # The multiplications that one enclosure takes, and the bits that it may lose.
+    work: float = 0
+    loss = 0
+
+    def __init__(self, height: int, width: int, entries: int, *operands: MatrixForm) -> None:
+        self.height, self.width, self.operands = height, width, operands
+        self.entries = min(entries, height * width)  # at most so many are not zero
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        raise NotImplementedError
+
+    def text(self, writer: Writer) -> str:
+        return self.template.format(*(operand.source(writer) for operand in self.operands))
+
+    @cached_property
+    def _values(self) -> dict[Hashable, Any]:
+        return {}
+
+    @cached_property
+    def _parts(self) -> list[MatrixForm]:
+        """Everything that it is built from, once each."""
+        below = dict.fromkeys(part for x in self.operands for part in (*x._parts, x))
+        return list(below)
+
+    @cached_property
+    def is_open(self) -> bool:
+        return any(operand.is_open for operand in self.operands)
+
+    @cached_property
+    def total_loss(self) -> int:
+        return self.loss + max((operand.total_loss for operand in self.operands), default=0)
+
+    def effort(self) -> float:
+        return sum(part.work + part.entries for part in (*self._parts, self))
+
+    def exactly(self, field: Fractions | ClosedForms) -> Rows:
+        """The value in fractions or in closed forms. TooLong if that passes the field's limits."""
+        kind, values = type(field), self._values
+        if kind not in values:
+            values[kind] = self.compute(field, *(x.exactly(field) for x in self.operands))
+        return values[kind]  # type: ignore[no-any-return]
+
+    @cached_property
+    def _quick_fractions(self) -> Rows | None:
+        if all(operand._quick_fractions is not None for operand in self.operands):
+            with contextlib.suppress(TooLong):
+                return self.exactly(eager())
+        return None
+
+    @cached_property
+    def _slow_fractions(self) -> Rows | None:
+        with contextlib.suppress(TooLong):
+            return self.exactly(patient())
+        return None
+
+    def enclosure(self) -> Rows:
+        """Balls at the working precision, or remembered from a higher one."""
+        if self._values.get(Balls, (0,))[0] < ctx.prec:
+            Balls().afford(0, self.entries)
+            if Fractions in self._values:
+                rows = [{j: arb(x) for j, x in row.items()} for row in self._values[Fractions]]
+            else:
+                rows = self.compute(Balls(), *(x.enclosure() for x in self.operands))
+            self._values[Balls] = ctx.prec, rows
+        return self._values[Balls][1]  # type: ignore[no-any-return]
+
+    def _padded(self, bits: int) -> int:
+        return -(-(bits + self.total_loss) // 64) * 64
+
+    def glance(self) -> Rows:
+        with precision(self._padded(FIRST_PRECISION)):
+            return self.enclosure()
+
+    def is_evidently_finite(self) -> bool:
+        if self.is_open:
+            return False
+        if self._quick_fractions is not None:
+            return True
+        return all(x.is_finite() for row in self.glance() for x in row.values())
+
+    def ball(self, i: int, j: int) -> arb:
+        """One entry. More bits are tried here, since the entry's own loop would soon give up."""
+        wanted, bits = ctx.prec, self._padded(ctx.prec)
+        for _ in range(6):
+            with precision(bits):
+                ball = self.enclosure()[i].get(j, arb(0))
+            good, bits = ball.rel_accuracy_bits(), 2 * bits
+            seconds = self.effort() * 2e-7 * (1 + (bits / 400) ** 1.5)
+            if good > wanted // 2 or seconds > _RETRY_SECONDS:
+                break
+        return ball
+
+    def entry(self, i: int, j: int, *, at_once: bool = True) -> Number:
+        if self.is_open:
+            try:
+                return self.exactly(ClosedForms(_OPEN_TERMS))[i].get(j, ZERO)  # type: ignore[no-any-return]
+            except TooLong:
+                raise TooLarge("this matrix is too large to hold a free variable") from None
+        if at_once:
+            if (rows := self._quick_fractions) is not None:
+                return arithmetic.from_fmpq(rows[i][j]) if j in rows[i] else ZERO
+            if j not in self.glance()[i]:
+                return ZERO
+        return Real(Entry(self, i, j))
+
+    def source(self, writer: Writer) -> str:
+        names = self._values.setdefault("names", WeakKeyDictionary())
+        if writer not in names:
+            names[writer] = writer.name(self.text(writer))
+        return names[writer]  # type: ignore[no-any-return]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+class Listed(MatrixForm):
+    def __init__(self, rows: Rows, width: int) -> None:
+        super().__init__(len(rows), width, count(rows))
+        self.rows = rows
+
+    @cached_property
+    def is_open(self) -> bool:
+        return any(is_open(x) for row in self.rows for x in row.values())
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        return [{j: field.entry(x) for j, x in row.items()} for row in self.rows]
+
+    def entry(self, i: int, j: int, *, at_once: bool = True) -> Number:
+        return self.rows[i].get(j, ZERO)  # type: ignore[no-any-return]
+
+    def text(self, writer: Writer) -> str:
+        rows = ", ".join(
+            "{" + ", ".join(f"{j}: {writer.write(x)}" for j, x in row.items()) + "}"
+            for row in self.rows
+        )
+        return f"mpmath.matrix([[r.get(j, 0) for j in range({self.width})] for r in [{rows}]])"
+
+
+class Entry(Primitive):
+    def __init__(self, matrix: MatrixForm, i: int, j: int) -> None:
+        self.matrix, self.i, self.j = matrix, i, j
+
+    def ball(self) -> arb:
+        return self.matrix.ball(self.i, self.j)
+
+    def source(self, writer: Writer, node: Real) -> str:
+        return f"{self.matrix.source(writer)}[{self.i}, {self.j}]"
+
+    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form:
+        if (rows := self.matrix._slow_fractions) is not None:
+            return normaliser.atoms.constant(rows[self.i].get(self.j, 0))
+        rows = self.matrix.exactly(ClosedForms(_IDENTITY_TERMS))
+        spelled = rows[self.i].get(self.j, ZERO)
+        if len(graph.walk([spelled])) > _IDENTITY_TERMS:
+            raise TooLong
+        return normaliser.form(spelled)
+
+    def key(self, normaliser: Normaliser) -> Hashable:
+        return self.matrix, self.i, self.j
+
+    def effort(self, bits: int) -> float:
+        # Entries share the work, and many of them may stand in one sum.
+        return self.matrix.effort() / max(1, self.matrix.entries)

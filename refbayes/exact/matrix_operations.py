@@ -1,0 +1,185 @@
+"""The operations on matrices, each written once for every field and once for mpmath."""
+
+from __future__ import annotations
+
+from functools import reduce
+from operator import add
+
+from flint import ctx
+
+from refbayes.errors import TooLarge
+from refbayes.exact.matrix_fields import DENSE_SPEED, Balls, Field, Rows, added, scaled, transposed
+from refbayes.exact.matrix_forms import MatrixForm
+
+MAX_ENTRIES = 4_000_000
+MAX_MULTIPLICATIONS = 2 * 10**9
+
+
+def check_size(entries: float, multiplications: float = 0) -> None:
+    if entries > MAX_ENTRIES:
+        raise TooLarge(f"a matrix of {entries:,.0f} entries is past the limit of {MAX_ENTRIES:,}")
+    if multiplications > MAX_MULTIPLICATIONS:
+        raise TooLarge(
+            f"matrix work of {multiplications:.2g} multiplications is past the limit of "
+            f"{MAX_MULTIPLICATIONS:.0e}"
+        )
+
+
+class Costly(MatrixForm):
+    def charge(self, multiplications: float, loss: int) -> None:
+        check_size(self.entries, multiplications)
+        self.work, self.loss = multiplications / DENSE_SPEED, loss
+
+
+class Transpose(MatrixForm):
+    template = "{0}.T"
+
+    def __init__(self, matrix: MatrixForm) -> None:
+        super().__init__(matrix.width, matrix.height, matrix.entries, matrix)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        return transposed(operands[0], self.height)
+
+
+class Sum(MatrixForm):
+    template = "({0} + {1})"
+
+    def __init__(self, left: MatrixForm, right: MatrixForm) -> None:
+        super().__init__(left.height, left.width, left.entries + right.entries, left, right)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        return added(*operands)
+
+
+class Multiple(MatrixForm):
+    """A matrix times the one entry of another."""
+
+    template = "({0} * {1}[0, 0])"
+
+    def __init__(self, matrix: MatrixForm, factor: MatrixForm) -> None:
+        super().__init__(matrix.height, matrix.width, matrix.entries, matrix, factor)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        rows, (factor,) = operands
+        return scaled(rows, factor[0]) if factor else [{} for _ in rows]
+
+
+class Absolute(MatrixForm):
+    template = "{0}.apply(abs)"
+
+    def __init__(self, matrix: MatrixForm) -> None:
+        super().__init__(matrix.height, matrix.width, matrix.entries, matrix)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        return [{j: abs(x) for j, x in row.items()} for row in operands[0]]
+
+
+class Shares(Absolute):
+    """Each row over its sum, which must not be zero."""
+
+    template = "mpmath.matrix((lambda m: [[x / sum(r) for x in r] for r in m.tolist()])({0}))"
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        return [scaled([row], 1 / reduce(add, row.values()))[0] for row in operands[0]]
+
+
+class Product(Costly):
+    template = "({0} * {1})"
+
+    def __init__(self, left: MatrixForm, right: MatrixForm) -> None:
+        terms = -(-left.entries * right.entries // right.height)  # if they are evenly spread
+        super().__init__(left.height, right.width, terms, left, right)
+        self.charge(min(DENSE_SPEED * terms, left.height * left.width * right.width), 2)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        return field.product(operands[0], operands[1], self.width)
+
+
+class RepeatedProduct(Costly):
+    """start * matrix ** count, one factor at a time: quick if the matrix is sparse."""
+
+    def __init__(self, start: MatrixForm, matrix: MatrixForm, count: int) -> None:
+        super().__init__(start.height, start.width, start.height * start.width, start, matrix)
+        self.count, self.template = count, f"({{0}} * {{1}} ** {count})"
+        self.charge(self.cost(), self.lost_bits())
+
+    def cost(self) -> float:
+        return min(self.count, 2**64) * self.height * self.operands[1].entries * DENSE_SPEED
+
+    def lost_bits(self) -> int:
+        return min(self.count, 32) + self.count.bit_length()
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        result, matrix = operands
+        for _ in range(self.count):
+            result = field.product(result, matrix, self.width)
+        return result
+
+
+class PowerProduct(RepeatedProduct):
+    """The same, by repeated squaring."""
+
+    def cost(self) -> float:
+        words = 1 + self.lost_bits() / 256
+        return self.count.bit_length() * (self.width + self.height) * self.width**2 * words
+
+    def lost_bits(self) -> int:
+        # In steps, so that nearby powers ask for the same precision, and share their squares.
+        return 64 << (self.count.bit_length() // 16).bit_length()
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        result, squares = operands[0], [operands[1]]
+        if isinstance(field, Balls):
+            kept = self.operands[1]._values
+            if kept.get("squares", (0,))[0] < ctx.prec:
+                kept["squares"] = ctx.prec, squares
+            squares = kept["squares"][1]
+        for place in range(self.count.bit_length()):
+            if place == len(squares):
+                squares.append(field.product(squares[-1], squares[-1], self.width))
+            if self.count >> place & 1:
+                result = field.product(result, squares[place], self.width)
+        return result
+
+
+class Solution(Costly):
+    template = "({0} ** -1 * {1})"
+
+    def __init__(self, matrix: MatrixForm, right: MatrixForm) -> None:
+        size = matrix.height
+        super().__init__(size, right.width, size * right.width, matrix, right)
+        self.charge(size**2 * (2 * size + right.width), 32)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        return field.solve(operands[0], operands[1], self.width)
+
+
+class Determinant(Costly):
+    template = "mpmath.matrix([mpmath.det({0})])"
+
+    def __init__(self, matrix: MatrixForm) -> None:
+        super().__init__(1, 1, 1, matrix)
+        self.charge(2 * matrix.height**3, 32)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        return [{0: field.determinant(operands[0])}]
+
+
+class Polynomial(Costly):
+    """The characteristic polynomial's coefficients, from the constant up."""
+
+    # Newton's identities, from the traces of the powers.
+    template = (
+        "(lambda a, c: (lambda t: [[c.append(-mpmath.fdot(c[::-1], t[:k]) / k)"
+        " for k in range(1, a.rows + 1)], mpmath.matrix([c[::-1]])][-1])"
+        "([mpmath.fsum(p[i, i] for i in range(a.rows))"
+        " for p in (a ** k for k in range(1, a.rows + 1))]))({0}, [1])"
+    )
+
+    def __init__(self, matrix: MatrixForm) -> None:
+        size = matrix.height
+        super().__init__(1, size + 1, size + 1, matrix)
+        self.charge(size**4, 32 + size)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        return [dict(enumerate(field.polynomial(operands[0])))]
