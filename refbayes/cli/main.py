@@ -45,7 +45,7 @@ class _Commands(click.Group):
         except OSError as problem:
             cause = f"{problem.filename}: {problem.strerror}" if problem.filename else str(problem)
             report_refusal(InvalidInput(cause), as_json)
-        ctx.exit(REFUSED)
+        sys.exit(REFUSED)
 
 
 @click.group(

@@ -67,3 +67,9 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="Refuse an answer that takes longer. 0 waits for ever.",
 )
+
+decimal_mark_option = click.option(
+    "--decimal-mark",
+    type=click.Choice([".", ","]),
+    help="The data file's decimal mark. Needed only if its numbers could be read both ways.",
+)

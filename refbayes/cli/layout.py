@@ -1,0 +1,143 @@
+"""How a table is laid out: what separates its cells, and which row is its header."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import re
+import statistics
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from refbayes.cli.cells import is_missing, is_number
+
+# The layout is judged on this many rows that are neither empty nor comments.
+SAMPLE = 200
+
+# The "separator" of a file with one column.
+NO_SEPARATOR = "\x1f"
+
+_COMMENT = re.compile(r"#+(\s|$)")
+_NAME = re.compile(r"(?![-+.]?\d)")
+
+
+def folded(name: str) -> str:
+    """A name without its letter case, spacing and form of accents."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def is_comment(row: list[str]) -> bool:
+    return _COMMENT.match(row[0]) is not None
+
+
+def rows_of(lines: Iterable[str], separator: str, strict: bool = True) -> Any:
+    """A CSV reader, whose `line_num` counts the lines."""
+    if separator == " ":
+        lines = (line.strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: list[str]
+    header_line: int  # the line on which the header ends, or 0 if there is none
+    fit: tuple[Any, ...]  # greater for a layout that explains the file better
+
+
+def find_layout(lines: Callable[[], Iterable[str]], wanted: str | None) -> Layout | None:
+    """The best layout, or None for an empty file. `wanted` names a column, if one is known."""
+    layouts = {}
+    for separator in ("\t", ";", "|", ",", NO_SEPARATOR, " "):
+        if separator == " " and list(layouts) != [NO_SEPARATOR]:
+            break
+        if (layout := _layout(lines(), separator, wanted)) is not None:
+            layouts[separator] = layout
+    single = layouts.get(NO_SEPARATOR)
+    # Beside another layout, one column is only a reading of cells such as 4,1 under a plain name.
+    if single and set(layouts) - {NO_SEPARATOR, " "}:
+        _, share_of_numbers, _ = single.fit
+        if share_of_numbers < 0.5 or not single.header_line or "," in single.names[0]:
+            del layouts[NO_SEPARATOR]
+    return max(layouts.values(), key=lambda layout: layout.fit, default=None)
+
+
+def _sample(
+    lines: Iterable[str], separator: str, wanted: str | None
+) -> Iterator[tuple[int, list[str]]]:
+    reader = rows_of(lines, separator, strict=False)
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if not any(cells):
+                continue
+            # A header may start with a column named "#" or "# of trials".
+            is_header = (cells[0] == "#" and any(cells[1:])) or _has(cells, wanted)
+            if is_header or not is_comment(cells):
+                yield reader.line_num, cells
+    except csv.Error:
+        return  # Reading the whole file meets this again, and says where.
+
+
+def _has(row: list[str], wanted: str | None) -> bool:
+    return wanted is not None and folded(wanted) in map(folded, row)
+
+
+def _layout(lines: Iterable[str], separator: str, wanted: str | None) -> Layout | None:
+    sample = list(itertools.islice(_sample(lines, separator, wanted), SAMPLE))
+    if not sample:
+        return None
+    rows = [row for _, row in sample]
+    body = rows[len(rows) // 2 :]
+    width = max(statistics.multimode(map(len, body)))
+    if width == 1 and separator != NO_SEPARATOR:
+        return None
+    columns = [[row[place] for row in body[-30:] if place < len(row)] for place in range(width)]
+    present = [[cell for cell in column if not is_missing(cell)] for column in columns]
+    numbers = [sum(map(is_number, column)) for column in present]
+    filled = [p for p, column in enumerate(columns) if 2 * sum(map(bool, column)) > len(column)]
+    numeric = [p for p, column in enumerate(present) if column and 2 * numbers[p] >= len(column)]
+    at = _header(rows, filled, numeric, wanted)
+    if at is None:
+        # R's names for the columns of a file with no header.
+        names, line = [f"V{place + 1}" for place in range(width)], 0
+    else:
+        names, line = rows[at], sample[at][0]
+    share = sum(numbers) / max(sum(map(len, present)), 1)
+    fit = _has(names, wanted), share, sum(len(row) == width for row in rows)
+    return Layout(separator, names, line, fit)
+
+
+def _header(
+    rows: list[list[str]], filled: list[int], numeric: list[int], wanted: str | None
+) -> int | None:
+    """The header's place among the rows, given the columns that hold anything, and numbers."""
+
+    def is_full(row: list[str]) -> bool:
+        # R and pandas leave the column of row names without a name.
+        return all(place < len(row) and row[place] for place in filled if place)
+
+    def has_names(row: list[str]) -> bool:
+        cells = (row[place] for place in numeric if place < len(row))
+        return not numeric or any(_NAME.match(cell) and not is_missing(cell) for cell in cells)
+
+    def is_data(row: list[str]) -> bool:
+        cells = [row[place] for place in numeric if place < len(row)]
+        return len(cells) == len(numeric) and all(is_number(c) or is_missing(c) for c in cells)
+
+    full = [at for at, row in enumerate(rows) if is_full(row)]
+    # Rows of numbers above a header would be data that is lost, so no header comes after two.
+    data = [at for at in full if numeric and is_data(rows[at])]
+    reach = next((at for at, after in itertools.pairwise(data) if after == at + 1), len(rows))
+    candidates = [at for at in full if at < reach and has_names(rows[at])]
+    if wanted is not None:
+        is_position = wanted.isdigit() and len(wanted) < 3
+        others = [] if is_position else full[:1] if wanted[:1].isdigit() else []
+        partial = [at for at in range(reach) if sum(map(bool, rows[at])) > 1 or len(rows[at]) == 1]
+        for at in (*candidates, *others, *(at for at in partial if has_names(rows[at]))):
+            if _has(rows[at], wanted):
+                return at
+    above_data = (at for at in candidates if at + 1 < len(rows) and is_data(rows[at + 1]))
+    return next(itertools.chain(above_data, candidates), None)
