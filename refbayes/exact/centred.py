@@ -15,7 +15,7 @@ from refbayes.exact.primitive import Variable
 _STEEP = 8
 
 
-def _factors(x: Number) -> list[Number]:
+def factors_of(x: Number) -> list[Number]:
     """The factors of a product, however it is nested."""
     result, stack = [], [x]
     while stack:
@@ -62,7 +62,7 @@ class _Centring:
             return new.get(id(y), y)
 
         for node in graph.walk([x], self.varies):
-            factors = _factors(node) if node.op is arithmetic.PRODUCT else []
+            factors = factors_of(node) if node.op is arithmetic.PRODUCT else []
             steep = [
                 factor for factor in factors if isinstance(factor, Real) and self.is_steep(factor)
             ]

@@ -144,7 +144,7 @@ def require_finite(x: Real) -> None:
 
 
 def not_proved_smaller(values: Mapping[Key, Number]) -> list[Key]:
-    """The key of every value that is not proved smaller than another: the maximum, with its ties."""
+    """The key of every value that is not proved smaller than another: the maximum and its ties."""
     best: list[Key] = []
     for key, value in values.items():
         try:

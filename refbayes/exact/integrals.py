@@ -11,12 +11,17 @@ from flint import arb, ctx
 from refbayes.exact import balls, deciding, graph, inputs, powers
 from refbayes.exact.balls import NAN
 from refbayes.exact.function import Binder, Function, traced
-from refbayes.exact.number import ZERO, Number, Rational, Real, is_infinite, is_open
+from refbayes.exact.number import ZERO, Number, Real, is_infinite, is_open
+from refbayes.exact.polynomial_integrals import polynomial_integral
 from refbayes.exact.quadrature import Integrand, Panel, Tail, integrate
 
 if TYPE_CHECKING:
     from refbayes.exact.formula import Writer
     from refbayes.exact.identities import Normaliser
+    from refbayes.exact.normal_form import Form
+
+# The size of polynomial that is integrated exactly at once (a degree of about 2,500), and on demand.
+_POLYNOMIAL_BITS, _TIE_POLYNOMIAL_BITS = 2**24, 2**29
 
 
 class _End:
@@ -161,7 +166,13 @@ class Integral(Binder):
         points = ", ".join(
             [lower, *(repr(x) for x in inner if low + margin < x < high - margin), upper]
         )
-        return f"(lambda f, size: size * mpmath.quad(lambda x: f(x) / size, [{points}]))({function}, {size})"
+        quad = f"size * mpmath.quad(lambda x: f(x) / size, [{points}])"
+        return f"(lambda f, size: {quad})({function}, {size})"
+
+    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
+        lower, upper = self.limits(node.args)
+        exact = polynomial_integral(self.function, lower, upper, _TIE_POLYNOMIAL_BITS)
+        return None if exact is None else normaliser.form(exact)
 
     def key(self, normaliser: Normaliser) -> Hashable:
         return super().key(normaliser), tuple(map(is_infinite, self.ends))
@@ -173,21 +184,25 @@ class Integral(Binder):
 def integral(function: Callable[[Number], Any], lower: Any, upper: Any) -> Number:
     """The integral of a function that is written with refbayes's numbers.
 
-    A limit may be infinite, and the function may be singular at a rational limit. One that is
+    That of a piecewise polynomial is a fraction. A limit may be infinite,
+    and the function may be singular at a rational limit. One that is
     proved to diverge is `Undefined`; one that cannot be bounded is `Undecided`.
 
     >>> print(integral(lambda x: exp(-x) / sqrt(x), 0, math.inf) ** 2)
     3.1415926535897932385
     """
     lower, upper = inputs.extended(lower, "lower"), inputs.extended(upper, "upper")
-    is_closed = not (is_open(lower) or is_open(upper))
-    if is_closed and deciding.is_evidently_positive(ZERO if lower is upper else lower - upper):
-        return -integral(function, upper, lower)
-    if lower is upper or (type(lower) is Rational and type(upper) is Rational and lower == upper):
+    if lower is upper or (
+        not isinstance(lower, Real) and not isinstance(upper, Real) and lower == upper
+    ):
         return ZERO
+    if deciding.is_evidently_positive(lower - upper):
+        return -integral(function, upper, lower)
     integrand, given = traced(function)
     if not is_open(integrand.body):
         return integrand.body * (upper - lower) if integrand.body else ZERO
+    if (exact := polynomial_integral(integrand, lower, upper, _POLYNOMIAL_BITS)) is not None:
+        return exact
     ends = [None if is_open(end) else end for end in (lower, upper)]
     result = Real(
         Integral(integrand, *ends), *(ZERO if is_infinite(e) else e for e in (lower, upper)), *given
