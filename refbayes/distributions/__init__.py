@@ -4,6 +4,7 @@ from refbayes.distributions.beta import Beta
 from refbayes.distributions.beta_binomial import BetaBinomial
 from refbayes.distributions.beta_negative_binomial import BetaNegativeBinomial
 from refbayes.distributions.binomial import Binomial
+from refbayes.distributions.dirichlet import Dirichlet, DirichletMultinomial
 from refbayes.distributions.finite import Finite, PointMass
 from refbayes.distributions.gamma import Gamma
 from refbayes.distributions.hypergeometric import Hypergeometric
@@ -16,6 +17,7 @@ from refbayes.distributions.normal import Normal
 from refbayes.distributions.pareto import Pareto
 from refbayes.distributions.poisson import Poisson
 from refbayes.distributions.student_t import StudentT
+from refbayes.distributions.transformed import LocationScale, SquareRoot
 from refbayes.distributions.truncated import Truncated
 from refbayes.distributions.uniform import Uniform
 
@@ -24,11 +26,14 @@ __all__ = [
     "BetaBinomial",
     "BetaNegativeBinomial",
     "Binomial",
+    "Dirichlet",
+    "DirichletMultinomial",
     "Finite",
     "Flat",
     "Gamma",
     "Hypergeometric",
     "InverseGamma",
+    "LocationScale",
     "LogFlat",
     "Lomax",
     "Mixture",
@@ -37,6 +42,7 @@ __all__ = [
     "Pareto",
     "PointMass",
     "Poisson",
+    "SquareRoot",
     "StudentT",
     "Truncated",
     "Uniform",

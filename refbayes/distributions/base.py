@@ -97,6 +97,8 @@ def one_of(family: str, **choices: Any) -> tuple[str, Any]:
 
 
 class Distribution(Value):
+    is_proper = True  # False for a prior whose total mass is infinite
+
     def rvs(self, size: Any = None, rng: Any = None) -> Any:
         """Independent random draws, as floats or integers.
 

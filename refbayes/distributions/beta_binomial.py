@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 
+def ways(shape: Number, count: Number) -> Number:
+    """The binomial coefficient of shape + count - 1 over count."""
+    return 1 / ((shape + count) * beta(shape, count + 1))
+
+
 class BetaBinomial(Discrete):
     """Binomial(n, θ), with θ drawn from Beta(a, b).
 
@@ -32,9 +37,6 @@ class BetaBinomial(Discrete):
         return n * a * b * (a + b + n) / ((a + b) ** 2 * (a + b + 1))
 
     def _mass(self, k: Number) -> Number:
-        def ways(shape: Number, count: Number) -> Number:
-            return 1 / ((shape + count) * beta(shape, count + 1))
-
         return ways(self.a, k) * ways(self.b, self.n - k) / ways(self.a + self.b, self.n)
 
     def _at_least(self, k: Number) -> Number:

@@ -10,6 +10,8 @@ from refbayes.exact import INFINITY, ONE, ZERO, Number
 
 
 class Improper(Continuous):
+    is_proper = False
+
     def __init__(self) -> None:
         """It has no parameters."""
 
@@ -19,7 +21,9 @@ class Improper(Continuous):
         )
 
     _pdf_anywhere = _cdf_anywhere = _sf_anywhere = _quantile_anywhere = _refuse
-    _cdf = _moment = moment = expect = entropy = modes = hpd = _draw = _refuse
+    _cdf = _quantile = _partial_moment = _expect = _moment = moment = expect = entropy = modes = (
+        hpd
+    ) = _draw = _refuse
 
 
 class Flat(Improper):

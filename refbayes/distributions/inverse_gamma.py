@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.univariate import Order
 from refbayes.exact import (
     INFINITY,
     ZERO,
@@ -13,6 +14,7 @@ from refbayes.exact import (
     exp,
     gamma,
     inverse_gamma,
+    is_infinite,
     is_open,
     log,
     lower_gamma,
@@ -38,10 +40,19 @@ class InverseGamma(Continuous):
     def support(self) -> tuple[Number, Number]:
         return ZERO, INFINITY
 
-    def _moment(self, order: int) -> Number:
+    def var(self) -> Number:
+        return self._moment(2) / (self.shape - 1)
+
+    def _moment(self, order: Order) -> Number:
         if not is_open(self.shape) and self.shape <= order:
             raise self._no_moment(order, f"shape > {order}")
         return self.scale**order * rising(self.shape, -order)
+
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
+        if not is_infinite(upper) and self.shape <= order:
+            return super()._partial_moment(order, lower, upper)
+        moment = self._moment(order)
+        return moment * InverseGamma(self.shape - order, scale=self.scale)._between(lower, upper)
 
     def entropy(self) -> Number:
         shape = self.shape

@@ -5,9 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from refbayes.distributions.improper import Flat, LogFlat
+from refbayes.distributions.log_uniform import LogUniform
+from refbayes.distributions.uniform import Uniform
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undefined
-from refbayes.exact import INFINITY, Number, brief, extended, invalid, maximum, minimum
+from refbayes.exact import (
+    INFINITY,
+    ZERO,
+    Number,
+    brief,
+    extended,
+    invalid,
+    is_infinite,
+    maximum,
+    minimum,
+)
 
 
 class Truncated(Univariate):
@@ -26,8 +39,16 @@ class Truncated(Univariate):
         if self.lower > self.upper:
             raise invalid("lower", self.lower, f"at most upper, {brief(self.upper)}")
         self.has_atoms, self.has_density = dist.has_atoms, dist.has_density
-        self._before = dist._cdf_anywhere(self.lower) - dist._pmf_anywhere(self.lower)
-        self._after = dist._sf_anywhere(self.upper)
+        start, stop = maximum(dist.support()[0], self.lower), minimum(dist.support()[1], self.upper)
+        law = dist._law if isinstance(dist, Truncated) and not dist.is_proper else dist
+        if start < stop and not (is_infinite(start) or is_infinite(stop)):
+            if isinstance(law, Flat):
+                law = Uniform(start, stop)
+            elif isinstance(law, LogFlat) and start:
+                law = LogUniform(start, stop)
+        self._law, self.is_proper = law, law.is_proper
+        self._before = law._below(start) if law.is_proper else ZERO
+        self._after = law._sf_anywhere(stop) if law.is_proper else ZERO
         self._kept = 1 - self._before - self._after
         if not self._kept:
             raise Undefined(
@@ -35,29 +56,29 @@ class Truncated(Univariate):
             )
 
     def support(self) -> tuple[Number, Number]:
-        lower, upper = self.dist.support()
+        lower, upper = self._law.support()
         return maximum(lower, self.lower), minimum(upper, self.upper)
 
     def _density(self, x: Number) -> Number:
-        return self.dist._density(x) / self._kept
+        return self._law._density(x) / self._kept
 
     def _density_at_end(self, x: Number) -> Number:
-        return self.dist._pdf_anywhere(x) / self._kept
+        return self._law._pdf_anywhere(x) / self._kept
 
     def _pmf_anywhere(self, x: Number) -> Number:
-        return self.dist._pmf_anywhere(x) / self._kept * (self.lower <= x <= self.upper)
+        return self._law._pmf_anywhere(x) / self._kept * (self.lower <= x <= self.upper)
 
     def _cdf(self, x: Number) -> Number:
-        return (self.dist._cdf(x) - self._before) / self._kept
+        return (self._law._cdf(x) - self._before) / self._kept
 
     def _sf(self, x: Number) -> Number:
-        return (self.dist._sf(x) - self._after) / self._kept
+        return (self._law._sf(x) - self._after) / self._kept
 
     def _quantile(self, p: Number, upper: bool) -> Number:
-        return self.dist._quantile((self._after if upper else self._before) + p * self._kept, upper)
+        return self._law._quantile((self._after if upper else self._before) + p * self._kept, upper)
 
     def _partial_moment(self, order: int, lower: Number, upper: Number) -> Number:
-        return self.dist._partial_moment(order, lower, upper) / self._kept
+        return self._law._partial_moment(order, lower, upper) / self._kept
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
-        return self.dist._expect(function, lower, upper) / self._kept
+        return self._law._expect(function, lower, upper) / self._kept

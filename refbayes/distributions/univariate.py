@@ -8,18 +8,20 @@ variable; other layers use those too.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from refbayes.distributions.base import Distribution
-from refbayes.errors import InvalidInput, Undefined
+from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import (
     HALF,
     ONE,
     ZERO,
     Number,
+    brief,
     each,
     extended,
     integer,
+    is_evidently_positive,
     is_infinite,
     is_open,
     log,
@@ -30,6 +32,18 @@ from refbayes.exact import (
 
 if TYPE_CHECKING:
     from numpy.random import Generator
+
+MAX_ORDER = 1_000
+
+# A moment's order: an int, or a fraction where the variable is never negative.
+Order: TypeAlias = "int | Number"
+
+
+def check_order(order: int) -> int:
+    """For a moment that is a sum with a term for each lower order."""
+    if order > MAX_ORDER:
+        raise TooLarge(f"order is {brief(order)}, past the limit of {MAX_ORDER:,} for this moment")
+    return order
 
 
 class Univariate(Distribution):
@@ -138,7 +152,7 @@ class Univariate(Distribution):
     def _moment(self, order: int) -> Number:
         return self._partial_moment(order, *self.support())
 
-    def _partial_moment(self, order: int, lower: Number, upper: Number) -> Number:
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         """The mean of X**order over lower <= X <= upper, counting zero elsewhere."""
         return self._expect(lambda x: x**order, lower, upper)
 
@@ -146,8 +160,8 @@ class Univariate(Distribution):
         """The mean of function(X) over lower <= X <= upper, counting zero elsewhere."""
         raise NotImplementedError
 
-    def _no_moment(self, order: int, rule: str) -> Undefined:
-        name = {1: "mean", 2: "variance"}.get(order, f"moment of order {order}")
+    def _no_moment(self, order: Order, rule: str) -> Undefined:
+        name = "mean" if order == 1 else "variance" if order == 2 else f"moment of order {order}"
         return Undefined(f"{self} has no {name}: that needs {rule}")
 
     def _pmf_anywhere(self, x: Number) -> Number:
@@ -183,6 +197,17 @@ class Univariate(Distribution):
         if x < lower or (not self.has_atoms and x == lower):
             return before
         return after if x >= upper else tail(x)
+
+    def _below(self, x: Number) -> Number:
+        """P(X < x)."""
+        return self._cdf_anywhere(x) - self._pmf_anywhere(x)
+
+    def _between(self, lower: Number, upper: Number) -> Number:
+        """P(lower <= X <= upper), from the tail in which it loses least to cancellation."""
+        below = self._below(lower)
+        if is_evidently_positive(below - HALF):
+            return self._sf_anywhere(lower) + self._pmf_anywhere(lower) - self._sf_anywhere(upper)
+        return self._cdf_anywhere(upper) - below
 
     def _quantile_anywhere(self, p: Number, upper: bool) -> Number:
         if not is_open(p) and p in (0, 1):

@@ -1,0 +1,157 @@
+"""The law of a monotone function of a continuous variable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.univariate import Order, Univariate, check_order
+from refbayes.errors import Undefined
+from refbayes.exact import (
+    Number,
+    choose,
+    derivative,
+    extended,
+    invalid,
+    log,
+    number,
+    sqrt,
+    total,
+)
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+
+class Transformed(Continuous):
+    """The law of g(X). A subclass gives g as `_forward`, and its inverse as `_backward`."""
+
+    _reverses = False  # whether g decreases
+
+    def __init__(self, dist: Univariate) -> None:
+        if not isinstance(dist, Univariate) or dist.has_atoms or not dist.is_proper:
+            raise invalid("dist", dist, "a proper distribution of one number, with a density")
+        self.dist = dist
+
+    def _forward(self, x: Number) -> Number:
+        raise NotImplementedError
+
+    def _backward(self, y: Number) -> Number:
+        raise NotImplementedError
+
+    def _ends(self, through: Callable[[Number], Number], *ends: Number) -> tuple[Number, Number]:
+        first, second = map(through, ends)
+        return (second, first) if self._reverses else (first, second)
+
+    def support(self) -> tuple[Number, Number]:
+        return self._ends(self._forward, *self.dist.support())
+
+    def _stretching(self, y: Number) -> Number:
+        """|dx / dy|."""
+        return derivative(self._backward)(y) * (-1 if self._reverses else 1)
+
+    def entropy(self) -> Number:
+        return self.dist.entropy() - self.expect(lambda y: log(self._stretching(y)))
+
+    def _density(self, y: Number) -> Number:
+        return self.dist._density(self._backward(y)) * self._stretching(y)
+
+    def _cdf(self, y: Number) -> Number:
+        return (self.dist._sf if self._reverses else self.dist._cdf)(self._backward(y))
+
+    def _sf(self, y: Number) -> Number:
+        return (self.dist._cdf if self._reverses else self.dist._sf)(self._backward(y))
+
+    def _quantile(self, p: Number, upper: bool) -> Number:
+        return self._forward(self.dist._quantile(p, upper != self._reverses))
+
+    def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
+        ends = self._ends(self._backward, lower, upper)
+        return self.dist._expect(lambda x: function(self._forward(x)), *ends)
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        import numpy as np
+
+        draws = self.dist._draw(rng, count)
+        return np.array([float(self._forward(extended(x))) for x in draws])
+
+
+class LocationScale(Transformed):
+    """The law of loc + scale X. The scale may be negative.
+
+    >>> LocationScale(Beta(2, 2), loc=1, scale=-2).support()
+    (Fraction(-1, 1), Fraction(1, 1))
+    """
+
+    def __init__(self, dist: Univariate, loc: Any = 0, scale: Any = 1) -> None:
+        super().__init__(dist)
+        self.loc, self.scale = number(loc, "loc"), number(scale, "scale")
+        if not self.scale:
+            raise invalid("scale", scale, "other than zero")
+        self._reverses = self.scale < 0
+
+    def _forward(self, x: Number) -> Number:
+        return self.loc + self.scale * x
+
+    def _backward(self, y: Number) -> Number:
+        return (y - self.loc) / self.scale
+
+    def _stretching(self, y: Number) -> Number:
+        return 1 / abs(self.scale)
+
+    def var(self) -> Number:
+        return self.scale**2 * self.dist.var()
+
+    def entropy(self) -> Number:
+        return self.dist.entropy() + log(abs(self.scale))
+
+    def _moment(self, order: int) -> Number:
+        return self._expanded(order, self.dist.moment)
+
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
+        if not isinstance(order, int):
+            return super()._partial_moment(order, lower, upper)
+        ends = self._ends(self._backward, lower, upper)
+        return self._expanded(order, lambda k: self.dist._partial_moment(k, *ends))
+
+    def _expanded(self, order: int, moment: Callable[[int], Number]) -> Number:
+        return total(
+            choose(order, k) * self.scale**k * moment(k) * self.loc ** (order - k)
+            for k in range(check_order(order), -1, -1)
+        )
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        return float(self.loc) + float(self.scale) * self.dist._draw(rng, count)
+
+
+class SquareRoot(Transformed):
+    """The law of sqrt(X): a standard deviation, from the law of a variance.
+
+    >>> SquareRoot(InverseGamma(3, scale=2)).moment(2)
+    Fraction(1, 1)
+    """
+
+    def __init__(self, dist: Univariate) -> None:
+        super().__init__(dist)
+        if dist.support()[0] < 0:
+            raise invalid("dist", dist, "a distribution with no mass below zero")
+
+    def _forward(self, x: Number) -> Number:
+        return sqrt(x)
+
+    def _backward(self, y: Number) -> Number:
+        return y**2
+
+    def _stretching(self, y: Number) -> Number:
+        return 2 * y
+
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
+        half = number(order) / 2 if order % 2 else int(order) // 2
+        try:
+            return self.dist._partial_moment(half, lower**2, upper**2)
+        except Undefined:
+            raise self._no_moment(order, f"one of order {half} for {self.dist}") from None
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        return self.dist._draw(rng, count) ** 0.5
