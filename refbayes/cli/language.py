@@ -145,10 +145,15 @@ class _Reader:
         if name in self._parameters:
             return lambda scope: scope[name]
         # A column may share its name with a function, since a column is never called.
+        value: Any
         if name in self._data and not (called and names.is_public(name)):
             value = self._data[name]
+        elif name == "data" and self._data:
+            value = self._data
         else:
             value = names.public(name, [*self._parameters, *self._data])
+            if self._data and name in names.TAKE_A_SAMPLE:
+                value = names.without_missing(value)
         return lambda scope: value
 
     def _read_attribute(self, node: ast.Attribute) -> _Part:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import re
 from collections.abc import Callable, Iterable
@@ -37,6 +38,7 @@ def check_items(count: int) -> None:
 
 
 def _range(*ends: Any) -> range:
+    """Whole numbers, as Python's range gives them."""
     if not 1 <= len(ends) <= 3:
         raise InvalidInput("range takes a stop, or a start, a stop and perhaps a step")
     values = range(*(integer(end, "an argument of range", at_least=None) for end in ends))
@@ -45,18 +47,58 @@ def _range(*ends: Any) -> range:
 
 
 def _sum(values: Iterable[Any]) -> Number:
+    """The exact sum."""
     if not is_collection(values):
         raise invalid("sum's argument", values, "a list of numbers")
     items = list(values)
+    if any(item is None for item in items):
+        raise InvalidInput("sum's argument has missing values: known(...) leaves them out")
     if all(isinstance(item, int) for item in items):
         return number(sum(items))
     return total(extended(item, "a term of the sum") for item in items)
+
+
+def _known(values: Any, *others: Any) -> list[Any]:
+    """The values that are not missing, from the rows where the other columns have none missing."""
+    for column in (values, *others):
+        if not isinstance(column, list | tuple) or len(column) != len(values):
+            raise invalid("known's argument", column, "a list, as long as the others")
+    rows = zip(values, *others, strict=True)
+    return [row[0] for row in rows if all(item is not None for item in row)]
+
+
+def _count(values: Any, item: Any) -> int:
+    """How many of the values equal the item, which must be among them if it is a label."""
+    if not isinstance(values, list | tuple):
+        raise invalid("count's first argument", values, "a list")
+    if isinstance(item, str) and item not in values:
+        labels = (value for value in values if isinstance(value, str))
+        raise InvalidInput(f"the label {brief(item)} is never there{suggestion(item, labels)}")
+    return values.count(item)
+
+
+# Their last argument is an outcome, in which a missing value has no place to keep.
+TAKE_A_SAMPLE = ("posterior", "evidence", "bayes_factor")
+
+
+def without_missing(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def on_known(*args: Any, **named: Any) -> Any:
+        if isinstance(named.get("outcome"), list):
+            named["outcome"] = _known(named["outcome"])
+        elif args and isinstance(args[-1], list):
+            args = (*args[:-1], _known(args[-1]))
+        return function(*args, **named)
+
+    return on_known
 
 
 _BUILT_IN: dict[str, Any] = {
     "range": _range,
     "sum": _sum,
     "len": len,
+    "known": _known,
+    "count": _count,
     "abs": lambda x: abs(extended(x)),
     "inf": INFINITY,
     "pi": PI,

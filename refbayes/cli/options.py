@@ -68,6 +68,10 @@ timeout_option = click.option(
     help="Refuse an answer that takes longer. 0 waits for ever.",
 )
 
+data_option = click.option(
+    "--data", "file", metavar="FILE", help="A table, such as a CSV file. - is standard input."
+)
+
 decimal_mark_option = click.option(
     "--decimal-mark",
     type=click.Choice([".", ","]),

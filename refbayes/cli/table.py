@@ -237,8 +237,9 @@ class Table:
                 )
             self._lines.pop()
             self.left_out["row{s} of totals"] += 1
-        elif len(self) > 3 and not last[0] and any(map(self._ends_in_sum, numeric)):
-            if not any(map(is_missing, self.column_at(0).texts[:-1])):
+        elif len(self) > 3 and not last[0]:
+            stands_out = not any(map(is_missing, self.column_at(0).texts[:-1]))
+            if stands_out and any(map(self._ends_in_sum, numeric)):
                 raise self._refuse(
                     self._lines[-1],
                     "the row has no first cell, and holds the sum of the rows above: "

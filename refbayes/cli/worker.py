@@ -11,20 +11,22 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 from refbayes.cli.progress import progress
 from refbayes.cli.refusals import as_refusal
 from refbayes.errors import RefbayesError, TooLarge
 
+_Answer = TypeVar("_Answer")
+
 # A fork starts with everything loaded. Windows has none, and on macOS it is not safe.
 _PROCESSES: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 
-class Worker:
+class Worker(Generic[_Answer]):
     """Answers questions with `function`, in one process that is replaced if it is lost."""
 
-    def __init__(self, function: Callable[[Any], str], seconds: float) -> None:
+    def __init__(self, function: Callable[[Any], _Answer], seconds: float) -> None:
         self._function, self._seconds = function, seconds
         self._process: Any = None
 
@@ -34,7 +36,7 @@ class Worker:
     def __exit__(self, *details: object) -> None:
         self._stop()
 
-    def ask(self, question: Any) -> str:
+    def ask(self, question: Any) -> _Answer:
         """`function(question)`, or its refusal, or TooLarge if it ran out of time or memory."""
         if self._process is None:
             self._start()
@@ -43,7 +45,7 @@ class Worker:
             with progress():
                 in_time = self._pipe.poll(self._seconds or None)
             if in_time:
-                answer: str | RefbayesError = self._pipe.recv()
+                answer: _Answer | RefbayesError = self._pipe.recv()
         except (EOFError, OSError):
             self._stop()
             raise TooLarge("the work was cut short, most likely for lack of memory") from None
@@ -68,7 +70,7 @@ class Worker:
             self._process = None
 
 
-def _serve(function: Callable[[Any], str], pipe: Any) -> None:
+def _serve(function: Callable[[Any], Any], pipe: Any) -> None:
     # FLINT's last words would land among the answers.
     silence = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
@@ -78,7 +80,6 @@ def _serve(function: Callable[[Any], str], pipe: Any) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     while True:
         question = pipe.recv()
-        answer: str | RefbayesError
         try:
             answer = function(question)
         except Exception as problem:

@@ -4,18 +4,28 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from refbayes.cli import results
 from refbayes.cli.language import MAX_LENGTH, evaluate
-from refbayes.cli.options import digits_option, json_option, timeout_option
-from refbayes.cli.refusals import REFUSED, report_refusal
+from refbayes.cli.options import (
+    data_option,
+    decimal_mark_option,
+    digits_option,
+    json_option,
+    timeout_option,
+)
+from refbayes.cli.progress import progress
+from refbayes.cli.refusals import REFUSED, plain, report_refusal
 from refbayes.cli.worker import Worker
-from refbayes.errors import RefbayesError
+from refbayes.errors import InvalidInput, RefbayesError
+
+if TYPE_CHECKING:
+    from refbayes.cli.columns import Columns
 
 
 class _Eval(click.Command):
@@ -27,10 +37,19 @@ class _Eval(click.Command):
 
 @click.command("eval", cls=_Eval, short_help="Work out an expression, or one on each input line.")
 @click.argument("expression")
+@data_option
+@decimal_mark_option
 @digits_option
 @json_option
 @timeout_option
-def command(expression: str, digits: int, as_json: bool, timeout: float) -> None:
+def command(
+    expression: str,
+    file: str | None,
+    decimal_mark: str | None,
+    digits: int,
+    as_json: bool,
+    timeout: float,
+) -> None:
     """Work out EXPRESSION, or with - each line of standard input.
 
     The syntax is Python's, with refbayes's public names. Decimals and / are exact. A name on
@@ -42,17 +61,20 @@ def command(expression: str, digits: int, as_json: bool, timeout: float) -> None
       refbayes eval --data coal.csv "posterior(Gamma(1, rate=1), PoissonCounts(), disasters)"
       refbayes eval --json - < questions.txt
 
+    With --data, each column is a list under its own name, or under data["any name"].
     With --json -, each line gets one flushed line of JSON, and an error does not end the run.
     """
-    data: Mapping[str, Any] = {}
-    with Worker(partial(_answer, data, digits, as_json), timeout) as worker:
+    if file == "-" == expression:
+        raise InvalidInput("standard input can hold the data or the expressions, but not both")
+    columns = None if file is None else _read_columns(file, decimal_mark)
+    with Worker(partial(_answer, columns, digits, as_json), timeout) as worker:
         if expression != "-":
-            click.echo(worker.ask(expression))
+            _show(*worker.ask(expression))
             return
         refused = False
         for line in _input_lines():
             try:
-                click.echo(worker.ask(line))
+                _show(*worker.ask(line))
             except RefbayesError as refusal:
                 report_refusal(refusal, as_json)
                 refused = True
@@ -61,12 +83,42 @@ def command(expression: str, digits: int, as_json: bool, timeout: float) -> None
         sys.exit(REFUSED)
 
 
-def _answer(data: Mapping[str, Any], digits: int, as_json: bool, source: str) -> str:
-    value = evaluate(source, data)
+def _read_columns(file: str, decimal_mark: str | None) -> Columns:
+    from refbayes.cli.columns import Columns
+    from refbayes.cli.table import read_table
+
+    with progress("reading"):
+        table = read_table(file, decimal_mark=decimal_mark)
+    for note in table.notes():
+        _note(f"left out {note}")
+    return Columns(table)
+
+
+def _answer(
+    columns: Columns | None, digits: int, as_json: bool, source: str
+) -> tuple[str, list[str]]:
+    """The answer, and what has not yet been said about the data."""
+    value = evaluate(source, columns)
     if as_json:
-        return json.dumps(results.as_json(value, digits))
-    wants_fraction = source.lstrip().startswith("fraction(")
-    return results.as_lines(value, digits, results.MAX_ANSWER if wants_fraction else results.SHORT)
+        answer = json.dumps(results.as_json(value, digits))
+    else:
+        wants_fraction = source.lstrip().startswith("fraction(")
+        longest = results.MAX_ANSWER if wants_fraction else results.SHORT
+        answer = results.as_lines(value, digits, longest)
+    if columns is None:
+        return answer, []
+    notes, columns.notes = columns.notes, []
+    return answer, notes
+
+
+def _show(answer: str, notes: list[str]) -> None:
+    for note in notes:
+        _note(note)
+    click.echo(answer)
+
+
+def _note(words: str) -> None:
+    click.echo(f"refbayes: {plain(words)}", err=True)
 
 
 def _input_lines() -> Iterator[str]:
