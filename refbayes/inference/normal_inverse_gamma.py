@@ -1,0 +1,59 @@
+"""The normal-inverse-gamma distribution of a normal population's mean and variance."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from refbayes.distributions import InverseGamma, StudentT
+from refbayes.distributions.base import Joint
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import Undefined
+from refbayes.exact import ZERO, Number, number, positive, sqrt
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+
+class MeanAndVariance(Joint):
+    """A joint distribution with the marginals "mean", "variance" and "sd"."""
+
+    def keys(self) -> list[str]:
+        return ["mean", "variance", "sd"]
+
+
+class NormalInverseGamma(MeanAndVariance):
+    """The variance is InverseGamma(shape, scale); given it, the mean is Normal(loc, variance / count).
+
+    >>> NormalInverseGamma(5, count=2, shape=3, scale=4)["mean"].var()
+    Fraction(1, 1)
+    """
+
+    def __init__(self, loc: Any, *, count: Any, shape: Any, scale: Any) -> None:
+        self.loc, self.count = number(loc, "loc"), positive(count, "count")
+        self.shape, self.scale = positive(shape, "shape"), positive(scale, "scale")
+        self._variance = InverseGamma(self.shape, scale=self.scale)
+
+    def _marginal(self, name: str) -> Univariate:
+        if name == "mean":
+            return StudentT(2 * self.shape, self.loc, sqrt(self.scale / (self.shape * self.count)))
+        if name == "variance":
+            return self._variance
+        from refbayes.distributions.transformed import SquareRoot
+
+        return SquareRoot(self._variance)
+
+    def _covariance(self, first: str, second: str) -> Number:
+        # The mean varies as much as the sd does, so each pair needs some moment of the sd.
+        order = 3 if "variance" in (first, second) else 2
+        if 2 * self.shape <= order:
+            raise Undefined(
+                f"{self} has no covariance of {first} and {second}: that needs 2 shape > {order}"
+            )
+        if "mean" in (first, second):
+            return ZERO
+        return self["sd"]._moment(3) - self["sd"].mean() * self._variance.mean()
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        variance = self._variance._draw(rng, count)
+        mean = rng.normal(float(self.loc), (variance / float(self.count)) ** 0.5)
+        return {"mean": mean, "variance": variance, "sd": variance**0.5}
