@@ -49,7 +49,7 @@ class Layout:
 
 def find_layout(lines: Callable[[], Iterable[str]], wanted: str | None) -> Layout | None:
     """The best layout, or None for an empty file. `wanted` names a column, if one is known."""
-    layouts = {}
+    layouts: dict[str, Layout] = {}
     for separator in ("\t", ";", "|", ",", NO_SEPARATOR, " "):
         if separator == " " and list(layouts) != [NO_SEPARATOR]:
             break

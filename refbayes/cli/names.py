@@ -170,7 +170,7 @@ def attribute(value: Any, name: str) -> Any:
 def signature(function: Callable[..., Any]) -> inspect.Signature:
     """The parameters of a public function or class, without their types."""
     is_class = isinstance(function, type) and inspect.isfunction(function.__init__)  # type: ignore[misc]
-    found = inspect.signature(function.__init__ if is_class else function)  # type: ignore[misc]
+    found = inspect.signature(function.__init__ if is_class else function)
     parameters = list(found.parameters.values())[is_class:]
     return inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
 

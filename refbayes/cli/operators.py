@@ -69,7 +69,7 @@ def combine(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
             return left * times if left else left
         if operation is operator.add and type(left) is type(right):
             check_items(size(left) + size(right))
-            return left + right
+            return operation(left, right)
     left, right = operand(left), operand(right)
     if is_infinite(left) and is_infinite(right):
         # Both are floats, whose own arithmetic has rules of its own.

@@ -9,7 +9,7 @@ import click
 from refbayes.cli.language import evaluate
 from refbayes.cli.results import DIGITS
 from refbayes.errors import InvalidInput, RefbayesError
-from refbayes.exact import digits, extended, integer
+from refbayes.exact import digits, extended, integer, probability
 
 
 def evaluate_option(source: str, option: str) -> Any:
@@ -76,4 +76,13 @@ decimal_mark_option = click.option(
     "--decimal-mark",
     type=click.Choice([".", ","]),
     help="The data file's decimal mark. Needed only if its numbers could be read both ways.",
+)
+
+level_option = click.option(
+    "--level",
+    type=EXPRESSION,
+    default="0.95",
+    show_default=True,
+    callback=lambda ctx, param, level: probability(level, "--level"),
+    help="The probability that an interval holds.",
 )

@@ -11,6 +11,7 @@ import click
 from refbayes.cli.refusals import enclosure_text, plain, refusal_json
 from refbayes.cli.results import DIGITS, as_json, as_text
 from refbayes.errors import RefbayesError, Undecided, Undefined
+from refbayes.exact import Number, Rational, brief, number
 
 
 def text_or_reason(quantity: Callable[[], Any], digits: int = DIGITS) -> str:
@@ -35,6 +36,16 @@ def json_or_error(quantity: Callable[[], Any], digits: int = DIGITS) -> Any:
         return as_json(quantity(), digits)
     except RefbayesError as refusal:
         return refusal_json(refusal)
+
+
+def percent(level: Number) -> str:
+    """A level as a label: 95%, or 2/3 if no short decimal is equal to it."""
+    shown = f"{100 * level:.15g}"
+    return (
+        f"{shown}%"
+        if isinstance(level, Rational) and number(shown) == 100 * level
+        else brief(level)
+    )
 
 
 def table_text(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> str:

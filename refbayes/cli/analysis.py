@@ -1,0 +1,135 @@
+"""One prior, one set of data, and what the `posterior` command reports of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import refbayes as rb
+from refbayes.cli.names import call, describe
+from refbayes.cli.observations import Observed, Source
+from refbayes.distributions.base import Distribution, Joint
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput
+from refbayes.exact import Number, bounds, is_infinite, number
+from refbayes.inference.experiments import BernoulliExperiment, Experiment
+
+# The experiment that each family of priors is conjugate to, where that needs no more said.
+_CONJUGATE = {
+    "Gamma": "PoissonCounts",
+    "Pareto": "UniformBound",
+    "Dirichlet": "Categories",
+    "NormalInverseGamma": "NormalSample",
+    "tuple": "NormalSample",
+}
+_EXAMPLES = {"InverseGamma": "NormalVariance(mean=0)", "LogFlat": "PoissonCounts()"}
+
+# A grid on an infinite range stops where the posterior has this much left.
+_BEYOND_THE_GRID = number("1e-12")
+
+Quantities = dict[str, Callable[[], Any]]
+
+
+def _family(prior: Any) -> str:
+    """The name of the prior's family, or of the one family that it is mixed or cut from."""
+    if isinstance(prior, rb.Truncated):
+        return _family(next(iter(prior.parameters.values())))
+    if isinstance(prior, rb.Mixture):
+        families = set(map(_family, prior.components)) - {"PointMass", "Finite"}
+        return families.pop() if len(families) == 1 else "Mixture"
+    return type(prior).__name__
+
+
+def observe(prior: Any, experiment: Any, source: Source) -> Observed:
+    """The data, under the experiment that was named, or else the one that the options suggest."""
+    if isinstance(experiment, type):
+        experiment = call(experiment, experiment.__name__, [], {})
+    if experiment is None and not source.is_trials:
+        experiment = _suggested(prior, source)
+    if experiment is None or isinstance(experiment, BernoulliExperiment):
+        return source.trials_of(experiment)
+    if not isinstance(experiment, Experiment):
+        raise InvalidInput(
+            f"--experiment is {describe(experiment)}, but must be one such as UntilFailures(3)"
+        )
+    return source.values_of(experiment)
+
+
+def _suggested(prior: Any, source: Source) -> Experiment | None:
+    """None stands for a fixed number of trials."""
+    family = _family(prior)
+    if source.exposure is not None:
+        return rb.PoissonCounts()
+    if family in _CONJUGATE:
+        return getattr(rb, _CONJUGATE[family])()  # type: ignore[no-any-return]
+    if isinstance(prior, Univariate) and 0 <= prior.support()[0] <= prior.support()[1] <= 1:
+        return None
+    example = _EXAMPLES.get(family, "NormalMean(sd=1)")
+    raise InvalidInput(
+        f"with the prior {describe(prior)}, say how the data came about, as in "
+        f'--experiment "{example}", or give --successes and --failures'
+    )
+
+
+@dataclass(frozen=True)
+class Analysis:
+    prior: Any
+    observed: Observed
+    posterior: Any
+
+    @classmethod
+    def of(cls, prior: Any, observed: Observed) -> Analysis:
+        is_pair = isinstance(prior, tuple) and all(isinstance(p, Distribution) for p in prior)
+        if not (isinstance(prior, Distribution) or is_pair):
+            raise InvalidInput(f"--prior is {describe(prior)}, but must be one such as Beta(2, 2)")
+        return cls(prior, observed, rb.posterior(prior, observed.experiment, observed.outcome))
+
+    def evidence(self) -> Number:
+        return rb.evidence(self.prior, self.observed.experiment, self.observed.outcome)
+
+    def marginals(self) -> dict[str, Any]:
+        """Each parameter's posterior by name, or nothing if there is only one parameter."""
+        return dict(self.posterior.items()) if isinstance(self.posterior, Joint) else {}
+
+    def on_grid(self, cells: int, lower: Any, upper: Any) -> tuple[Analysis, Number, Number]:
+        """The same data under the discretised prior, and the ends of the grid."""
+        if not isinstance(self.posterior, Univariate):
+            raise InvalidInput("--grid is for a posterior with one parameter")
+        ends = [lower, upper]
+        for side, quantile in enumerate((self.posterior.ppf, self.posterior.isf)):
+            if ends[side] is None:
+                ends[side] = self.posterior.support()[side]
+            if is_infinite(ends[side]):
+                ends[side] = self._round_end(quantile(_BEYOND_THE_GRID), side)
+        prior = rb.grid(self.prior, cells=cells, lower=ends[0], upper=ends[1])
+        return Analysis.of(prior, self.observed), ends[0], ends[1]
+
+    def _round_end(self, end: Number, side: int) -> Number:
+        """A short decimal a little beyond `end`, however narrow the posterior is."""
+        quartiles = self.posterior.interval("1/2")
+        slack, digits = bounds(quartiles[1] - quartiles[0], 1)[1], 1
+        while abs((rounded := bounds(end, digits)[side]) - end) > 4 * slack:
+            digits += 1
+        return rounded
+
+
+def quantities(law: Any, level: Number, hpd: bool) -> Quantities:
+    """What is reported of one parameter. Each is worked out when called, and may refuse."""
+    listed: Quantities = {
+        "mean": law.mean,
+        "variance": law.var,
+        "sd": law.std,
+        "median": law.median,
+        "mode": lambda: _one_or_all(law.modes()),
+        "interval": lambda: law.interval(level),
+    }
+    if hpd:
+        listed["hpd"] = lambda: law.hpd(level)
+    if isinstance(law, rb.Mixture):
+        listed["weights"] = lambda: list(law.weights)
+    return listed
+
+
+def _one_or_all(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values

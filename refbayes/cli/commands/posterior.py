@@ -1,0 +1,146 @@
+"""`refbayes posterior`: a report on one posterior."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from refbayes.cli.analysis import Analysis, Quantities, observe, quantities
+from refbayes.cli.observations import Source, trial_options
+from refbayes.cli.options import (
+    COUNT,
+    digits_option,
+    evaluate_option,
+    json_option,
+    level_option,
+    timeout_option,
+)
+from refbayes.cli.report import json_or_error, percent, table_text, text_or_reason
+from refbayes.cli.results import as_json, as_text
+from refbayes.cli.worker import Worker
+from refbayes.errors import InvalidInput
+from refbayes.exact import Number, brief
+
+
+@click.command("posterior", short_help="Report the posterior for a prior and some data.")
+@click.option("--prior", required=True, metavar="EXPR", help='Such as "Beta(2, 2)".')
+@click.option(
+    "--experiment",
+    metavar="EXPR",
+    help='Such as "UntilFailures(3)" or "NormalMean(sd=2)". The default is the one that the '
+    "prior is conjugate to.",
+)
+@trial_options
+@click.option("--outcome", metavar="EXPR", help='The data themselves, such as "[1, 3, 2]".')
+@click.option("--exposure", metavar="EXPR", help="The exposures of counts, or their column.")
+@level_option
+@click.option("--hpd", is_flag=True, help="Add the region of highest density.")
+@click.option("--grid", type=COUNT, metavar="N", help="Add the answers on a grid of N cells.")
+@click.option("--lower", metavar="X", help="Where the grid starts.")
+@click.option("--upper", metavar="X", help="Where the grid ends.")
+@digits_option
+@json_option
+@timeout_option
+def command(timeout: float, **options: Any) -> None:
+    """Report the posterior: its name, mean, variance, median, mode, interval and evidence.
+
+    \b
+      refbayes posterior --prior "Beta(2, 2)" --successes 9 --failures 3 --grid 100
+      refbayes posterior --prior "Beta(2, 2)" --data pin.csv --column toss --success U
+      refbayes posterior --prior "Gamma(1, rate=1)" --data coal.csv --column disasters
+      refbayes posterior --prior "Flat()" --experiment "NormalMean(sd=2)" --outcome "4.1, 5.3"
+
+    Empty and NA cells are left out, and counted in the report.
+    """
+    settings = {name: options.pop(name) for name in _Request.__annotations__ if name != "source"}
+    request = _Request(source=Source(**options), **settings)
+    with Worker(request.answer, timeout) as worker:
+        click.echo(worker.ask(None))
+
+
+@dataclass(frozen=True)
+class _Request:
+    source: Source
+    prior: str
+    experiment: str | None
+    level: Number
+    hpd: bool
+    grid: int | None
+    lower: str | None
+    upper: str | None
+    digits: int
+    as_json: bool
+
+    def answer(self, _: None) -> str:
+        prior, experiment, lower, upper = (
+            None if (typed := getattr(self, name)) is None else evaluate_option(typed, f"--{name}")
+            for name in ("prior", "experiment", "lower", "upper")
+        )
+        if self.grid is None and (self.lower or self.upper):
+            raise InvalidInput("--lower and --upper are for --grid: to cut a prior, use Truncated")
+        analysis = Analysis.of(prior, observe(prior, experiment, self.source))
+        grid = None if self.grid is None else analysis.on_grid(self.grid, lower, upper)
+        return (
+            json.dumps(self._json(analysis, grid)) if self.as_json else self._text(analysis, grid)
+        )
+
+    def _quantities(self, analysis: Analysis) -> Quantities:
+        own = {} if analysis.marginals() else quantities(analysis.posterior, self.level, self.hpd)
+        return own | {"evidence": analysis.evidence}
+
+    def _json(self, analysis: Analysis, grid: tuple[Analysis, Number, Number] | None) -> Any:
+        def worked_out(listed: Quantities) -> dict[str, Any]:
+            return {name: json_or_error(ask, self.digits) for name, ask in listed.items()}
+
+        report = worked_out(
+            {
+                "posterior": lambda: analysis.posterior,
+                "prior": lambda: analysis.prior,
+                "experiment": lambda: analysis.observed.experiment,
+                "level": lambda: self.level,
+                **self._quantities(analysis),
+            }
+        )
+        report["data"] = analysis.observed.facts
+        if marginals := analysis.marginals():
+            report["marginals"] = {
+                name: worked_out(quantities(law, self.level, self.hpd))
+                for name, law in marginals.items()
+            }
+        if grid is not None:
+            ends = as_json({"lower": grid[1], "upper": grid[2]}, self.digits)
+            report["grid"] = {"cells": self.grid, **ends, **worked_out(self._quantities(grid[0]))}
+        return report
+
+    def _text(self, analysis: Analysis, grid: tuple[Analysis, Number, Number] | None) -> str:
+        rows = [
+            ["prior", as_text(analysis.prior)],
+            ["experiment", as_text(analysis.observed.experiment)],
+            ["data", analysis.observed.summary],
+            ["posterior", as_text(analysis.posterior)],
+            [],
+        ]
+        for name, law in analysis.marginals().items():
+            rows += [[name, as_text(law)], *self._rows(quantities(law, self.level, self.hpd)), []]
+        if grid is None:
+            rows += self._rows(self._quantities(analysis))
+        else:
+            title = f"grid of {self.grid:,} cells on [{brief(grid[1])}, {brief(grid[2])}]"
+            rows.append(["", "exact posterior", title])
+            rows += self._rows(self._quantities(analysis), self._quantities(grid[0]))
+        return table_text(rows)
+
+    def _rows(self, first: Quantities, *others: Quantities) -> list[list[str]]:
+        """A row for each quantity, with a cell for each of the posteriors that has it."""
+        labels = {
+            "interval": f"{percent(self.level)} interval",
+            "hpd": f"{percent(self.level)} HPD",
+        }
+        return [
+            [labels.get(name, name)]
+            + [text_or_reason(each[name], self.digits) for each in (first, *others) if name in each]
+            for name in first
+        ]
