@@ -11,6 +11,7 @@ from refbayes.exact.number import (  # isort: skip
     Number,
     Rational,
     Real,
+    floats_refused,
     is_infinite,
     is_open,
 )
@@ -20,8 +21,9 @@ from refbayes.exact.deciding import estimate, is_evidently_positive, not_proved_
 from refbayes.exact.floats import on_floats
 from refbayes.exact.formatting import brief, digits, latex, text
 from refbayes.exact.formula import CrossCheck, cross_check, formula
-from refbayes.exact.function import derivative
+from refbayes.exact.function import closed_form, derivative
 from refbayes.exact.gamma import beta, choose, digamma, factorial, gamma, rising
+from refbayes.exact.graph import variable
 from refbayes.exact.identities import fraction, simplified
 from refbayes.exact.inputs import (
     decimal,
@@ -36,7 +38,7 @@ from refbayes.exact.inputs import (
     positive,
     probability,
 )
-from refbayes.exact.integrals import integral
+from refbayes.exact.integrals import integral, landmarks
 from refbayes.exact.inverse_tails import inverse_beta, inverse_erfc, inverse_gamma
 from refbayes.exact.matrices import Matrix
 from refbayes.exact.piecewise import maximum, minimum, where
@@ -63,6 +65,7 @@ __all__ = [
     "brief",
     "check_length",
     "choose",
+    "closed_form",
     "cross_check",
     "decimal",
     "derivative",
@@ -75,6 +78,7 @@ __all__ = [
     "exp",
     "extended",
     "factorial",
+    "floats_refused",
     "formula",
     "fraction",
     "gamma",
@@ -89,6 +93,7 @@ __all__ = [
     "is_evidently_positive",
     "is_infinite",
     "is_open",
+    "landmarks",
     "latex",
     "log",
     "lower_gamma",
@@ -110,5 +115,6 @@ __all__ = [
     "text",
     "total",
     "upper_gamma",
+    "variable",
     "where",
 ]

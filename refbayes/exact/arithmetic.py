@@ -6,10 +6,10 @@ in 1 - (1 - tail) cancel exactly and the tail keeps its relative accuracy.
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Hashable, Iterable
-from functools import reduce
 from math import gcd
 from typing import TYPE_CHECKING, Any, cast
 
@@ -20,7 +20,7 @@ from refbayes.exact import deciding, powers
 from refbayes.exact.balls import to_ball, to_fmpq
 from refbayes.exact.limits import EAGER_BITS, SHORT_BITS
 from refbayes.exact.number import MINUS_ONE, ONE, ZERO, Number, Rational, Real, rational
-from refbayes.exact.primitive import Primitive
+from refbayes.exact.primitive import Primitive, spread
 
 if TYPE_CHECKING:
     from refbayes.exact.envelope import Envelope
@@ -59,6 +59,11 @@ class Affine(Primitive):
 
     box = ball
 
+    def across(self, *args: Any) -> Any:
+        shift, scale, term = args
+        term = term if scale == 1 else spread(operator.mul, scale, term)
+        return term if shift.is_zero() else spread(operator.add, shift, term)
+
     def build(self, shift: Number, scale: Number, term: Number) -> Number:
         return add(shift, multiply(scale, term))
 
@@ -93,9 +98,12 @@ class AffineExpm1(Affine):
 
 class Sum(Primitive):
     def ball(self, *terms: Any) -> Any:
-        return reduce(operator.add, terms)
+        return functools.reduce(operator.add, terms)
 
     box = envelope = ball
+
+    def across(self, *args: Any) -> Any:
+        return functools.reduce(functools.partial(spread, operator.add), args)
 
     def build(self, *terms: Number) -> Number:
         return total(terms)
@@ -113,9 +121,12 @@ class Sum(Primitive):
 
 class Product(Primitive):
     def ball(self, *factors: Any) -> Any:
-        return reduce(operator.mul, factors)
+        return functools.reduce(operator.mul, factors)
 
     box = envelope = ball
+
+    def across(self, *args: Any) -> Any:
+        return functools.reduce(functools.partial(spread, operator.mul), args)
 
     def build(self, *factors: Number) -> Number:
         return product(factors)
@@ -130,7 +141,7 @@ class Product(Primitive):
         return product(node.args[:index] + node.args[index + 1 :])
 
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form:
-        return reduce(operator.mul, args)
+        return functools.reduce(operator.mul, args)
 
 
 AFFINE, AFFINE_EXPM1, SUM, PRODUCT = Affine(), AffineExpm1(), Sum(), Product()
@@ -296,7 +307,7 @@ def product(factors: Iterable[Number]) -> Number:
     if not rest:
         return constant
     if isinstance(constant, float):
-        return reduce(multiply, rest, constant)
+        return functools.reduce(multiply, rest, constant)
     if isinstance(constant, Real):
         return Real(PRODUCT, constant, *rest)
     return multiply(constant, Real(PRODUCT, *rest) if len(rest) > 1 else rest[0])

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 # Up to this length, each entry is simply built as its own closed form.
 _SHORT = 32
+_BATCH = 1_024
 _LONGEST_IDENTITY = 5_000
 
 
@@ -277,7 +278,14 @@ class _Mapped(Column):
         return _Mapped(self.function, tuple(column.take(places) for column in self.columns))
 
     def _enclose(self) -> list[arb]:
-        balls = list(map(self.function.balls(), *(column._enclosures() for column in self.columns)))
+        columns = [column._enclosures() for column in self.columns]
+        balls = [
+            ball
+            for start in range(0, len(self), _BATCH)
+            for ball in self.function.across(
+                *(column[start : start + _BATCH] for column in columns)
+            )
+        ]
         # Building an entry runs its checks, and settles cases such as 0**0.
         return [b if b.is_finite() else graph.enclose(self[i]) for i, b in enumerate(balls)]
 

@@ -58,17 +58,17 @@ class Envelope:
         return replace(self, factor=UNIT * self.factor)
 
     def integral(self, log_stop: arb) -> arb:
-        """A ball around the integral from 0 to exp(log_stop), which is at most `reach`."""
+        """A ball around the integral of f(u) / u up to exp(log_stop), at most `reach`."""
         if self.factor.is_zero():
             return _ZERO
         flat = self.flat()
-        order = flat.order + 1
+        order = flat.order
         return flat.factor * (log_stop * order).exp() / order if order > 0 else NAN
 
     def diverges(self) -> bool:
-        """Whether the integral is proved infinite."""
+        """Whether that integral is proved infinite."""
         has_sign = self.factor > 0 or self.factor < 0
-        return bool(has_sign and (self.growth.factor > 0 if self.growth else self.order <= -1))
+        return bool(has_sign and (self.growth.factor > 0 if self.growth else self.order <= 0))
 
     def __add__(self, other: Envelope) -> Envelope:
         if self.factor.is_zero() or other.factor.is_zero():

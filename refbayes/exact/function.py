@@ -13,7 +13,7 @@ from refbayes.errors import InvalidInput, RefbayesError
 from refbayes.exact import arithmetic, graph, inputs
 from refbayes.exact.balls import BOX_NAN
 from refbayes.exact.number import FREE_VARIABLE_ADVICE, ONE, ZERO, Number, Real, is_open
-from refbayes.exact.primitive import Primitive, Variable
+from refbayes.exact.primitive import Primitive, Variable, spread
 
 if TYPE_CHECKING:
     from refbayes.exact.identities import Normaliser
@@ -62,11 +62,41 @@ class Function:
         """The enclosure on real balls, at the current precision."""
         return self.program("balls", lambda op: op.ball, graph.enclose)
 
+    def across(self, *args: arb | list[arb]) -> list[arb]:
+        """The enclosure in each row of some lists of narrow balls. The first must be a list."""
+        values = self.program("across", lambda op: op.across, graph.enclose)(*args)
+        if type(values) is not list:
+            return [values] * len(args[0])
+        if all(map(arb.is_finite, values)):
+            return values
+        return spread(self.balls(), *args)
+
     def boxes(self) -> Callable[..., acb]:
         """The enclosure on complex boxes: finite only if the function is analytic on them."""
         return self.program(
             "boxes", lambda op: op.box or _through_real_line(op), lambda x: acb(graph.enclose(x))
         )
+
+    @cached_property
+    def _plan(self) -> tuple[list[Number], list[tuple[Primitive, itemgetter[Any]]], int]:
+        """The constants, the steps, and the slot of the result. Equal terms share one slot."""
+
+        def name(x: Number) -> Hashable:
+            return id(x) if isinstance(x, Real) else x.as_integer_ratio()
+
+        args = [self.body, *(arg for node in self.nodes for arg in node.args)]
+        fixed = {name(x): x for x in args if not is_open(x)}
+        slots = {key: index for index, key in enumerate([*fixed, *self.parameters])}
+        first, steps = len(slots), []
+        for node in self.nodes:
+            places = tuple(slots[name(arg)] for arg in node.args)
+            key = (node.op, places) if places else node.op
+            if key not in slots:
+                slots[key] = first + len(steps)
+                lone = slice(places[0], places[0] + 1)
+                steps.append((node.op, itemgetter(*places) if places[1:] else itemgetter(lone)))
+            slots[id(node)] = slots[key]
+        return list(fixed.values()), steps, slots[name(self.body)]
 
     def program(
         self,
@@ -77,26 +107,9 @@ class Function:
         """A straight-line program that applies each primitive's `method`, kept under `name`."""
         if name in self._programs and self._programs[name][0] == ctx.prec:
             return self._programs[name][1]
-        inner = [node for node in self.nodes if not isinstance(node.op, Variable)]
-        fixed = {id(x): x for node in inner for x in node.args if not is_open(x)}
-        if not is_open(self.body):
-            fixed[id(self.body)] = self.body
-        constants = [constant(x) for x in fixed.values()]
-        slot = {key: index for index, key in enumerate(fixed)}
-        for node in self.nodes:
-            if isinstance(node.op, Variable):
-                slot[id(node)] = len(fixed) + self.parameters.index(node.op)
-        steps = []
-        for index, node in enumerate(inner, len(fixed) + len(self.parameters)):
-            places = [slot[id(arg)] for arg in node.args]
-            fetch = (
-                itemgetter(*places)
-                if len(places) > 1
-                else itemgetter(slice(places[0], places[0] + 1))
-            )
-            steps.append((method(node.op), fetch))
-            slot[id(node)] = index
-        last = slot[id(self.body)]
+        fixed, plan, last = self._plan
+        constants = [constant(x) for x in fixed]
+        steps = [(method(op), fetch) for op, fetch in plan]
 
         def run(*args: Any) -> Any:
             values = [*constants, *args]
@@ -181,3 +194,11 @@ def derivative(function: Callable[[Number], Any]) -> Callable[[Number], Number]:
     """
     closed, outer = traced(function)
     return lambda x: closed.partial()(x, *outer)
+
+
+def closed_form(function: Callable[..., Any], count: int = 1) -> Function:
+    """A user's function of `count` numbers, traced once, so that it can be pickled."""
+    closed, outer = traced(function, count)
+    if outer:
+        raise InvalidInput("a function here cannot use the free variable of another function")
+    return closed

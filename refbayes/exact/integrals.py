@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from flint import arb, ctx
 from refbayes.exact import balls, deciding, graph, inputs, powers
 from refbayes.exact.balls import NAN
 from refbayes.exact.function import Binder, Function, traced
+from refbayes.exact.leading import with_leading_power
 from refbayes.exact.number import ZERO, Number, Real, is_infinite, is_open
 from refbayes.exact.polynomial_integrals import polynomial_integral
 from refbayes.exact.quadrature import Integrand, Panel, Tail, integrate
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from refbayes.exact.identities import Normaliser
     from refbayes.exact.normal_form import Form
 
-# The size of polynomial that is integrated exactly at once (a degree of about 2,500), and on demand.
+# The size of polynomial that is integrated exactly at once (degree 2,500 or so), and on demand.
 _POLYNOMIAL_BITS, _TIE_POLYNOMIAL_BITS = 2**24, 2**29
 
 
@@ -36,21 +38,41 @@ class _End:
                 return function(-inwards / u, *given) / u**2
             return function(end + inwards * u, *given)
 
-        self.near_zero = Function(function.parameters, seen_from(u))
-        self.integrand = Integrand(
-            Function(function.parameters, seen_from(powers.exp(-u)) * powers.exp(-u))
-        )
+        self.plain = Integrand(with_leading_power(Function(function.parameters, seen_from(u))))
 
-    def pieces(self, reach: arb, given: Sequence[arb]) -> tuple[Tail, arb]:
-        """The integral over u < reach, as a tail and a remainder."""
+    @cached_property
+    def near_zero(self) -> Function:
+        """The integrand times u, so that an order of 1e-300 is not left as a difference."""
+        parameters, body = self.plain.function.parameters, self.plain.function.body
+        return with_leading_power(Function(parameters, body * graph.variable(parameters[0])))
+
+    @cached_property
+    def stretched(self) -> Integrand:
+        """The integrand in s = -log(u), which moves the end off to infinity."""
+        s, *given = map(graph.variable, self.near_zero.parameters)
+        body = self.near_zero(powers.exp(-s), *given)
+        return Integrand(Function(self.near_zero.parameters, body))
+
+    def pieces(self, reach: arb, given: Sequence[arb]) -> tuple[Panel | Tail, arb]:
+        """The integral over u < reach, as a piece and a remainder."""
+        if _is_analytic_at(self.plain, arb(0), reach, given):
+            return Panel(self.plain, given, arb(0), reach.mid()), _sliver(self.plain, reach, given)
         start = -reach.log()
-        tail = Tail(self.near_zero, self.integrand, given, start.mid())
-        return tail, _sliver(self.integrand, start, given)
+        tail = Tail(self.near_zero, self.stretched, given, start.mid())
+        return tail, _sliver(self.stretched, start, given)
 
-    def point(self, s: arb) -> arb:
+    def point(self, panel: Panel, place: arb) -> arb:
+        """Where a place in one of its panels lies in the whole range."""
+        u = place if panel.integrand is self.plain else (-place).exp()
         if is_infinite(self.end):
-            return -self.inwards * s.exp()
-        return graph.enclose(self.end) + self.inwards * (-s).exp()
+            return -self.inwards / u
+        return graph.enclose(self.end) + self.inwards * u
+
+
+def _is_analytic_at(integrand: Integrand, point: arb, length: arb, given: Sequence[arb]) -> bool:
+    margin = abs(length).min(arb(1)).upper() * arb(2) ** (-ctx.prec // 2) + point.rad()
+    margin = margin if margin > 0 else arb(2) ** -ctx.prec
+    return bool(integrand.bound(point.mid(), margin, margin, given).is_finite())
 
 
 def _sliver(integrand: Integrand, limit: arb, given: Sequence[arb]) -> arb:
@@ -76,21 +98,15 @@ class Integral(Binder):
         return {}
 
     @cached_property
-    def _landmarks(self) -> list[tuple[arb, arb]]:
-        """The starts of the last evaluation's panels, with their masses."""
+    def _finished(self) -> list[tuple[Panel, arb]]:
         return []
 
     def _improper_end(self, side: int, limit: arb, other: arb, given: Sequence[arb]) -> _End | None:
         end = self.ends[side]
         if end is None:
             return None
-        if not is_infinite(end):
-            margin = (
-                abs(other - limit).min(arb(1)).upper() * arb(2) ** (-ctx.prec // 2) + limit.rad()
-            )
-            margin = margin if margin > 0 else arb(2) ** -ctx.prec
-            if self._integrand.bound(limit.mid(), margin, margin, given).is_finite():
-                return None
+        if not is_infinite(end) and _is_analytic_at(self._integrand, limit, other - limit, given):
+            return None
         if side not in self._seen_ends:
             self._seen_ends[side] = _End(self.function, end, -1 if side else 1)
         return self._seen_ends[side]
@@ -126,16 +142,23 @@ class Integral(Binder):
                 pieces.append(Panel(self._integrand, given, start, stop))
         if direction < 0 and improper:
             return NAN
-        self._landmarks.clear()
+        self._finished.clear()
         return direction * integrate(pieces, self._remember) + slivers
 
     def _remember(self, piece: Panel | Tail, value: arb) -> None:
         if isinstance(piece, Panel):
-            end = next(
-                (e for e in self._seen_ends.values() if e.integrand is piece.integrand), None
-            )
-            for point in (piece.start, piece.stop):
-                self._landmarks.append((end.point(point) if end else point, value.abs_upper()))
+            self._finished.append((piece, value))
+
+    def landmarks(self) -> list[float]:
+        """The ends of the last evaluation's panels, those with the most mass first."""
+        points = []
+        for panel, _ in sorted(self._finished, key=lambda pair: -pair[1].abs_upper()):
+            places = [panel.start, panel.stop]
+            for end in self._seen_ends.values():
+                if panel.integrand in (end.plain, vars(end).get("stretched")):
+                    places = [end.point(panel, place) for place in places]
+            points += [float(place) for place in places if place.is_finite()]
+        return [point for point in dict.fromkeys(points) if math.isfinite(point)]
 
     def limits(self, args: Sequence[Number]) -> list[Number]:
         return [end if end is not None else arg for end, arg in zip(self.ends, args, strict=False)]
@@ -160,8 +183,8 @@ class Integral(Binder):
         # the mass lies, and about how much there is.
         size = writer.estimate(deciding.glance(node).abs_upper(), 2)
         low, high = (deciding.estimate(end) for end in self.limits(node.args))
-        heavy = sorted(self._landmarks, key=lambda mark: mark[1], reverse=True)[:48]
-        inner = sorted({float(point) for point, _ in heavy})
+        with balls.precision(deciding.FIRST_PRECISION):
+            inner = sorted(self.landmarks()[:24])
         margin = 1e-12 * min(1.0, high - low)
         points = ", ".join(
             [lower, *(repr(x) for x in inner if low + margin < x < high - margin), upper]
@@ -210,3 +233,11 @@ def integral(function: Callable[[Number], Any], lower: Any, upper: Any) -> Numbe
     if not result.free:
         deciding.require_finite(result)
     return result
+
+
+def landmarks(x: Number) -> list[float]:
+    """Points, in order, that cut the integrals in x into smooth pieces. They prove nothing."""
+    deciding.glance(x)
+    with balls.precision(deciding.FIRST_PRECISION):
+        integrals = [node.op for node in graph.walk([x]) if isinstance(node.op, Integral)]
+        return sorted({point for op in integrals for point in op.landmarks()})

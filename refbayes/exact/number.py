@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 import numbers
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -21,6 +23,23 @@ FREE_VARIABLE_ADVICE = (
     "`if`, comparisons, float() or math.*: write it with + - * / **, abs and refbayes's exp, log, "
     "sqrt, minimum and maximum"
 )
+
+FLOAT_ADVICE = (
+    "a function given to refbayes cannot use float() or math.*, which would round: write it with "
+    "+ - * / **, abs and refbayes's exp, log, sqrt, minimum and maximum"
+)
+_FLOATS_REFUSED = ContextVar("floats refused", default=False)
+
+
+@contextmanager
+def floats_refused() -> Iterator[None]:
+    """While a user's function runs on exact numbers, keep it from rounding them unawares."""
+    token = _FLOATS_REFUSED.set(True)
+    try:
+        yield
+    finally:
+        _FLOATS_REFUSED.reset(token)
+
 
 _Operator: TypeAlias = "Callable[[Any, Any], Number]"
 
@@ -86,6 +105,8 @@ class _Exact:
         return piecewise.absolute(cast("Number", self))
 
     def __float__(self) -> float:
+        if _FLOATS_REFUSED.get():
+            raise InvalidInput(FLOAT_ADVICE)
         return rounding.to_float(cast("Number", self))
 
     def __format__(self, spec: str) -> str:
@@ -177,7 +198,7 @@ class Real(_Exact):
         return self._equals(other)
 
     def __hash__(self) -> int:
-        return hash(float(self))
+        return hash(rounding.to_float(self))
 
     def __bool__(self) -> bool:
         return deciding.sign(self) != 0

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import TYPE_CHECKING, Any, cast
 
 from flint import acb, arb, fmpz
 
 from refbayes.errors import Undefined
-from refbayes.exact import arithmetic, balls, deciding, formatting, inputs
+from refbayes.exact import arithmetic, balls, boxes, deciding, formatting, inputs
 from refbayes.exact.balls import BOX_NAN
 from refbayes.exact.limits import SHORT_BITS
 from refbayes.exact.number import (
@@ -24,7 +25,7 @@ from refbayes.exact.number import (
     is_open,
     rational,
 )
-from refbayes.exact.primitive import Primitive, Transcendental
+from refbayes.exact.primitive import Primitive, Transcendental, spread
 
 if TYPE_CHECKING:
     from refbayes.exact.envelope import Envelope
@@ -33,21 +34,12 @@ if TYPE_CHECKING:
     from refbayes.exact.normal_form import Form
 
 
-def _off_the_cut(z: acb) -> bool:
-    """Whether z keeps clear of the negative real axis, where log is not analytic."""
-    return bool(z.real > 0 or z.imag > 0 or z.imag < 0)
-
-
 class Power(Transcendental):
     ball = staticmethod(balls.power)
+    box = staticmethod(boxes.power)
 
-    def box(self, base: acb, exponent: acb) -> acb:
-        if exponent.imag.is_zero() and exponent.real.is_integer():
-            count = abs(exponent.real)
-            if not (count > 4 and base.real > 0):
-                # Invert first: the power of a wide box may wrap around zero.
-                return _whole_power(base if exponent.real > 0 else 1 / base, count)
-        return (exponent * base.log()).exp() if _off_the_cut(base) else BOX_NAN
+    def across(self, *args: Any) -> Any:
+        return spread(operator.pow, *args)
 
     def build(self, base: Number, exponent: Number) -> Number:
         return power(base, exponent)
@@ -74,18 +66,11 @@ class Power(Transcendental):
         return args[0] ** args[1]
 
 
-def _whole_power(z: acb, count: arb) -> acb:
-    if count < 64:
-        return z ** int(count.unique_fmpz())
-    reach = balls.error(z.abs_upper() ** count)
-    return acb(reach, reach)
-
-
 class Exp(Transcendental):
     template = "mpmath.exp({0})"
     is_positive = True
     ball = staticmethod(arb.exp)
-    box = staticmethod(acb.exp)
+    box = staticmethod(boxes.exp)
 
     def build(self, x: Number) -> Number:
         return exp(x)
@@ -105,7 +90,7 @@ class Log(Transcendental):
     ball = staticmethod(arb.log)
 
     def box(self, z: acb) -> acb:
-        return z.log() if _off_the_cut(z) else BOX_NAN
+        return z.log() if boxes.is_off_the_cut(z) else BOX_NAN
 
     def build(self, x: Number) -> Number:
         return log(x)
@@ -205,11 +190,29 @@ def _merged_power(base: Real, exponent: Number, whole: bool) -> Number | None:
     if type(base.op) is Power:
         inner_base, inner = base.args
         is_root = type(inner) is Rational and inner._denominator > 1
-        if whole or is_root:
+        if whole or is_root or _is_never_negative(inner_base):
             return power(inner_base, inner * exponent)
-    if base.op is arithmetic.PRODUCT and base.free and whole:
-        return arithmetic.product(power(factor, exponent) for factor in base.args)
+    if base.op is arithmetic.PRODUCT and base.free:
+        apart = [factor for factor in base.args if whole or _is_never_negative(factor)]
+        rest = arithmetic.product(x for x in base.args if not any(x is y for y in apart))
+        if apart:
+            return arithmetic.product(power(factor, exponent) for factor in [*apart, rest])
     return None
+
+
+def _is_never_negative(x: Number, depth: int = 8) -> bool:
+    """Whether the way that x is written shows x >= 0, whatever its free variables are."""
+    if not (isinstance(x, Real) and x.free):
+        return x >= 0 if isinstance(x, Rational) else deciding.is_evidently_positive(x)
+    if x.op.is_positive or depth == 0:
+        return x.op.is_positive
+    if x.op is POWER:
+        base, exponent = x.args
+        is_odd_or_unknown = not isinstance(exponent, Rational) or (exponent - 1) % 2 == 0
+        return not is_odd_or_unknown or _is_never_negative(base, depth - 1)
+    return x.op in (arithmetic.AFFINE, arithmetic.SUM, arithmetic.PRODUCT) and all(
+        _is_never_negative(arg, depth - 1) for arg in x.args
+    )
 
 
 def evident_logarithm(x: Real) -> Number | None:

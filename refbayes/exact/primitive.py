@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from flint import acb, arb
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
     from refbayes.exact.number import Number, Real
 
 _SINGLE: dict[type, object] = {}
+
+
+def spread(operation: Callable[..., arb], *args: arb | list[arb]) -> arb | list[arb]:
+    if list not in map(type, args):
+        return operation(*args)
+    return list(map(operation, *(arg if type(arg) is list else repeat(arg) for arg in args)))
 
 
 class Primitive:
@@ -47,6 +54,13 @@ class Primitive:
         if cls.__init__ is not object.__init__:
             return super().__new__(cls)
         return cast("Self", _SINGLE.setdefault(cls, super().__new__(cls)))
+
+    def across(self, *args: arb | list[arb]) -> arb | list[arb]:
+        """`ball` in each row of some lists, where a lone ball stands for every row.
+
+        It is tuned for narrow balls, and may give NaN where `ball` would not.
+        """
+        return spread(self.ball, *args)
 
     def source(self, writer: Writer, node: Real) -> str:
         return self.template.format(*map(writer.write, node.args))

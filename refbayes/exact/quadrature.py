@@ -9,6 +9,7 @@ from __future__ import annotations
 import heapq
 import itertools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -27,10 +28,11 @@ _FARTHEST_UNBOUNDED = 2**15
 
 
 @lru_cache(maxsize=256)
-def _gauss_legendre(count: int, bits: int) -> list[tuple[arb, arb]]:
-    """The positive nodes of an even rule on [-1, 1], with their weights."""
+def _gauss_legendre(count: int, bits: int) -> tuple[list[arb], list[arb]]:
+    """The nodes and weights of an even rule on [-1, 1]."""
     with precision(bits):
-        return [arb.legendre_p_root(count, k, weight=True) for k in range(count // 2)]
+        half = [arb.legendre_p_root(count, k, weight=True) for k in range(count // 2)]
+        return [side * x for x, _ in half for side in (1, -1)], [w for _, w in half for _ in "+-"]
 
 
 def _even_at_least(count: float) -> int:
@@ -129,16 +131,14 @@ class Panel:
                 break
         if best is None:
             return None
-        total = arb(0)
-        for node, weight in _gauss_legendre(best[0], ctx.prec):
-            offset = radius * node
-            total += weight * (at(centre - offset, *given) + at(centre + offset, *given))
-        return total * radius + balls.error(best[1])
+        nodes, weights = _gauss_legendre(best[0], ctx.prec)
+        values = self.integrand.function.across([centre + radius * node for node in nodes], *given)
+        return sum(map(operator.mul, weights, values)) * radius + balls.error(best[1])
 
 
 @dataclass
 class Tail:
-    """The integral of h(u) from 0 to exp(-start). Its panels integrate h(exp(-s)) exp(-s) ds."""
+    """The integral of h(exp(-s)) from `start` on, which is that of h(u) / u near zero."""
 
     near_zero: Function
     integrand: Integrand

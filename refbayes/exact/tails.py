@@ -9,10 +9,10 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from flint import arb, fmpq
+from flint import acb, arb, ctx, fmpq
 
 from refbayes.exact import arithmetic, deciding, inputs, tail_balls
-from refbayes.exact.balls import UNIT, to_fmpq
+from refbayes.exact.balls import UNIT, error, precision, to_fmpq
 from refbayes.exact.gamma import beta, gamma
 from refbayes.exact.limits import SHORT_BITS
 from refbayes.exact.number import HALF, ONE, ZERO, Number, Rational, Real, is_infinite, is_open
@@ -114,6 +114,14 @@ class Erfc(Tail):
     template = "mpmath.erfc({0})"
     largest = 2
     ball = staticmethod(tail_balls.erfc)
+
+    def box(self, z: acb) -> acb:
+        """Going up by y from the real line, |exp(-z**2)| grows by at most exp(y**2)."""
+        height = z.imag.abs_upper()
+        with precision(ctx.prec if height.is_zero() else 32):
+            on_line = tail_balls.erfc(z.real)
+        change = error(2 * height * (height**2 - z.real.abs_lower() ** 2).exp() / arb.pi().sqrt())
+        return acb(on_line + change, change)
 
     def build(self, x: Number) -> Number:
         return erfc(x)
