@@ -1,0 +1,119 @@
+"""Bins of known chance, the scores that tests give them, and counting draws into them."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refbayes.testing.law import Law
+from refbayes.testing.precision import Floats, Precision
+
+# The rows of `Bins.scores`. Those after these two measure shape.
+LOCATION, SPREAD = 0, 1
+_WAVES = 6
+
+# A bin's chance is a difference of doubles, which loses accuracy below this share of them.
+_LEAST_SHARE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """K bins, and 2K - 1 cells: the even ones inside a bin, the odd ones astride a cut.
+
+    A draw in an odd cell may have been rounded across the cut. Each test counts it on the side
+    that favours the sampler.
+    """
+
+    law: Law
+    cuts: Floats
+    chances: Floats
+    edges: Floats  # between the cells
+    scores: Floats  # a row for each test, a column for each bin; mean 0, and variance 1 or 0
+    normal: Floats  # each bin's mean, if the target were stretched to a standard normal
+
+    def counts(self, values: Floats, batch: int) -> NDArray[np.int64]:
+        """The number of draws in each cell, with a row for each batch of consecutive draws."""
+        rows = np.full(-(-len(values) // batch) * batch, np.nan)
+        rows[: len(values)] = values
+        table = rows.reshape(-1, batch)
+        table.sort(axis=1)
+        fences = np.append(self.edges, np.inf)
+        return np.diff([row.searchsorted(fences, "right") for row in table], axis=1, prepend=0)
+
+    @functools.cached_property
+    def least_scores(self) -> Floats:
+        return _by_cell(self.scores, np.minimum)
+
+    @functools.cached_property
+    def greatest_scores(self) -> Floats:
+        return _by_cell(self.scores, np.maximum)
+
+    @functools.cached_property
+    def regions(self) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+        """The runs of bins that are counted: first bin, one past the last, and chance."""
+        count = len(self.chances)
+        if self.law.labels is not None:
+            return np.arange(count), np.arange(count) + 1, self.chances
+        # A run to the upper end is left out: it is the complement of one from the lower end.
+        first, stop = np.triu_indices(count, 1)
+        head = np.append(0, np.cumsum(self.chances))
+        return first, stop, head[stop] - head[first]
+
+
+def _by_cell(scores: Floats, choose: Any) -> Floats:
+    cells = np.repeat(scores, 2, axis=1)[:, :-1]
+    cells[:, 1::2] = choose(scores[:, :-1], scores[:, 1:])
+    return cells
+
+
+@functools.lru_cache(1024)
+def bins_for(law: Law, precision: Precision) -> Bins:
+    """Bins between those of the law's cuts that draws of this precision can tell apart."""
+    lower, upper = law.support.ends
+    slack = precision.slack(law.cuts)
+    kept: list[int] = []
+    last, last_below, last_above = lower, 0.0, 1.0
+    for i, cut in enumerate(law.cuts.tolist()):
+        below, above = law.below[i], law.above[i]
+        mass = below - last_below if below < 0.5 else last_above - above
+        has_mass = mass > _LEAST_SHARE * min(below, last_above) and min(below, above) > 1e-9
+        if (
+            has_mass
+            and min(cut - last, upper - cut) > 3 * slack[i]
+            and abs(cut) < precision.largest
+        ):
+            kept.append(i)
+            last, last_below, last_above = cut + slack[i], below, above
+    cuts, slack = law.cuts[kept], slack[kept]
+    heads = np.concatenate([[0], law.below[kept], [1]])
+    tails = np.concatenate([[1], law.above[kept], [0]])
+    chances = np.where(heads[1:] < 0.5, np.diff(heads), -np.diff(tails))
+    scores = _mean_scores(heads, tails, chances)
+    normal = scores[LOCATION].copy()
+    scores -= scores @ chances[:, None]
+    size = np.sqrt(scores**2 @ chances[:, None])
+    scores = np.divide(scores, size, out=np.zeros_like(scores), where=size > 1e-7)
+    scores[len(cuts) :] = 0  # K bins have only K - 1 ways to be wrong
+    edges = np.column_stack([cuts - slack, cuts + slack]).ravel()
+    return Bins(law, cuts, chances, edges, scores, normal)
+
+
+def _mean_scores(heads: Floats, tails: Floats, chances: Floats) -> Floats:
+    """Each bin's mean of four Hermite polynomials of the normal score, and of waves of the rank.
+
+    The first two are the most powerful tests of a normal's location and spread, and the same for
+    any target once it is stretched to a normal, so no moments need exist.
+    """
+    quantile = NormalDist().inv_cdf
+    inner = zip(heads[1:-1], tails[1:-1], strict=True)
+    z = np.array([quantile(head) if head < tail else -quantile(tail) for head, tail in inner])
+    density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+    hermite = -np.pad(density * np.array([z**0, z, z**2 - 1, z**3 - 3 * z]), ((0, 0), (1, 1)))
+    waves = np.sin(np.pi * np.outer(np.arange(1, _WAVES + 1), heads))
+    return np.diff(np.vstack([hermite, waves]), axis=1) / chances

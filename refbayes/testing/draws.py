@@ -1,0 +1,174 @@
+"""Draws as users hold them, brought to one form and matched with a target's parameters."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refbayes.errors import InvalidInput
+from refbayes.exact import invalid
+from refbayes.testing.precision import Floats, Precision, precision_of
+
+_CHAIN_COLUMNS = ("chain", ".chain", "chain__", "Chain")
+_INDEXED = re.compile(r"(.+?)(?:\[([\d, ]+)\]|((?:\.\d+)+))")
+
+
+@dataclass(frozen=True)
+class Chains:
+    """One parameter's draws, with the chains end to end."""
+
+    given: NDArray[Any]
+    lengths: tuple[int, ...]
+
+    def numbers(self, name: str) -> tuple[Floats, Precision]:
+        try:
+            if self.given.dtype.kind in "cmM":
+                raise TypeError(f"their type is {self.given.dtype}")
+            values = np.asarray(self.given, dtype=float)
+        except (TypeError, ValueError, OverflowError) as problem:
+            raise InvalidInput(f"the draws of {name} must be real numbers: {problem}") from None
+        return values, precision_of(self.given, values)
+
+
+def as_array(draws: Any) -> NDArray[Any]:
+    if np.ma.is_masked(draws):
+        raise InvalidInput("some draws are masked: fill or drop them first")
+    if hasattr(draws, "dims") and {"chain", "draw"} <= set(draws.dims):
+        draws = draws.transpose("chain", "draw", ...)
+    if hasattr(draws, "detach"):
+        draws = draws.detach().cpu()
+    return np.asarray(list(draws) if isinstance(draws, Iterator) else draws)
+
+
+def chains_of(draws: Any, name: str = "the draws") -> Chains:
+    """From draws, or chains × draws. The chains may differ in length."""
+    try:
+        array = as_array(draws)
+    except InvalidInput:
+        raise
+    except ValueError:
+        parts = [chains_of(chain, name) for chain in draws]
+        lengths = tuple(length for part in parts for length in part.lengths)
+        return Chains(np.concatenate([part.given for part in parts]), lengths)
+    if array.ndim == 0:
+        raise invalid(name, draws, "an array of draws")
+    if array.size == 0:
+        raise InvalidInput(f"there is nothing to check: {name} is an empty array")
+    array = np.atleast_1d(array.squeeze())
+    if array.ndim > 2:
+        raise invalid(f"the shape of {name}", array.shape, "(draws,) or (chains, draws)")
+    return Chains(array.ravel(), (array.shape[-1],) * (array.size // array.shape[-1]))
+
+
+def named_columns(draws: Any) -> dict[str, Any] | None:
+    """The columns of a mapping, a DataFrame or an ArviZ result, or None for a bare array."""
+    if hasattr(draws, "posterior") and not hasattr(draws, "columns"):
+        draws = draws.posterior
+    if hasattr(draws, "data_vars"):
+        return {str(name): as_array(values) for name, values in draws.data_vars.items()}
+    if hasattr(draws, "columns"):
+        return _columns_of_frame(draws)
+    if isinstance(draws, Mapping):
+        return {str(name): values for name, values in draws.items()}
+    if getattr(getattr(draws, "dtype", None), "names", None):
+        return {name: draws[name] for name in draws.dtype.names}
+    if isinstance(draws, Sequence) and draws and all(isinstance(d, Mapping) for d in draws):
+        if any(state.keys() != draws[0].keys() for state in draws):
+            raise InvalidInput("every draw must have the same names")
+        return {str(name): [state[name] for state in draws] for name in draws[0]}
+    return None
+
+
+def _columns_of_frame(frame: Any) -> dict[str, Any]:
+    if "chain" in getattr(getattr(frame, "index", None), "names", ()) and "chain" not in frame:
+        frame = frame.reset_index("chain")
+    names = list(frame.columns)
+    if len(set(names)) < len(names):
+        raise invalid("a column's name", max(names, key=names.count), "used only once")
+    columns = {str(name): np.asarray(frame[name]) for name in names}
+    label = next((name for name in _CHAIN_COLUMNS if name in columns), None)
+    return columns if label is None else by_chain(columns, columns.pop(label))
+
+
+def by_chain(columns: Mapping[str, Any], labels: Any) -> dict[str, list[Any]]:
+    """Each column as a list of chains, given the chain of each row."""
+    _, chain = np.unique(np.asarray(labels, dtype=str), return_inverse=True)
+    order, starts = np.argsort(chain, kind="stable"), np.cumsum(np.bincount(chain))[:-1]
+    return {name: np.split(column[order], starts) for name, column in columns.items()}
+
+
+def _parts(name: str) -> tuple[str, tuple[int, ...]]:
+    """Stan writes theta[1,2] as theta.1.2 in its files."""
+    found = _INDEXED.fullmatch(name.strip())
+    if found is None:
+        return name.strip(), ()
+    return found[1], tuple(map(int, re.findall(r"\d+", found[2] or found[3])))
+
+
+def pair_names(columns: Sequence[str], parameters: Sequence[str]) -> dict[str, str]:
+    """The parameter that each column holds, for those that hold one."""
+    wanted = {_parts(name): name for name in parameters}
+    # ArviZ and NumPy count from 0.
+    from_zero = {base for base, index in map(_parts, columns) if 0 in index}
+    from_zero -= {base for base, index in wanted if 0 in index}
+    pairs: dict[str, str] = {}
+    for column in columns:
+        base, index = _parts(column)
+        parameter = wanted.get((base, tuple(i + (base in from_zero) for i in index)))
+        if parameter in pairs.values():
+            raise InvalidInput(f"two columns hold {parameter}: the second is {column}")
+        if parameter is not None:
+            pairs[column] = parameter
+    return pairs
+
+
+def matched(
+    columns: dict[str, Any], parameters: Sequence[str]
+) -> tuple[dict[str, Chains], list[str]]:
+    """The draws of each parameter that has some, and the columns that hold no parameter."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for base, index in map(_parts, parameters):
+        if index and base not in parameters:
+            shapes[base] = tuple(map(max, index, shapes.get(base, index)))
+    flat: dict[str, Any] = {}
+    for name, values in columns.items():
+        flat.update(_elements(name, values, shapes[name]) if name in shapes else {name: values})
+    pairs = pair_names(list(flat), parameters)
+    found = {parameter: chains_of(flat[column], column) for column, parameter in pairs.items()}
+    if not found:
+        raise InvalidInput(
+            f"there is nothing to check: the draws have {listed(list(flat)) or 'no columns'}, "
+            f"but the target has {listed(parameters)}"
+        )
+    if len({len(chains.given) for chains in found.values()}) > 1:
+        sizes = [f"{name} has {len(chains.given):,}" for name, chains in found.items()]
+        raise InvalidInput(f"every parameter needs the same number of draws, but {listed(sizes)}")
+    return {name: found[name] for name in parameters if name in found}, [
+        name for name in flat if name not in pairs
+    ]
+
+
+def _elements(name: str, values: Any, shape: tuple[int, ...]) -> dict[str, Any]:
+    """A vector parameter's draws, whose last axes are its own, under one name for each element."""
+    rule = f"(draws, {', '.join(map(str, shape))}), with or without chains in front"
+    try:
+        array = as_array(values)
+    except ValueError:
+        raise InvalidInput(f"the draws of {name} must have the shape {rule}") from None
+    if array.ndim == 1 and shape == (1,):
+        array = array[:, None]
+    if array.ndim <= len(shape) or array.shape[-len(shape) :] != shape:
+        raise invalid(f"the shape of {name}", array.shape, rule)
+    return {
+        f"{name}[{','.join(str(i + 1) for i in index)}]": array[(..., *index)]
+        for index in np.ndindex(shape)
+    }
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" * (len(names) > most))

@@ -1,0 +1,221 @@
+"""Judging a transition kernel by many short chains that start at exact draws.
+
+If the kernel keeps the target, the chains end at independent draws from it, however slowly they
+mix. The stages follow Gandy and Scott, "Unit testing for MCMC and other Monte Carlo methods".
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from refbayes.distributions.base import Distribution, Joint, generator
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput, TooLarge
+from refbayes.exact import brief, integer, invalid
+from refbayes.testing.dependence import Scale
+from refbayes.testing.draw_check import ENOUGH_DRAWS, checked_rate
+from refbayes.testing.draws import listed
+from refbayes.testing.evidence import Finding, p_value
+from refbayes.testing.examination import Examination, SamplerVerdict, explained, failures
+from refbayes.testing.labels import has_labels
+from refbayes.testing.marginal import Variable
+from refbayes.testing.subject import Subject, subject_of
+from refbayes.testing.tail_bounds import drift_exponent
+from refbayes.testing.verdict import Status
+
+Step = Callable[[Any, Generator], Any]
+
+_STAGES = 6
+
+# A stage whose p-value is below this leads to another, with twice as many fresh chains.
+_SUSPICIOUS = 0.3
+
+# The share of each stage's rate that goes to comparing each chain's end with its own start.
+_DRIFT = 0.2
+_DRIFT_REACH = 3.0
+
+# Odd, so that a kernel that alternates is not seen only where it started.
+_STEPS = (5, 15, 45)
+_TRIAL_CHAINS = 200
+
+_ENOUGH_MOVES = 20
+MAX_CHAINS, MAX_CALLS = 1_000_000, 100_000_000
+
+
+def check_kernel(
+    step: Step,
+    target: Any,
+    false_alarm: Any = 1e-5,
+    *,
+    rng: Any = None,
+    chains: Any = 4000,
+    steps: Any = None,
+) -> SamplerVerdict:
+    """Whether `step(state, rng)`, which returns the next state, leaves `target` unchanged.
+
+    A state is a value of the target or, for a model, a dict of them by name. `chains` chains take
+    `steps` steps each, by default 5 to 45 as the kernel is quick or slow. A suspicious result leads
+    to more chains. A right kernel fails with chance at most `false_alarm`, with no asymptotics.
+    `rng` is a NumPy generator or a seed. A pass does not show that the kernel reaches every state.
+
+    >>> from refbayes.testing import check_kernel
+    >>> def step(x, rng):
+    ...     return 0.6 * x + 0.8 * rng.normal()
+    >>> check_kernel(step, Normal(0, sd=1), rng=1).status
+    'pass'
+    >>> check_kernel(step, Normal(0, sd="1.1"), rng=1)
+    FAIL: x: spread ...% too small...
+    """
+    rate, count = checked_rate(false_alarm), integer(chains, "chains", ENOUGH_DRAWS)
+    if not callable(step):
+        raise invalid("step", step, "a function of a state and a generator")
+    if not isinstance(target, Univariate | Joint):
+        raise invalid("target", target, "a refbayes distribution or model")
+    length = None if steps is None else integer(steps, "steps", 1)
+    if count > MAX_CHAINS or count * (length or 1) > MAX_CALLS:
+        raise TooLarge(f"the limits are {MAX_CHAINS:,} chains and {MAX_CALLS:,} steps in all")
+    seed = np.random.SeedSequence().entropy % 2**32 if rng is None else None  # type: ignore[operator]
+    source = generator(rng if seed is None else seed)
+    length = length or _chosen_steps(step, target, source)
+    for stage in range(_STAGES):
+        run = _run(step, target, source, min(count * 2**stage, MAX_CHAINS), length)
+        exam = Examination(run.ends, target, independent=True)
+        findings = [f.sharing(1 - _DRIFT) for f in exam.findings]
+        findings += [f.sharing(_DRIFT) for f in run.drifts()]
+        least = min((finding.p_value for finding in findings), default=1.0)
+        # A right kernel gets this far with chance at most _SUSPICIOUS ** stage.
+        share = 1 / _STAGES / _SUSPICIOUS**stage
+        if least > _SUSPICIOUS or least <= rate * share:
+            break
+    findings = [f.sharing(share) for f in findings if f.p_value <= _SUSPICIOUS or not stage]
+    return _verdict(run, exam, findings, rate, length, seed)
+
+
+@dataclass(frozen=True)
+class _Run:
+    starts: Subject
+    ends: Subject
+
+    def pairs(self) -> Iterator[tuple[Variable, Variable]]:
+        starts = {variable.name: variable for variable in self.starts.variables}
+        return ((starts[end.name], end) for end in self.ends.variables if end.name in starts)
+
+    def scores(self, start: Variable, end: Variable) -> tuple[Any, Any, Any]:
+        """Bounded scores of the starts and the ends, and how far rounding may have parted them."""
+        law = start.law
+        if len(law.cuts) < 8 or not law.support.intervals:
+            heads = np.concatenate([[0], law.below, [1]])
+            ranks = (heads[:-1] + heads[1:] - 1) * math.sqrt(3)
+            before, after = (ranks[np.searchsorted(law.cuts, v.values)] for v in (start, end))
+            slack = end.precision.slack(end.values)
+            low, high = (ranks[np.searchsorted(law.cuts, end.values + s)] for s in (-slack, slack))
+            return before, after, high - low
+        scale = Scale.through(law, _DRIFT_REACH)
+        return scale(start.values), scale(end.values), scale.slack(start) + scale.slack(end)
+
+    def drifts(self) -> Iterator[Finding]:
+        """A slow kernel's ends are still near their starts, and its bias shows in the difference."""
+        pairs = [(start, end) for start, end in self.pairs() if end.law.labels is None]
+        for start, end in pairs:
+            before, after, slack = self.scores(start, end)
+            for change, largest, ways in (
+                (after - before, 2 * _DRIFT_REACH, ("upwards", "downwards")),
+                (abs(after) - abs(before), _DRIFT_REACH, ("outwards", "inwards")),
+            ):
+                side = 1 if change.mean() > 0 else -1
+                evidence = drift_exponent(np.maximum(side * change - slack, -largest), largest)
+                told = f"the chains drift {ways[side < 0]}"
+                yield Finding(end.name, "drift", told, p_value(evidence, 1 / (4 * len(pairs))))
+
+    def still(self) -> list[str]:
+        """The parameters that could have moved in many chains, and moved in next to none."""
+        found = []
+        for start, end in self.pairs():
+            with np.errstate(invalid="ignore"):
+                moved = np.abs(end.values - start.values) > end.precision.slack(end.values)
+            could = np.count_nonzero(start.values != np.roll(start.values, 1))
+            if moved.sum() < min(_ENOUGH_MOVES, could // _ENOUGH_MOVES):
+                found.append(end.name)
+        return found
+
+
+def _run(step: Step, target: Distribution, rng: Generator, count: int, length: int) -> _Run:
+    starts = target.rvs(count, rng)
+    if isinstance(starts, dict):
+        rows = zip(*(column.tolist() for column in starts.values()), strict=True)
+        states = [dict(zip(starts, row, strict=True)) for row in rows]
+    else:
+        states = starts.tolist()
+    for i, state in enumerate(states):
+        for _ in range(length):
+            state = step(state, rng)
+            if state is None:
+                raise InvalidInput("step returned None, but must return the next state")
+        # A kernel may hand back the same buffer every time.
+        states[i] = state.copy() if isinstance(state, dict | list | np.ndarray) else state
+    return _Run(subject_of(starts, target), _ends(states, target))
+
+
+def _ends(states: list[Any], target: Distribution) -> Subject:
+    if isinstance(target, Joint) and not all(isinstance(state, Mapping) for state in states):
+        raise invalid("step's result", states[0], f"a dict of {listed(target.keys())}")
+    ends = subject_of(np.fromiter(states, dtype=object) if has_labels(target) else states, target)
+    if ends.unchecked:
+        raise InvalidInput(f"step's result lacks {listed(ends.unchecked)}")
+    if sum(ends.lengths) != len(states):
+        raise InvalidInput(f"step returned {brief(states[0])}, but must return one state")
+    return ends
+
+
+def _chosen_steps(step: Step, target: Distribution, rng: Generator) -> int:
+    """The fewest steps after which trial chains have mostly forgotten their starts."""
+    for length in _STEPS[:-1]:
+        run = _run(step, target, rng, _TRIAL_CHAINS, length)
+        scores = [run.scores(start, end) for start, end in run.pairs()]
+        if all(np.var(after - before) >= np.var(before) for before, after, _ in scores):
+            return length
+    return _STEPS[-1]
+
+
+def _verdict(
+    run: _Run,
+    exam: Examination,
+    findings: list[Finding],
+    rate: float,
+    length: int,
+    seed: int | None,
+) -> SamplerVerdict:
+    failed, parameters = failures(findings, rate), exam.parameters(rate)
+    status: Status
+    if failed:
+        status, (summary, *details) = "fail", explained(failed)
+    elif still := run.still():
+        status, details = "inconclusive", []
+        summary = f"the kernel never moves {listed(still)}, or too seldom to be tested"
+    elif blurred := [tally.variable.name for tally in exam.tallies if tally.is_blurred]:
+        status, details = "inconclusive", []
+        summary = f"{listed(blurred)}: the states are rounded too coarsely for this target"
+    else:
+        status, summary, details = "pass", "no fault found: the kernel keeps the target", []
+        if bias := exam.reach(rate):
+            details.append(f"The chains' ends would show {bias}.")
+    details.append(
+        f"{exam.count:,} chains of {length} steps from exact draws; false alarms at most {rate:g}."
+        + f" Repeat this run with rng={seed}." * (seed is not None)
+    )
+    return SamplerVerdict(
+        status,
+        summary,
+        tuple(details),
+        p_value=min((finding.p_value for finding in findings), default=1.0),
+        false_alarm=rate,
+        draws=exam.count,
+        findings=failed,
+        parameters=parameters,
+    )

@@ -1,0 +1,181 @@
+"""A target's law, tabulated at cuts that owe nothing to the draws under test.
+
+The cuts need not be quantiles, so they come from the target's own draws, which are cheap. Only the
+chance below each cut is proved, once for each target.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from refbayes.distributions import Finite
+from refbayes.distributions.base import Distribution
+from refbayes.distributions.univariate import Univariate
+from refbayes.testing.precision import Floats
+from refbayes.testing.support import Support, as_float, support_of
+
+Result = TypeVar("Result")
+
+# Cuts lie about this far apart in normal scores. That keeps 99% of the information on location
+# and spread; a model's marginals, whose cdfs are integrals, keep 96% with half as many cuts.
+_FINE, _COARSE = 0.25, 0.5
+
+# Up to this many possible values, each gets a bin of its own.
+MAX_SINGLES = 64
+
+# Far from any seed that a user would give to the sampler under test.
+_SEED = 0x5EED_0F_7E57_C075
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    support: Support
+    cuts: Floats
+    below: Floats  # P(X <= cut)
+    above: Floats  # P(X > cut), kept apart so that small upper tails stay accurate
+    beyond: Callable[[float, bool], float]  # P(X >= x) if upper, else P(X <= x)
+    labels: tuple[str, ...] | None = None  # for values 0, 1, ... that have no order
+
+
+class _Same:
+    """A cache key by identity, since equality of two targets can take a proof."""
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+
+    def __hash__(self) -> int:
+        return id(self.target)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and self.target is other.target
+
+
+def remembered(count: int) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """Keep the last `count` results of a function whose first argument is a target."""
+
+    def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
+        cached = functools.lru_cache(count)(lambda key, *args: function(key.target, *args))
+        return functools.wraps(function)(lambda target, *args: cached(_Same(target), *args))
+
+    return decorate
+
+
+def own_draws(target: Distribution, count: int, stream: int = 0) -> Any:
+    """The same independent draws from the target on every run."""
+    with np.errstate(all="ignore"):
+        return target.rvs(count, np.random.default_rng([_SEED, stream]))
+
+
+def pilot_size(draws: int) -> int:
+    """Enough to put cuts as far out as `draws` draws can test, in a few sizes that caches share."""
+    return next((size for size in (2**14, 2**16, 2**18) if draws <= 4 * size), 2**20)
+
+
+@remembered(64)
+def law_of(dist: Univariate, size: int) -> Law:
+    if isinstance(dist, Finite):
+        return _law_of_finite(dist)
+    if type(dist)._draw is not Univariate._draw:
+        return _law_from_pilot(dist, own_draws(dist, size), _FINE)
+    quantiles = [as_float(dist.ppf(level)) for level in _levels(size, _COARSE)]
+    support = support_of(dist)
+    return _tabulated(dist, support, _around(np.array(quantiles), np.array(quantiles), support))
+
+
+@remembered(2)
+def joint_pilot(target: Distribution, size: int) -> dict[str, Any]:
+    return own_draws(target, size)  # type: ignore[no-any-return]
+
+
+@remembered(1024)
+def marginal_law(target: Any, name: str, size: int) -> Law:
+    dist = target[name]
+    if isinstance(dist, Finite):
+        return _law_of_finite(dist)
+    return _law_from_pilot(dist, joint_pilot(target, size)[name], _COARSE)
+
+
+def _law_of_finite(dist: Finite) -> Law:
+    masses = chances(dist)[dist._possible]
+    return law_of_atoms(np.array([as_float(x) for x in dist._points])[dist._possible], masses)
+
+
+def chances(dist: Finite) -> Floats:
+    return np.array(dist._weights.shares())
+
+
+def law_of_atoms(values: Floats, masses: Floats, labels: tuple[str, ...] | None = None) -> Law:
+    """The law that gives each value its mass. Values may repeat, and come in any order."""
+    atoms, position = np.unique(values, return_inverse=True)
+    mass = np.bincount(position, masses)
+    head, tail = np.append(0, np.cumsum(mass)), np.append(np.cumsum(mass[::-1])[::-1], 0)
+    splits = np.arange(1, len(atoms))
+    if len(atoms) > MAX_SINGLES and labels is None:
+        reached = np.searchsorted(head, _levels(2**22, _FINE))
+        splits = np.intersect1d(splits, np.concatenate([reached - 1, reached]))
+
+    def beyond(x: float, upper: bool) -> float:
+        return float(
+            (tail if upper else head)[np.searchsorted(atoms, x, "left" if upper else "right")]
+        )
+
+    cuts = _middles(atoms)[splits - 1]
+    return Law(Support(atoms=atoms), cuts, head[splits], tail[splits], beyond, labels)
+
+
+def _levels(size: int, step: float) -> Floats:
+    scores = np.arange(-24, 25) * step
+    levels = np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in scores])
+    return levels[np.minimum(levels, 1 - levels) * size >= 0.5]  # type: ignore[no-any-return]
+
+
+def _middles(points: Floats) -> Floats:
+    return points[:-1] / 2 + points[1:] / 2
+
+
+def _law_from_pilot(dist: Univariate, draws: Any, step: float) -> Law:
+    pilot = np.sort(np.asarray(draws, dtype=float))
+    marks = pilot[(_levels(len(pilot), step) * len(pilot)).astype(int)]
+    support = support_of(dist)
+    return _tabulated(dist, support, _around(marks, pilot, support))
+
+
+def _around(marks: Floats, seen: Floats, support: Support) -> Floats:
+    """Cuts at the marks. A mark with mass of its own gets one on each side instead."""
+    marks, seen = marks[np.isfinite(marks)], seen[np.isfinite(seen)]
+    if not support.runs and not len(support.atoms):
+        # Marks pile up at an end where floats run out, so halfway to it is the last useful cut.
+        inside = seen[(support.ends[0] < seen) & (seen < support.ends[1])]
+        return np.unique(np.clip(marks, inside[0], inside[-1]) if len(inside) else marks)
+    points = np.union1d(seen, support.atoms)
+    if len(points) <= MAX_SINGLES:
+        marks = points
+    if support.runs:
+        whole = marks[marks == np.floor(marks)]
+        points = np.union1d(points, np.concatenate([whole - 1, whole + 1]))
+    position = np.searchsorted(points, marks)
+    repeated = np.searchsorted(seen, marks, "right") - np.searchsorted(seen, marks) > 1
+    sides = np.union1d(position, position[repeated | (len(points) <= MAX_SINGLES + 2)] - 1)
+    return _middles(points)[sides[(sides >= 0) & (sides < len(points) - 1)]]  # type: ignore[no-any-return]
+
+
+def _tabulated(dist: Univariate, support: Support, cuts: Floats) -> Law:
+    below, above, past_median = np.empty(len(cuts)), np.empty(len(cuts)), False
+    for i, cut in enumerate(cuts.tolist()):
+        if not past_median:
+            below[i] = float(dist.cdf(cut))
+            above[i], past_median = 1 - below[i], below[i] > 0.5
+        if past_median:
+            above[i] = float(dist.sf(cut))
+            below[i] = 1 - above[i]
+
+    def beyond(x: float, upper: bool) -> float:
+        return float(dist.sf(math.nextafter(x, -math.inf)) if upper else dist.cdf(x))
+
+    return Law(support, cuts, below, above, beyond)

@@ -1,0 +1,286 @@
+"""The tests of one parameter: support, location, spread, shape, tails and stray draws."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from refbayes.testing.autocorrelation import Mixing, batch_size, mixing_of_cells, mixing_of_series
+from refbayes.testing.bins import LOCATION, SPREAD, bins_for
+from refbayes.testing.evidence import Finding, p_value, percent, surprise
+from refbayes.testing.law import Law
+from refbayes.testing.precision import DOUBLE, Floats, Precision
+from refbayes.testing.tail_bounds import count_bound, mean_bound, misfit_exponent
+
+# Shares of the false-alarm rate. They sum to 1.
+_LOCATION, _SPREAD, _SHAPE, _TAILS, _INTERIOR, _MISFIT, _STRAYS = (
+    0.25,
+    0.25,
+    0.15,
+    0.15,
+    0.1,
+    0.05,
+    0.05,
+)
+
+# A point of the support may have been computed in a few float operations.
+_SUPPORT_ULPS = 4
+
+# Only the most suspicious regions of a chain get an autocorrelation time, and so a test.
+_CANDIDATES = 32
+
+_POWER = 0.8
+
+# The moves that independent draws would have made while a stuck chain, or all of them, made none.
+_LONG_STOP, _WHOLE_STOP = 30, 3
+
+
+@dataclass(frozen=True)
+class Variable:
+    """Draws of one number, with the chains end to end, and the law that they should have."""
+
+    name: str
+    values: Floats
+    precision: Precision
+    law: Law
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The smallest biases that would be caught four times in five."""
+
+    shift: float  # in SDs
+    spread: float  # as a share of the SD; infinite for a target with two values
+    chance: float  # of a tail, or of a label
+
+
+def screened(variable: Variable) -> tuple[Variable, Finding | None]:
+    """The variable with each draw moved to the only atom that it can mean, and any impossible draw."""
+    values, precision, law = variable.values, variable.precision, variable.law
+
+    def impossible(bad: Floats, what: str) -> tuple[Variable, Finding]:
+        told = f"{len(bad):,} of {len(values):,} draws {'is' if len(bad) == 1 else 'are'} {what}"
+        return variable, Finding(variable.name, "support", told, 0.0)
+
+    ends = np.array([values.min(), values.max()])
+    if np.isnan(ends[0]):
+        return impossible(values[np.isnan(values)], "NaN")
+    for end, upper in zip(ends, (False, True), strict=True):
+        # Only a target that really reaches past the largest float may overflow it.
+        limit = math.copysign(precision.largest, end)
+        if end == (math.inf if upper else -math.inf) and law.beyond(limit, upper) < 1e-20:
+            return impossible(values[np.isinf(values)], "infinite")
+    support = law.support
+    is_interval = len(support.intervals) == 1 and not support.runs and not len(support.atoms)
+    for tested in (ends, values):
+        slack = precision.slack(tested, _SUPPORT_ULPS)
+        with np.errstate(over="ignore"):
+            least, greatest = support.reach(tested - slack, tested + slack)
+        if is_interval and (least <= greatest).all():
+            return variable, None
+    if len(outside := values[least > greatest]):
+        return impossible(outside, f"outside the support, such as {outside[0]:.15g}")
+    if not support.intervals and (least == greatest).all():
+        return Variable(variable.name, least, DOUBLE, law), None
+    return variable, None
+
+
+class Tally:
+    """A variable's draws, counted into its bins."""
+
+    def __init__(self, variable: Variable, independent: bool) -> None:
+        self.variable, self.count = variable, len(variable.values)
+        self.bins = bins_for(variable.law, variable.precision)
+        size = self.count if independent else batch_size(self.count)
+        self.batches = self.bins.counts(variable.values, size)
+        self.cells = self.batches.sum(axis=0)
+        self.least = self.bins.least_scores @ self.cells / self.count
+        self.greatest = self.bins.greatest_scores @ self.cells / self.count
+
+    @property
+    def shares(self) -> Floats:
+        """The share of draws in each bin, with those astride a cut split evenly."""
+        halves = np.pad(self.cells[1::2], 1) / 2
+        return (self.cells[::2] + halves[:-1] + halves[1:]) / self.count  # type: ignore[no-any-return]
+
+    @property
+    def is_blurred(self) -> bool:
+        """Whether rounding hides a quarter of an SD, or most of the target's shape."""
+        finest = np.diff(self.variable.law.below, prepend=0, append=1).max()
+        hidden = (self.greatest - self.least)[LOCATION] / 2
+        return bool(hidden > 0.25 or self.bins.chances.max() > finest + 0.5)
+
+    def mixing(self, chains: int) -> Mixing:
+        """The slowest of location, spread, and the draws themselves, which can creep within a bin."""
+        values = self.variable.values
+        sample = np.sort(values[:: 1 + self.count // 1000])
+        low, high = np.nan_to_num(sample[[len(sample) // 50, -1 - len(sample) // 50]]) / 2
+        found = mixing_of_cells(self.batches, self.bins.least_scores[[LOCATION, SPREAD]]).slowest()
+        if low < high:
+            series = (np.clip(values / 2, low, high) - low) / (high - low)
+            found = found.slower(mixing_of_series(series, chains))
+        # Standing still for a stretch adds its square to the variance of nearly any statistic.
+        time = self.longest_stop**2 / self.count
+        return found.slower(Mixing(time, max(self.count / max(time, 1) / 4, 1)))
+
+    @functools.cached_property
+    def longest_stop(self) -> int:
+        """The most equal draws in a row, or 0 if independent draws could well have as many."""
+        values = self.variable.values
+        repeats = values[1:] == values[:-1]
+        if np.count_nonzero(repeats) < _LONG_STOP:
+            return 0
+        starts = np.flatnonzero(np.append(True, ~repeats))
+        lengths = np.diff(starts, append=self.count)
+        length, value = int(lengths.max()), values[starts[lengths.argmax()]]
+        expected = length * (1 - self.bins.chances[np.searchsorted(self.bins.cuts, value)])
+        return length if expected > (_WHOLE_STOP if length == self.count else _LONG_STOP) else 0
+
+    def findings(self, mixing: Mixing | None) -> Iterator[Finding]:
+        """`mixing` is the chain's, which no test may beat, or None for independent draws."""
+        yield from self._strays()
+        if len(self.bins.cuts):
+            yield from self._scores(mixing)
+            yield from self._regions(mixing)
+            if mixing is None:
+                evidence = misfit_exponent(self.cells, self.bins.chances)
+                yield self._found("shape", "the histogram does not fit", evidence, _MISFIT)
+
+    def sensitivity(self, rate: float, mixing: Mixing | None) -> Sensitivity:
+        def needed(share: float) -> float:
+            """The bias, in SDs of a score, that a test with this share of the rate would catch."""
+            level, count = -math.log(rate * share / 2), float(self.count)
+            if mixing is not None:
+                count /= mixing.cautious_time
+                level = mixing.freedom / 2 * math.expm1(min(2 * level / (mixing.freedom - 0.5), 99))
+            return (math.sqrt(2 * level) + NormalDist().inv_cdf(_POWER)) / math.sqrt(count)
+
+        hidden, size = ((self.greatest - self.least) / 2).tolist(), len(self.bins.chances)
+        # The squared score is skewed, which makes excess spread a little harder to show.
+        spread = (needed(_SPREAD) + hidden[SPREAD]) / math.sqrt(2) * (1 + needed(_SPREAD) / 4)
+        shift = needed(_LOCATION) + hidden[LOCATION]
+        return Sensitivity(shift, spread if size > 2 else math.inf, needed(_TAILS / size) / 2)
+
+    def _found(self, kind: str, description: str, evidence: float, share: float) -> Finding:
+        return Finding(self.variable.name, kind, description, p_value(evidence, share))
+
+    def _strays(self) -> Iterator[Finding]:
+        """Some draw lies beyond x with chance at most count * P(beyond x), however they depend."""
+        variable = self.variable
+        for upper in (False, True) if variable.law.labels is None else ():
+            if not self.cells[-upper] or self.count * self.bins.chances[-upper] > 1e4:
+                continue
+            # A proved tail is dear, so it is asked for only when the draw is out of line.
+            draw = float(variable.values.max() if upper else variable.values.min())
+            if self._is_in_line(draw, upper):
+                continue
+            near = float(np.clip(draw, -variable.precision.largest, variable.precision.largest))
+            slack = float(variable.precision.slack(near, _SUPPORT_ULPS))
+            chance = variable.law.beyond(near - slack if upper else near + slack, upper)
+            told = (
+                f"a draw of {draw:.6g} is too far out in the {'upper' if upper else 'lower'} tail"
+            )
+            yield Finding(variable.name, "stray", told, min(self.count * chance / _STRAYS * 2, 1))
+
+    def _is_in_line(self, draw: float, upper: bool) -> bool:
+        cuts = self.bins.cuts[::-1] if upper else self.bins.cuts
+        support = self.variable.law.support
+        if len(cuts) < 8 or len(support.intervals) != 1 or math.isfinite(support.ends[upper]):
+            return False
+        return bool(abs(draw - cuts[0]) < abs(cuts[2] - cuts[0]))
+
+    def _scores(self, mixing: Mixing | None) -> Iterator[Finding]:
+        bins = self.bins
+        rows = len(bins.scores)
+        shares = [_LOCATION, _SPREAD, *[_SHAPE / (rows - 2)] * (rows - 2)]
+        for row in range(rows):
+            side, seen = max((1, self.least[row]), (-1, -self.greatest[row]), key=lambda s: s[1])
+            count, own = float(self.count), None
+            if seen * math.sqrt(count / (mixing.time if mixing else 1)) < 2:
+                continue
+            if mixing is not None:
+                own = mixing.slower(
+                    mixing_of_cells(self.batches, bins.least_scores[[row]]).slowest()
+                )
+                count /= own.cautious_time
+            evidence = surprise(
+                *mean_bound(side * bins.scores[row], bins.chances, seen, count), own
+            )
+            yield self._found(*self._describe_score(row, side, count), evidence, shares[row] / 2)
+
+    def _describe_score(self, row: int, side: int, count: float) -> tuple[str, str]:
+        bins, shares = self.bins, self.shares
+        if self.variable.law.labels is not None:
+            return "shape", "the states have the wrong frequencies"
+        variance = bins.normal**2 @ bins.chances
+        mean = bins.normal @ shares
+        shift = abs(mean) / math.sqrt(variance)
+        change = math.sqrt((bins.normal - mean) ** 2 @ shares / variance) - 1
+        # Bins cannot measure what goes on inside one of them.
+        extra = shares - bins.chances
+        hedge = "at least " * bool(
+            len(extra) > 8 and max(extra[0], extra[-1], extra.max() / 10) > 0.05
+        )
+        # Each of these faults moves the other's score a little, and is not to be reported as it.
+        if row == LOCATION and (shift > abs(change) / 8 or len(extra) < 8):
+            return "location", f"location {hedge}{shift:.2g} SD too {'high' if side > 0 else 'low'}"
+        if row == SPREAD and side * change > max(3 / math.sqrt(2 * count), shift / 8):
+            way = "large" if side > 0 else "small"
+            return "spread", f"spread {hedge}{percent(abs(change))} too {way}"
+        if row == SPREAD + 1:
+            return "shape", f"skewed too far to the {'right' if side > 0 else 'left'}"
+        if row == SPREAD + 2:
+            return "shape", f"tails too {'heavy' if side > 0 else 'light'} for its spread"
+        return "shape", "the shape is wrong"
+
+    def _regions(self, mixing: Mixing | None) -> Iterator[Finding]:
+        """The run of bins whose count is most surprising."""
+        first, stop, chance = self.bins.regions
+        running = np.concatenate([[0, 0], np.cumsum(self.cells), [self.count]]) / self.count
+        surely = running[2 * stop] - running[2 * first + 1]
+        perhaps = running[2 * stop + 1] - running[2 * first]
+        excess = surely > chance
+        seen, expected = np.where(excess, surely, 1 - perhaps), np.where(excess, chance, 1 - chance)
+        is_tail = (first == 0) | (self.variable.law.labels is not None)
+        tails, inner = is_tail.sum(), max((~is_tail).sum(), 1)
+        share = np.where(is_tail, _TAILS / tails, _INTERIOR / inner) / 2
+        count = self.count / (mixing.cautious_time if mixing else 1)
+        evidence = surprise(*count_bound(seen, expected, count), mixing)
+        if mixing is not None:
+            tried = np.argsort(evidence + np.log(share))[-_CANDIDATES:]
+            tried = tried[evidence[tried] + np.log(share[tried]) > 0]
+            evidence = np.zeros_like(evidence)
+            if len(tried):
+                cell = np.arange(len(self.cells))
+                inside = (2 * first[tried, None] <= cell) & (cell < 2 * stop[tried, None] - 1)
+                own = mixing.slower(mixing_of_cells(self.batches, inside.astype(float)))
+                counts = self.count / own.cautious_time
+                evidence[tried] = surprise(*count_bound(seen[tried], expected[tried], counts), own)
+        best = int(np.argmax(evidence + np.log(share)))
+        told = self._describe_region(int(first[best]), int(stop[best]))
+        yield self._found("region", told, float(evidence[best]), float(share[best]))
+
+    def _describe_region(self, first: int, stop: int) -> str:
+        bins, labels = self.bins, self.variable.law.labels
+        if labels is None and first == 0 and bins.chances[:stop].sum() > 0.5:
+            first, stop = stop, len(bins.chances)
+        if labels is not None:
+            place = f"are {labels[math.ceil(bins.cuts[first - 1]) if first else 0]}"
+        elif first == 0 or stop == len(bins.chances):
+            place = f"lie {'above' if first else 'below'} {self._cut(first or stop)}"
+        else:
+            place = f"lie between {self._cut(first)} and {self._cut(stop)}"
+        seen, chance = self.shares[first:stop].sum(), bins.chances[first:stop].sum()
+        return f"{percent(seen)} of draws {place}, but {percent(chance)} should"
+
+    def _cut(self, number: int) -> str:
+        """A cut, with the digits that tell it from its neighbours."""
+        cuts = self.bins.cuts
+        cut, gaps = cuts[number - 1], np.diff(cuts[max(number - 2, 0) : number + 1])
+        digits = 2 + math.log10(max(abs(cut) / gaps.min(), 1)) if len(gaps) else 6
+        return f"{cut:.{min(math.ceil(digits), 17)}g}"

@@ -1,0 +1,91 @@
+"""How far a stored draw may lie from the real number that it stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+# A sample can only show too few digits, never too many, which errs on the safe side.
+_SAMPLE = 256
+
+# Arrays are often loaded from files. No sampler prints fewer digits than this unless told to.
+_USUAL_DIGITS = 6
+_FULL_DIGITS = 15
+
+
+@dataclass(frozen=True)
+class Precision:
+    """A float type and, for draws that were printed, their significant digits and decimals."""
+
+    epsilon: float = 2.0**-52
+    tiny: float = 2.0**-1022
+    largest: float = float(np.finfo(float).max)
+    digits: int | None = None
+    decimals: int = 0
+
+    def slack(self, x: Any, ulps: int = 1) -> Any:
+        """A bound on the rounding error of a draw at or near x.
+
+        A float gets a whole unit in its last place, since its sampler's parameters were rounded
+        too, and the whole subnormal range, which some hardware flushes to zero.
+        """
+        size = np.minimum(np.abs(x), self.largest)
+        error = ulps * self.epsilon * size + self.tiny
+        if self.digits is None:
+            return error
+        with np.errstate(divide="ignore", over="ignore"):
+            decade = np.floor(np.log10(size) + 10.0**-self.digits)
+            return error + 10.0 ** np.maximum(decade + 1 - self.digits, -self.decimals) / 2
+
+
+DOUBLE = Precision()
+_SINGLE = Precision(2.0**-23, 2.0**-126, float(np.finfo(np.float32).max))
+_BY_TYPE = {
+    "float32": _SINGLE,
+    "float16": Precision(2.0**-10, 2.0**-14, 65504.0),
+    "bfloat16": replace(_SINGLE, epsilon=2.0**-7),
+}
+
+
+def precision_of(given: NDArray[Any], values: Floats) -> Precision:
+    """The precision of flat draws: `given` as they came, numbers or text, and `values` as floats."""
+    if given.dtype.name in _BY_TYPE:
+        return _BY_TYPE[given.dtype.name]
+    if given.dtype.kind in "biu":
+        return DOUBLE
+    sample = slice(None, None, 1 + len(values) // _SAMPLE)
+    if isinstance(given[0], str):
+        longest = max(map(str, given), key=len)
+        return _printed([*given[sample], longest], values[sample], at_least=1)
+    shortest = map(repr, values[sample].tolist())
+    return _printed(shortest, values[sample], at_least=_USUAL_DIGITS)
+
+
+def _printed(cells: Iterable[Any], values: Floats, at_least: int) -> Precision:
+    """Cells printed to fixed digits or to fixed decimals: the coarser reading holds for both."""
+    with np.errstate(over="ignore"):
+        singles = values.astype(np.float32)
+    digits, decimals = at_least, at_least if at_least > 1 else 0
+    for cell in cells:
+        try:
+            _, figures, exponent = Decimal(cell).as_tuple()
+        except (InvalidOperation, TypeError):
+            continue
+        if isinstance(exponent, int):
+            digits, decimals = max(digits, len(figures)), max(decimals, -exponent)
+        if digits > _FULL_DIGITS:
+            break
+    # Singles are often widened to doubles, or printed with just the digits that identify them.
+    widened = digits > _USUAL_DIGITS and np.array_equal(singles, values, equal_nan=True)
+    shortened = _USUAL_DIGITS < digits <= 9 and np.array_equal(
+        singles.astype(str).astype(float), values, equal_nan=True
+    )
+    kind = _SINGLE if widened or shortened else DOUBLE
+    return kind if digits > _FULL_DIGITS else replace(kind, digits=digits, decimals=decimals)

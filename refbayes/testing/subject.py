@@ -1,0 +1,123 @@
+"""Draws and a target, turned into variables that each have a known law."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from refbayes.distributions.base import Joint
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput
+from refbayes.exact import invalid
+from refbayes.testing.draws import Chains, as_array, chains_of, listed, matched, named_columns
+from refbayes.testing.evidence import Finding
+from refbayes.testing.labels import has_labels, states_of, views_of
+from refbayes.testing.law import law_of, marginal_law, pilot_size
+from refbayes.testing.marginal import Variable, screened
+from refbayes.testing.precision import DOUBLE
+
+
+@dataclass
+class Subject:
+    """What there is to test."""
+
+    lengths: tuple[int, ...]  # of the chains
+    variables: list[Variable] = field(default_factory=list)
+    pairs: list[Variable] = field(default_factory=list)  # products that show dependence
+    impossible: list[Finding] = field(default_factory=list)
+    unmatched: tuple[str, ...] = ()  # columns that hold no parameter
+    unchecked: tuple[str, ...] = ()  # parameters that have no column
+
+    def add(self, name: str, chains: Chains, dist: Univariate, owner: Joint | None = None) -> None:
+        if has_labels(dist):
+            self._add_labels(name, chains, dist)
+            return
+        size = pilot_size(len(chains.given))
+        law = law_of(dist, size) if owner is None else marginal_law(owner, name, min(size, 2**16))
+        variable, fault = screened(Variable(name, *chains.numbers(name), law))
+        if fault is None:
+            self.variables.append(variable)
+        else:
+            self.impossible.append(fault)
+
+    def _add_labels(self, name: str, chains: Chains, dist: Any) -> None:
+        positions = states_of(dist).positions(chains.given)
+        if len(strange := chains.given[positions < 0]):
+            told = f"{len(strange):,} of {len(positions):,} draws are outside the support"
+            self.impossible.append(Finding(name, "support", f"{told}, such as {strange[0]!r}", 0.0))
+            return
+        for view in views_of(dist, name):
+            variable = Variable(view.name, view.numbers[positions], DOUBLE, view.law)
+            (self.pairs if view.is_pair else self.variables).append(variable)
+
+
+def check_target(target: Any) -> None:
+    is_several = isinstance(target, Joint) or (
+        isinstance(target, Mapping)
+        and all(isinstance(k, str) and isinstance(v, Univariate) for k, v in target.items())
+        and len(target) > 0
+    )
+    if not is_several and not isinstance(target, Univariate):
+        raise invalid(
+            "target", target, "a refbayes distribution or model, or distributions by name"
+        )
+
+
+def subject_of(draws: Any, target: Any) -> Subject:
+    check_target(target)
+    columns = named_columns(draws)
+    if isinstance(target, Univariate):
+        name, chains = _only_parameter(draws, columns, target)
+        subject = Subject(chains.lengths)
+        subject.add(name, chains, target)
+        return subject
+    names = list(target)
+    found, unmatched = matched(_by_position(draws, names) if columns is None else columns, names)
+    subject = Subject(
+        next(iter(found.values())).lengths,
+        unmatched=tuple(unmatched),
+        unchecked=tuple(name for name in names if name not in found),
+    )
+    for name, chains in found.items():
+        subject.add(name, chains, target[name], target if isinstance(target, Joint) else None)
+    return subject
+
+
+def _only_parameter(draws: Any, columns: dict[str, Any] | None, target: Any) -> tuple[str, Chains]:
+    states = states_of(target) if has_labels(target) else None
+    if columns is None:
+        name = getattr(draws, "name", None)
+        name = name if isinstance(name, str) else "x" if states is None else "state"
+    elif len(columns) == 1:
+        [(name, draws)] = columns.items()
+    elif states is not None and len(columns) == states.width:
+        parts = [chains_of(values, title) for title, values in columns.items()]
+        if len({part.lengths for part in parts}) > 1:
+            raise InvalidInput("every column needs the same number of draws")
+        rows = zip(*(part.given.tolist() for part in parts), strict=True)
+        return "state", Chains(np.fromiter(rows, dtype=object), parts[0].lengths)
+    else:
+        raise InvalidInput(
+            f"the target is one parameter, but the draws have {listed(list(columns)) or 'none'}: "
+            "pass one column, or a target for each name"
+        )
+    return name, chains_of(draws) if states is None else states.chains(draws)
+
+
+def _by_position(draws: Any, names: list[str]) -> dict[str, Any]:
+    """A bare array's last axis runs over the parameters, in the target's order."""
+    try:
+        array = as_array(draws)
+    except ValueError:
+        raise InvalidInput("chains of different lengths need names: pass a mapping") from None
+    if array.ndim > 1 and array.shape[-1] == len(names):
+        return {name: array[..., i] for i, name in enumerate(names)}
+    if len(names) == 1:
+        return {names[0]: array}
+    raise InvalidInput(
+        f"the draws have shape {array.shape}, but need names, or a last axis of {len(names)} "
+        f"for {listed(names)}"
+    )

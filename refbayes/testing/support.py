@@ -1,0 +1,79 @@
+"""Where a distribution has mass, in floats, so that a million draws can be tested at once."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from refbayes.distributions import Finite, Mixture, Truncated
+from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.univariate import Univariate
+from refbayes.testing.precision import Floats
+
+Span = tuple[float, float]
+
+
+def as_float(x: Any) -> float:
+    try:
+        return float(x)
+    except OverflowError:
+        return math.inf if x > 0 else -math.inf
+
+
+@dataclass(frozen=True)
+class Support:
+    """A union of intervals, runs of whole numbers, and single points in increasing order."""
+
+    intervals: tuple[Span, ...] = ()
+    runs: tuple[Span, ...] = ()
+    atoms: Floats = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def ends(self) -> Span:
+        spans = [*self.intervals, *self.runs, self.atoms[:1], self.atoms[-1:]]
+        points = [float(end) for span in spans for end in span]
+        return min(points), max(points)
+
+    def reach(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """The least and greatest point of the support in each [low, high]. They cross if none."""
+        parts = [(np.maximum(low, a), np.minimum(high, b)) for a, b in self.intervals]
+        parts += [
+            (np.ceil(np.maximum(low, a)), np.floor(np.minimum(high, b))) for a, b in self.runs
+        ]
+        if len(self.atoms):
+            fenced = np.concatenate([[-np.inf], self.atoms, [np.inf]])
+            first = fenced[np.searchsorted(self.atoms, low) + 1]
+            parts.append((first, fenced[np.searchsorted(self.atoms, high, side="right")]))
+        if len(parts) == 1:
+            return parts[0]
+        least = np.min([np.where(a <= b, a, np.inf) for a, b in parts], axis=0)
+        return least, np.max([np.where(a <= b, b, -np.inf) for a, b in parts], axis=0)
+
+
+def support_of(dist: Univariate) -> Support:
+    if isinstance(dist, Finite):
+        return Support(atoms=np.unique([as_float(x) for x in dist._points.take(dist._possible)]))
+    if isinstance(dist, Mixture):
+        parts = [support_of(component) for _, component in dist._parts]
+        return Support(
+            tuple(dict.fromkeys(span for part in parts for span in part.intervals)),
+            tuple(dict.fromkeys(span for part in parts for span in part.runs)),
+            np.unique(np.concatenate([part.atoms for part in parts])),
+        )
+    lower, upper = map(as_float, dist.support())
+    if isinstance(dist, Truncated):
+        whole = support_of(dist.dist)
+
+        def clipped(spans: tuple[Span, ...]) -> tuple[Span, ...]:
+            return tuple(
+                (max(a, lower), min(b, upper)) for a, b in spans if a <= upper and b >= lower
+            )
+
+        kept = (lower <= whole.atoms) & (whole.atoms <= upper)
+        return Support(clipped(whole.intervals), clipped(whole.runs), whole.atoms[kept])
+    if isinstance(dist, Discrete):
+        return Support(runs=((lower, upper),))
+    return Support(intervals=((lower, upper),))
