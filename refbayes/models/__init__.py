@@ -1,3 +1,24 @@
 """Posteriors with several parameters, on two shared engines."""
 
-__all__: list[str] = []
+from refbayes.models.catalogue import problem, problems
+from refbayes.models.change_point import change_point
+from refbayes.models.hierarchical_normal import hierarchical_normal
+from refbayes.models.hierarchical_poisson import hierarchical_poisson
+from refbayes.models.imperfect_test import imperfect_test
+from refbayes.models.linkage import linkage
+from refbayes.models.poisson_mixture import poisson_mixture
+from refbayes.models.regression import regression
+from refbayes.models.summed import sum_out
+
+__all__ = [
+    "change_point",
+    "hierarchical_normal",
+    "hierarchical_poisson",
+    "imperfect_test",
+    "linkage",
+    "poisson_mixture",
+    "problem",
+    "problems",
+    "regression",
+    "sum_out",
+]

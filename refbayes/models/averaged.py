@@ -1,0 +1,135 @@
+"""A marginal of an integrated model: the law given the scalar, averaged over the scalar."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from refbayes.distributions import Beta, Binomial, Gamma, InverseGamma, Normal, Poisson, StudentT
+from refbayes.distributions.base import generator
+from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.univariate import Univariate, check_order
+from refbayes.errors import InvalidInput
+from refbayes.exact import HALF, Number, estimate, is_infinite, is_open, number, on_floats, variable
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from refbayes.models.integrated import Integrated
+
+# Each family's attributes, and how NumPy draws from arrays of them.
+_SAMPLERS: dict[type, tuple[tuple[str, ...], Callable[..., Any]]] = {
+    Normal: (("loc", "sd"), lambda rng, loc, sd: rng.normal(loc, sd)),
+    Gamma: (("shape", "rate"), lambda rng, shape, rate: rng.standard_gamma(shape) / rate),
+    InverseGamma: (("shape", "scale"), lambda rng, shape, scale: scale / rng.standard_gamma(shape)),
+    Beta: (("a", "b"), lambda rng, a, b: rng.beta(a, b)),
+    StudentT: (("df", "loc", "scale"), lambda rng, df, loc, s: loc + s * rng.standard_t(df)),
+    Poisson: (("rate",), lambda rng, rate: rng.poisson(rate)),
+    Binomial: (("n", "p"), lambda rng, n, p: rng.binomial(n.astype(int), p)),
+}
+
+
+def draw_at(given: Callable[[Number], Univariate], rng: Generator, scalars: Any) -> Any:
+    """One draw of `given(scalar)` for each entry in an array."""
+    import numpy as np
+
+    family = type(given(variable()))
+    if family not in _SAMPLERS:
+        return np.array([given(number(scalar))._draw(rng, 1)[0] for scalar in scalars.tolist()])
+    attributes, sampler = _SAMPLERS[family]
+    programs = (on_floats(lambda h, name=name: getattr(given(h), name)) for name in attributes)
+    return sampler(rng, *(program(scalars) for program in programs))
+
+
+class Averaged(Univariate):
+    def __init__(self, model: Integrated, name: str) -> None:
+        self.model, self.name = model, name
+
+    def __repr__(self) -> str:
+        return f"{self.model}[{self.name!r}]"
+
+    def _at(self, scalar: Number) -> Univariate:
+        return self.model._given(self.name, scalar)
+
+    def _average(self, quantity: Callable[[Any], Number]) -> Number:
+        return self.model._average(lambda scalar: quantity(self._at(scalar)))
+
+    @cached_property
+    def _law(self) -> Univariate:
+        """The law at a free value of the scalar."""
+        return self._at(variable())
+
+    def support(self) -> tuple[Number, Number]:
+        return self._law.support()
+
+    @cached_property
+    def _mean(self) -> Number:
+        return self._moment(1)
+
+    @cached_property
+    def _variance(self) -> Number:
+        return self.model._covariance(self.name, self.name)
+
+    def mean(self) -> Number:
+        return self._mean
+
+    def var(self) -> Number:
+        return self._variance
+
+    def _moment(self, order: int) -> Number:
+        self.model._require_moment(*[self.name] * check_order(order))
+        return self._average(lambda law: law._moment(order) if order > 1 else law.mean())
+
+    def _cdf(self, x: Number) -> Number:
+        return self._average(lambda law: law._cdf(x))
+
+    def _sf(self, x: Number) -> Number:
+        return self._average(lambda law: law._sf(x))
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        scalars = self.model._posterior._draw(rng, count).astype(float)
+        return self.model._draw_one(self.name, rng, scalars)
+
+
+class AveragedDensity(Averaged, Continuous):
+    def _density(self, x: Number) -> Number:
+        return self._average(lambda law: law._density(x))
+
+    def _density_at_end(self, x: Number) -> Number:
+        height = self._law._density_at_end(x)
+        return height if is_infinite(height) else self._density(x)
+
+    def _quantile(self, p: Number, upper: bool) -> Number:
+        is_symmetric = isinstance(self._law, Normal | StudentT) and not is_open(self._law.loc)
+        if is_symmetric and not is_open(p) and p == HALF:
+            return self._law.median()
+        return super()._quantile(p, upper)
+
+    @cached_property
+    def _pilot(self) -> Any:
+        return self._draw(generator(0), 20_000)
+
+    def _quantile_guess(self, p: Number, upper: bool) -> Any:
+        import numpy as np
+
+        level = 0.5 if is_open(p) else estimate(p)
+        return np.quantile(self._pilot, 1 - level if upper else level)
+
+
+class AveragedMass(Averaged, Discrete):
+    def _mass(self, k: Number) -> Number:
+        return self._average(lambda law: law._mass(k))
+
+    _cdf_at, _sf_at = Averaged._cdf, Averaged._sf
+
+
+def averaged(model: Integrated, name: str) -> Univariate:
+    law = model._given(name, variable())
+    if any(map(is_open, law.support())) or (law.has_atoms and not isinstance(law, Discrete)):
+        raise InvalidInput(
+            f"the law of {name} must have a density or be on the whole numbers, "
+            f"with a range that does not vary with {model._scalar}"
+        )
+    return (AveragedMass if law.has_atoms else AveragedDensity)(model, name)
