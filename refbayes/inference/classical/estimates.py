@@ -1,0 +1,116 @@
+"""Unbiased estimates and exact confidence intervals, which both depend on the stopping rule."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from refbayes.distributions import Beta, Gamma
+from refbayes.errors import Undefined
+from refbayes.exact import INFINITY, ONE, ZERO, Number, invalid, number, probability, solve
+from refbayes.inference.classical.significance import under_random_stop, unsupported
+from refbayes.inference.classical.tails import checked
+from refbayes.inference.experiments import (
+    FixedTrials,
+    PoissonCounts,
+    UntilFailures,
+    UntilSuccesses,
+)
+from refbayes.inference.kernels import RateKernel
+from refbayes.inference.stopping import RandomStop, StoppingRule
+
+
+def _exposed(experiment: PoissonCounts, outcome: Any) -> RateKernel:
+    data = experiment.kernel(outcome)
+    if not data.exposure:
+        raise Undefined("with no exposure, the counts say nothing about the rate")
+    return data
+
+
+def unbiased_estimate(experiment: Any, outcome: Any) -> Number:
+    """The estimate of θ whose mean is θ, whatever θ is.
+
+    For trials it is the share, among the paths to the outcome, of those that start with a success.
+
+    >>> unbiased_estimate(FixedTrials(12), 9), unbiased_estimate(UntilFailures(3), 9)
+    (Fraction(3, 4), Fraction(9, 11))
+    """
+    if isinstance(experiment, PoissonCounts):
+        data = _exposed(experiment, outcome)
+        return data.events / data.exposure
+    if isinstance(experiment, StoppingRule):
+        counts = experiment.counts(outcome)
+        if 0 in counts:
+            return ONE if counts[0] else ZERO
+        starting_well = experiment._walk(within=counts, first_success=True)
+        return experiment._paths_in(starting_well, *counts) / experiment.paths(*counts)
+    if not isinstance(experiment, FixedTrials | UntilFailures | UntilSuccesses | RandomStop):
+        raise unsupported(experiment)
+    successes, failures = experiment.counts(outcome)
+    n = successes + failures
+    if n == 0 or (isinstance(experiment, RandomStop) and experiment.trials.pmf(0)):
+        raise Undefined(f"{experiment} may end with no trials, so no estimate is unbiased")
+    if n > 1 and isinstance(experiment, UntilFailures | UntilSuccesses):
+        # The last trial's result was fixed by the rule, and tells nothing.
+        return number(successes - isinstance(experiment, UntilSuccesses)) / (n - 1)
+    return number(successes) / n
+
+
+def confidence_interval(
+    experiment: Any, outcome: Any, level: Any = "0.95", *, alternative: Any = "two-sided"
+) -> tuple[Number, Number]:
+    """Every θ that neither one-sided test rejects at (1 - level) / 2.
+
+    That is Clopper and Pearson's interval for fixed trials, and Garwood's for Poisson counts.
+    "greater" gives a lower bound alone, and "less" an upper bound, each at 1 - level.
+
+    >>> [digits(end, 4) for end in confidence_interval(FixedTrials(12), 9, level="0.95")]
+    ['0.4281', '0.9451']
+    >>> [digits(end, 4) for end in confidence_interval(UntilFailures(3), 9, level="0.95")]
+    ['0.4822', '0.9451']
+    """
+    miss = 1 - probability(level, "level")
+    below, above = {
+        "two-sided": (miss / 2, miss / 2),
+        "greater": (miss, ZERO),
+        "less": (ZERO, miss),
+    }[checked(alternative)]
+    if isinstance(experiment, PoissonCounts):
+        data = _exposed(experiment, outcome)
+        return (
+            Gamma(data.events, rate=data.exposure).ppf(below) if data.events else ZERO,
+            Gamma(data.events + 1, rate=data.exposure).isf(above) if above else INFINITY,
+        )
+    if isinstance(experiment, RandomStop) and experiment._is_bounded:
+        return _inverted(experiment, *experiment.counts(outcome), below, above)
+    if isinstance(experiment, RandomStop | StoppingRule):
+        raise invalid(
+            "experiment",
+            experiment,
+            "one whose P-values are finite sums that are monotone in θ, so that they give an interval",
+        )
+    if not isinstance(experiment, FixedTrials | UntilFailures | UntilSuccesses):
+        raise unsupported(experiment)
+    s, f = experiment.counts(outcome)
+    return (
+        Beta(s, f + (not isinstance(experiment, UntilFailures))).ppf(below) if s else ZERO,
+        Beta(s + (not isinstance(experiment, UntilSuccesses)), f).isf(above) if f else ONE,
+    )
+
+
+def _inverted(
+    experiment: RandomStop, successes: int, failures: int, below: Number, above: Number
+) -> tuple[Number, Number]:
+    def end(alternative: str, miss: Number) -> Number:
+        return solve(
+            lambda theta: under_random_stop(experiment, successes, failures, alternative, theta),
+            miss,
+            ZERO,
+            ONE,
+            guess=number(successes + 1) / (successes + failures + 2),
+            decreasing=alternative == "less",
+        )
+
+    return (
+        end("greater", below) if successes and below else ZERO,
+        end("less", above) if failures and above else ONE,
+    )

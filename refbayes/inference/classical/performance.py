@@ -1,0 +1,148 @@
+"""What a procedure really does over repeated experiments: its error rates and its coverage."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from refbayes.distributions import Binomial
+from refbayes.distributions.discrete import first_whole
+from refbayes.exact import (
+    HALF,
+    ZERO,
+    Number,
+    check_length,
+    each,
+    extended,
+    integer,
+    invalid,
+    is_collection,
+    number,
+    probability,
+    total,
+)
+from refbayes.inference.classical.tails import checked, tail
+from refbayes.inference.decisions.arms import ask
+from refbayes.inference.experiments import FixedTrials
+from refbayes.inference.stopping import RandomStop, StoppingRule
+
+
+def frequency(event: Callable[..., Any], experiment: Any, theta: Any) -> Any:
+    """The chance, given θ, of an outcome for which `event` is true. It maps over a list of θ.
+
+    `event` takes the count, or under a stopping rule `(successes, failures)`, as whole numbers.
+
+    >>> frequency(lambda s, f: s > f, StoppingRule(lambda s, f: s > f, max_trials=3), "1/2")
+    Fraction(5, 8)
+    """
+    if not callable(event):
+        raise invalid("event", event, "a function of the outcome")
+    holds = cache(partial(ask, event, "event", "the outcome"))
+    return each(lambda item: _frequency(holds, experiment, item), theta)
+
+
+def _frequency(holds: Callable[..., Any], experiment: Any, theta: Any) -> Number:
+    if isinstance(experiment, StoppingRule):
+        return experiment._chance_of(holds, probability(theta, "θ"))
+    if isinstance(experiment, FixedTrials):
+        return _in_fixed_trials(lambda s, _: holds(s), probability(theta, "θ"), experiment.n)
+    if isinstance(experiment, RandomStop):
+        experiment._outcomes()  # refuses if they are too many
+        return experiment._average(partial(_in_fixed_trials, holds, probability(theta, "θ")))
+    raise invalid("experiment", experiment, "FixedTrials, RandomStop or StoppingRule")
+
+
+def _in_fixed_trials(holds: Callable[[int, int], Any], theta: Number, n: int) -> Number:
+    """Each run of counts in the event is a difference of two tails."""
+    law, counts = Binomial(n, theta), range(check_length(n + 1, "outcomes"))
+    runs = [
+        list(run)
+        for kept, run in itertools.groupby(counts, lambda s: bool(holds(s, n - s)))
+        if kept
+    ]
+    return total(
+        law.cdf(run[-1]) - law.cdf(run[0] - 1) if len(run) > 1 else law.pmf(run[0]) for run in runs
+    )
+
+
+def coverage(interval: Callable[..., Any], experiment: Any, theta: Any) -> Any:
+    """The chance, given θ, that an interval holds θ, ends included. It maps over a list of θ.
+
+    `interval` takes the outcome as `frequency`'s event does, and gives two ends or a list of such
+    pairs. A 95% credible interval need not cover 95% of the time:
+
+    >>> coverage(lambda k: Beta(1 + k, 11 - k).interval("0.95"), FixedTrials(10), "1/5")
+    Fraction(9445376, 9765625)
+    """
+    if not callable(interval):
+        raise invalid("interval", interval, "a function from the outcome to (lower, upper)")
+    region = cache(lambda *outcome: _pairs(ask(interval, "interval", "the outcome", *outcome)))
+
+    def at(item: Any) -> Number:
+        return _frequency(partial(_covers, region, number(item, "θ")), experiment, item)
+
+    return each(at, theta)
+
+
+def _covers(region: Callable[..., list[list[Number]]], theta: Number, *outcome: int) -> bool:
+    return any(lower <= theta <= upper for lower, upper in region(*outcome))
+
+
+def _pairs(region: Any) -> list[list[Number]]:
+    items = list(region) if is_collection(region) else [region]
+    pairs = [list(pair) for pair in items] if all(map(is_collection, items)) else [items]
+    if any(len(pair) != 2 for pair in pairs):
+        raise invalid("the interval", region, "(lower, upper), or a list of such pairs")
+    return [[extended(end, "an end of the interval") for end in pair] for pair in pairs]
+
+
+class Peeking(StoppingRule):
+    """Test as though the number of trials were fixed, and stop as soon as P < alpha.
+
+    It looks after every trial, or after `every` so many, and at `max_trials`.
+
+    >>> print(digits(Peeking(100, null="1/2", alpha="0.05").rejection_rate(), 4))
+    0.2021
+    """
+
+    def __init__(
+        self,
+        max_trials: Any,
+        *,
+        null: Any = HALF,
+        alpha: Any = "0.05",
+        alternative: Any = "two-sided",
+        every: Any = 1,
+    ) -> None:
+        super().__init__(self._rejects, max_trials=max_trials)
+        self.null, self.alpha = probability(null, "null"), probability(alpha, "alpha")
+        self.alternative, self.every = checked(alternative), integer(every, "every", at_least=1)
+        self._accepted: dict[int, range] = {}
+
+    def rejection_rate(self, theta: Any = None) -> Any:
+        """The chance of ever seeing P < alpha: at the null the real error rate, elsewhere the power."""
+        return frequency(self._rejects, self, self.null if theta is None else theta)
+
+    def _rejects(self, successes: int, failures: int) -> bool:
+        n = successes + failures
+        if n % self.every and n != self.max_trials:
+            return False
+        if n not in self._accepted:
+            self._accepted[n] = self._acceptable(n)
+        return successes not in self._accepted[n]
+
+    def _acceptable(self, n: int) -> range:
+        """The counts with P >= alpha. They are consecutive, and move little between looks."""
+        law = Binomial(n, self.null)
+        last = self._accepted.get(n - self.every, range(0))
+
+        def is_accepted(k: int) -> bool:
+            return tail(law, k, self.alternative) >= self.alpha
+
+        safe = {"greater": 0, "less": n}.get(self.alternative, int(law.modes()[0]))
+        return range(
+            first_whole(is_accepted, last.start, ZERO, number(safe)),
+            first_whole(lambda k: not is_accepted(k), last.stop, number(safe + 1), number(n + 1)),
+        )

@@ -1,0 +1,147 @@
+"""P-values. Unlike a posterior, each depends on the outcomes that were not seen."""
+
+from __future__ import annotations
+
+import itertools
+from functools import partial
+from typing import Any
+
+from refbayes.distributions import Binomial, Hypergeometric, Poisson
+from refbayes.distributions.discrete import Discrete
+from refbayes.exact import (
+    HALF,
+    ONE,
+    ZERO,
+    Number,
+    check_length,
+    integer,
+    invalid,
+    is_collection,
+    nonnegative,
+    number,
+    probability,
+    total,
+)
+from refbayes.inference.classical.tails import checked, no_more_probable, tail
+from refbayes.inference.experiments import (
+    FixedTrials,
+    PoissonCounts,
+    UntilFailures,
+    UntilSuccesses,
+)
+from refbayes.inference.stopping import RandomStop, Stopped, StoppingRule
+
+_OPPOSITE = {"greater": "less", "less": "greater", "two-sided": "two-sided"}
+
+
+def unsupported(experiment: Any) -> Exception:
+    return invalid(
+        "experiment",
+        experiment,
+        "FixedTrials, UntilFailures, UntilSuccesses, RandomStop, StoppingRule or PoissonCounts",
+    )
+
+
+def p_value(
+    experiment: Any, outcome: Any, *, null: Any = None, alternative: Any = "two-sided"
+) -> Number:
+    """The chance, if θ = null, of an outcome at least as extreme as the one seen.
+
+    "greater" tests for θ > null, and "less" for θ < null, with outcomes ordered by their
+    proportion of successes. "two-sided" counts every outcome that is no more probable than the one
+    seen. For trials, the null is 1/2 unless given. Several Poisson counts are tested by their sum.
+
+    >>> p_value(FixedTrials(12), 9, null="1/2", alternative="greater")
+    Fraction(299, 4096)
+    >>> p_value(UntilFailures(3), 9, null="1/2", alternative="greater")
+    Fraction(67, 2048)
+    """
+    alternative = checked(alternative)
+    if isinstance(experiment, PoissonCounts):
+        data = experiment.kernel(outcome)
+        return tail(Poisson(nonnegative(null, "null") * data.exposure), data.events, alternative)
+    if not isinstance(experiment, FixedTrials | UntilFailures | UntilSuccesses | Stopped):
+        raise unsupported(experiment)
+    theta = HALF if null is None else probability(null, "null")
+    if isinstance(experiment, StoppingRule):
+        return _under_rule(experiment, outcome, theta, alternative)
+    successes, failures = experiment.counts(outcome)
+    if isinstance(experiment, RandomStop):
+        return under_random_stop(experiment, successes, failures, alternative, theta)
+    law: Discrete = experiment.sampling(theta)
+    if isinstance(experiment, UntilSuccesses):
+        return tail(law, failures, _OPPOSITE[alternative])
+    return tail(law, successes, alternative)
+
+
+def _under_rule(rule: StoppingRule, outcome: Any, theta: Number, alternative: str) -> Number:
+    rows = rule._endings
+    successes, failures = rule.counts(outcome)
+    if alternative != "two-sided":
+        side = 1 if alternative == "greater" else -1
+        return rule._chance_of(lambda s, f: side * (s * failures - f * successes) >= 0, theta)
+    seen = rows[successes + failures].chances(theta, [successes])[0]
+    rare = set()
+    for n, row in rows.items():
+        excess = row.chances(theta, list(row.weights)).map(lambda chance: chance - seen)
+        rare |= {
+            (s, n - s) for s, sign in zip(row.weights, excess.signs(), strict=True) if sign <= 0
+        }
+    return rule._chance_of(lambda s, f: (s, f) in rare, theta)
+
+
+def under_random_stop(
+    experiment: RandomStop, successes: int, failures: int, alternative: str, theta: Number
+) -> Number:
+    """A mixture over the number of trials of binomial tails."""
+    if alternative == "two-sided":
+        return _rare_under_random_stop(
+            experiment, experiment.likelihood(theta, (successes, failures)), theta
+        )
+    if successes + failures == 0:
+        return ONE
+    if (successes if alternative == "greater" else failures) == 0:
+        return 1 - experiment.trials._pmf_anywhere(ZERO)
+    given_length = partial(_as_extreme, successes, failures, alternative, theta)
+    return experiment._average(given_length)
+
+
+def _as_extreme(successes: int, failures: int, alternative: str, theta: Number, n: int) -> Number:
+    """The chance that n trials give a proportion as far out. No trials give no proportion."""
+    if n == 0:
+        return ZERO
+    count, rest = divmod(n * successes, successes + failures)
+    return tail(Binomial(n, theta), count + (rest > 0 and alternative == "greater"), alternative)
+
+
+def _rare_under_random_stop(experiment: RandomStop, seen: Number, theta: Number) -> Number:
+    def rare(n: int, chance: Number) -> Number:
+        return chance * no_more_probable(Binomial(n, theta), seen / chance) if chance else ZERO
+
+    if not seen:
+        return ZERO
+    if experiment._is_bounded:
+        return total(itertools.starmap(rare, experiment._lengths()))
+    # Once all the longer experiments together are as rare as what was seen, each outcome is.
+    trials = experiment.trials
+    last = check_length(int(trials.isf(seen)), "numbers of trials")
+    return total(rare(n, trials.pmf(n)) for n in range(last + 1)) + trials._sf_anywhere(
+        number(last)
+    )
+
+
+def fisher_exact(table: Any, alternative: Any = "two-sided") -> Number:
+    """Fisher's P-value for a 2 × 2 table of counts. "greater" tests for an odds ratio above 1.
+
+    >>> fisher_exact([[9, 3], [2, 10]])
+    Fraction(1277, 104006)
+    """
+    given = table.to_numpy() if hasattr(table, "to_numpy") else table
+    rows = (
+        [list(row) if is_collection(row) else [] for row in given] if is_collection(given) else []
+    )
+    if [len(row) for row in rows] != [2, 2]:
+        raise invalid("table", table, "two rows of two counts, such as [[9, 3], [2, 10]]")
+    a, b, c, d = (integer(count, "a count") for row in rows for count in row)
+    law = Hypergeometric(population=a + b + c + d, successes=a + c, draws=a + b)
+    return tail(law, a, checked(alternative))

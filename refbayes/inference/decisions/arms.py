@@ -1,0 +1,106 @@
+"""Independent distributions side by side, cut into atoms and smooth stretches for integration."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from refbayes.distributions import Finite, Flat, LogFlat, Mixture
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput, TooLarge, Undefined
+from refbayes.exact import ONE, ZERO, Number, brief, invalid, is_infinite, number, total
+
+MAX_ATOMS = 100_000
+
+Curve = Callable[[Number], Number]
+
+
+def proper(dist: Any, name: str) -> Univariate:
+    """A proper distribution of one quantity, checked at the door."""
+    if isinstance(dist, Flat | LogFlat):
+        raise Undefined(f"{name} is {dist}, which is improper: update it with data first")
+    if not isinstance(dist, Univariate):
+        raise invalid(name, dist, "a distribution of one quantity, such as Beta(2, 2)")
+    return dist
+
+
+def ask(function: Callable[..., Any], name: str, takes: str, *arguments: Any) -> Any:
+    """Call a user's function, and name the mistake if it does not take these arguments."""
+    try:
+        return function(*arguments)
+    except TypeError as problem:
+        if problem.__traceback__ is None or problem.__traceback__.tb_next is not None:
+            raise
+        raise InvalidInput(f"{name} must be a function of {takes}: {problem}") from None
+
+
+def parts(dist: Univariate) -> list[tuple[Number, Univariate]]:
+    """The components with their weights, however deeply mixtures are nested."""
+    if not isinstance(dist, Mixture):
+        if dist.has_atoms and dist.has_density:
+            raise invalid("a distribution", dist, "a Mixture, since it has atoms and a density")
+        return [(ONE, proper(dist, "a component"))]
+    return [
+        (weight * share, part)
+        for weight, component in dist._parts
+        for share, part in parts(component)
+    ]
+
+
+def is_countable(dist: Univariate) -> bool:
+    """Whether its values can be counted to the last."""
+    return isinstance(dist, Finite) or not (dist.has_density or is_infinite(dist.support()[1]))
+
+
+def atoms(dist: Univariate) -> list[tuple[Number, Number]]:
+    """Each value with its chance, for a distribution with no density."""
+    if isinstance(dist, Finite):
+        return [(value, chance) for value, chance in dist.items() if chance]
+    if not is_countable(dist):
+        raise invalid("a distribution", dist, "continuous or have finitely many values")
+    lower, upper = dist.support()
+    inner = getattr(dist, "dist", dist)
+    if isinstance(inner, Finite | Mixture):
+        values = {value for _, part in parts(inner) for value, _ in atoms(part)}
+        return [(value, dist.pmf(value)) for value in values if lower <= value <= upper]
+    if upper - lower >= MAX_ATOMS:
+        raise TooLarge(f"{brief(dist)} has more values than the limit of {MAX_ATOMS:,}")
+    return [(number(k), dist.pmf(k)) for k in range(int(lower), int(upper) + 1)]
+
+
+def stretches(
+    dists: Iterable[Univariate], lower: Number, upper: Number
+) -> Iterator[tuple[Number, Number]]:
+    """The range cut at every atom and every end of a support, so that each cdf is smooth inside."""
+    cuts: set[Number] = set()
+    for dist in dists:
+        for _, part in parts(dist):
+            cuts.update(part.support() if part.has_density else (x for x, _ in atoms(part)))
+    if lower < upper:
+        yield from itertools.pairwise(
+            [lower, *sorted(cut for cut in cuts if lower < cut < upper), upper]
+        )
+
+
+def _tail_within(
+    pieces: Sequence[tuple[Number, Univariate]], lower: Number, upper: Number, sf: bool, x: Number
+) -> Number:
+    def tail(part: Univariate) -> Number:
+        start, stop = part.support()
+        if stop <= lower or start >= upper:
+            return ONE if sf == (start >= upper) else ZERO
+        point = x if part.has_density else lower
+        return part._sf(point) if sf else part._cdf(point)
+
+    return total(weight * tail(part) for weight, part in pieces)
+
+
+def cdf_within(dist: Univariate, lower: Number, upper: Number) -> Curve:
+    """The cdf inside one of the `stretches`, as a formula with no kinks."""
+    return partial(_tail_within, parts(dist), lower, upper, False)
+
+
+def sf_within(dist: Univariate, lower: Number, upper: Number) -> Curve:
+    return partial(_tail_within, parts(dist), lower, upper, True)

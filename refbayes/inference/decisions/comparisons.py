@@ -1,0 +1,241 @@
+"""Comparisons of independent quantities, such as the arms of an A/B test."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from refbayes.distributions import Beta, Gamma, Normal, PointMass, StudentT, Uniform
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import TooLarge
+from refbayes.exact import (
+    HALF,
+    ONE,
+    ZERO,
+    Number,
+    derivative,
+    estimate,
+    integral,
+    invalid,
+    is_collection,
+    is_infinite,
+    number,
+    product,
+    total,
+)
+from refbayes.inference.decisions import races
+from refbayes.inference.decisions.arms import (
+    atoms,
+    cdf_within,
+    parts,
+    proper,
+    sf_within,
+    stretches,
+)
+from refbayes.inference.decisions.losses import mean_excess
+
+MAX_ARMS = 50
+
+
+def _arm(dist: Any, name: str) -> Univariate:
+    """A distribution, or a number as a point mass."""
+    if isinstance(dist, Number | int | float | str) or hasattr(dist, "as_integer_ratio"):
+        return PointMass(number(dist, name))
+    return proper(dist, name)
+
+
+def _arms(dists: Any, name: str) -> list[Univariate]:
+    given = list(dists.values() if isinstance(dists, Mapping) else dists) if _is_many(dists) else []
+    if not given:
+        raise invalid(name, dists, "a list of distributions")
+    if len(given) > MAX_ARMS:
+        raise TooLarge(f"{len(given):,} arms are past the limit of {MAX_ARMS}")
+    return [_arm(dist, f"each of {name}") for dist in given]
+
+
+def _is_many(dists: Any) -> bool:
+    return is_collection(dists) or isinstance(dists, Mapping)
+
+
+def _over_parts(
+    quantity: Callable[[Univariate, Univariate], Number], a: Univariate, b: Univariate
+) -> Number:
+    return total(
+        weight * share * quantity(first, second)
+        for weight, first in parts(a)
+        for share, second in parts(b)
+    )
+
+
+def prob_greater(a: Any, b: Any, by: Any = 0) -> Number:
+    """P(A > B + by), for independent A and B. A tie does not count.
+
+    >>> prob_greater(Beta(11, 5), Beta(7, 9))
+    Fraction(353687, 380190)
+    """
+    a, b, margin = _arm(a, "a"), _arm(b, "b"), number(by, "by")
+    return _over_parts(partial(_exceeds, margin=margin), a, b)
+
+
+def _centre(dist: Univariate) -> Number | None:
+    """The point about which a density is symmetric, for the families that can be."""
+    if isinstance(dist, Normal | StudentT):
+        return dist.loc
+    if isinstance(dist, Uniform) or (isinstance(dist, Beta) and dist.a == dist.b):
+        return dist.mean()
+    return None
+
+
+def _exceeds(a: Univariate, b: Univariate, margin: Number) -> Number:
+    if b.has_atoms:
+        return total(chance * a.sf(value + margin) for value, chance in atoms(b))
+    if a.has_atoms:
+        return total(chance * b.cdf(value - margin) for value, chance in atoms(a))
+    if isinstance(a, Normal) and isinstance(b, Normal):
+        return Normal(a.loc - b.loc, variance=a.variance + b.variance)._sf(margin)
+    if not margin:
+        if isinstance(a, Beta) and isinstance(b, Beta):
+            return races.beta_exceeds(a, b)
+        if isinstance(a, Gamma) and isinstance(b, Gamma):
+            return races.gamma_exceeds(a, b)
+        if a == b:
+            return HALF
+    first, second = _centre(a), _centre(b)
+    if first is not None and second is not None and first == second + margin:
+        return HALF
+    (start, stop), (lower, upper) = (end - margin for end in a.support()), b.support()
+    lower, upper = max(lower, start), min(upper, stop)
+    certain = b._cdf_anywhere(start)
+    if lower >= upper:
+        return certain
+    return certain + integral(lambda x: b._density(x) * a._sf(x + margin), lower, upper)
+
+
+def prob_best(arms: Any) -> Any:
+    """The chance that each of some independent quantities is the largest. Ties are shared equally.
+
+    Given arms by name, it answers by name.
+
+    >>> prob_best({"old": Beta(7, 9), "new": Beta(11, 5)})["new"]
+    Fraction(353687, 380190)
+    """
+    dists = _arms(arms, "arms")
+    # Equal arms have equal chances, so each kind is worked out once, at its first place.
+    kinds = [dists.index(dist) for dist in dists]
+    leader = _leader(dists, kinds)
+    chances = {
+        kind: _is_best(dists[kind], dists[:kind] + dists[kind + 1 :])
+        for kind in set(kinds) - {leader}
+    }
+    if leader is not None:
+        rest = total(chances[kind] for kind in kinds if kind != leader)
+        chances[leader] = (1 - rest) / kinds.count(leader)
+    result = [chances[kind] for kind in kinds]
+    return dict(zip(arms, result, strict=True)) if isinstance(arms, Mapping) else result
+
+
+def _leader(dists: Sequence[Univariate], kinds: Sequence[int]) -> int | None:
+    """A kind of arm whose chance is far from zero, so that it may be taken as what is left."""
+    if len(set(kinds)) == 1:
+        return 0
+    smooth = [part for dist in dists for _, part in parts(dist)]
+    if not all(isinstance(part, Beta | Gamma | Normal) for part in smooth):
+        return None
+    return max(kinds, key=lambda kind: estimate(dists[kind].mean()))
+
+
+def _is_best(dist: Univariate, rivals: Sequence[Univariate]) -> Number:
+    return total(weight * _beats_all(part, rivals) for weight, part in parts(dist))
+
+
+def _beats_all(part: Univariate, rivals: Sequence[Univariate]) -> Number:
+    if part.has_atoms:
+        return total(chance * _share_at(value, rivals) for value, chance in atoms(part))
+    if len(rivals) == 1:
+        return prob_greater(part, rivals[0])
+    gammas = [rival for rival in rivals if isinstance(rival, Gamma)]
+    if isinstance(part, Gamma) and len(gammas) == len(rivals):
+        chance = races.gamma_beats_all(part, gammas)
+        if chance is not None:
+            return chance
+
+    def within(lower: Number, upper: Number) -> Number:
+        cdfs = [cdf_within(rival, lower, upper) for rival in rivals]
+        if not any(_spreads_over(rival, lower, upper) for rival in rivals):
+            mass = part._cdf_anywhere(upper) - part._cdf_anywhere(lower)
+            return mass * product(cdf(lower) for cdf in cdfs)
+        return integral(lambda x: part._density(x) * product(cdf(x) for cdf in cdfs), lower, upper)
+
+    return total(within(*ends) for ends in stretches(rivals, *part.support()))
+
+
+def _spreads_over(dist: Univariate, lower: Number, upper: Number) -> bool:
+    supports = (part.support() for _, part in parts(dist) if part.has_density)
+    return any(start < upper and lower < stop for start, stop in supports)
+
+
+def _share_at(value: Number, rivals: Sequence[Univariate]) -> Number:
+    """The mean share of first place that a value wins."""
+    by_ties = [ONE]  # the chance that no rival is above it and so many equal it
+    for rival in rivals:
+        equal = rival._pmf_anywhere(value)
+        below = rival._cdf_anywhere(value) - equal
+        by_ties = [
+            same * below + fewer * equal
+            for same, fewer in zip([*by_ties, ZERO], [ZERO, *by_ties], strict=True)
+        ]
+    return total(chance / (ties + 1) for ties, chance in enumerate(by_ties))
+
+
+def expected_loss(a: Any, b: Any) -> Number:
+    """The mean of max(B - A, 0): what is lost by choosing A. For a list, B is its largest.
+
+    >>> expected_loss(Beta(11, 5), Beta(7, 9))
+    Fraction(503959, 94287120)
+    """
+    chosen, rivals = _arm(a, "a"), _arms(b, "b") if _is_many(b) else [_arm(b, "b")]
+    if len(rivals) == 1:
+        return _over_parts(_shortfall, chosen, rivals[0])
+    return _shortfall_from_best(chosen, rivals)
+
+
+def _shortfall(a: Univariate, b: Univariate) -> Number:
+    if a.has_atoms:
+        return total(chance * mean_excess(b, value, above=True) for value, chance in atoms(a))
+    if b.has_atoms:
+        return total(chance * mean_excess(a, value, above=False) for value, chance in atoms(b))
+    if isinstance(a, Beta) and isinstance(b, Beta):
+        return races.beta_shortfall(a, b)
+    if isinstance(a, Gamma) and isinstance(b, Gamma):
+        return races.gamma_shortfall(a, b)
+    if isinstance(a, Normal) and isinstance(b, Normal):
+        lead = Normal(b.loc - a.loc, variance=a.variance + b.variance)
+        return mean_excess(lead, ZERO, above=True)
+    return _shortfall_from_best(a, [b])
+
+
+def _shortfall_from_best(chosen: Univariate, rivals: Sequence[Univariate]) -> Number:
+    """The integral over x of P(chosen <= x < the best rival), in which nothing cancels."""
+    for dist in (chosen, *rivals):
+        dist.mean()  # refuses where there is none
+
+    def within(lower: Number, upper: Number) -> Number:
+        def straddles(x: Number) -> Number:
+            cdfs = [cdf_within(rival, lower, upper)(x) for rival in rivals]
+            first_above = (
+                sf_within(rival, lower, upper)(x) * product(cdfs[:index])
+                for index, rival in enumerate(rivals)
+            )
+            return cdf_within(chosen, lower, upper)(x) * total(first_above)
+
+        if not (is_infinite(lower) or is_infinite(upper)):
+            return integral(straddles, lower, upper)
+        # By parts, so that every term has a density, whose own tail bounds the infinite range.
+        anchor = next((end for end in (lower, upper) if not is_infinite(end)), chosen.mean())
+        return integral(lambda x: (anchor - x) * derivative(straddles)(x), lower, upper)
+
+    highest = max(rival.support()[1] for rival in rivals)
+    return total(
+        within(*ends) for ends in stretches([chosen, *rivals], chosen.support()[0], highest)
+    )
