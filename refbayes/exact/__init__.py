@@ -18,6 +18,14 @@ from refbayes.exact.number import (  # isort: skip
 from refbayes.exact.arithmetic import product, total
 from refbayes.exact.column import Column, check_length
 from refbayes.exact.deciding import estimate, is_evidently_positive, not_proved_smaller, sign
+from refbayes.exact.extrema import (
+    Stretch,
+    limit,
+    monotone_stretches,
+    require_nonnegative,
+    rough,
+    sign_stretches,
+)
 from refbayes.exact.floats import on_floats
 from refbayes.exact.formatting import brief, digits, latex, text
 from refbayes.exact.formula import CrossCheck, cross_check, formula
@@ -40,6 +48,7 @@ from refbayes.exact.inputs import (
 )
 from refbayes.exact.integrals import integral, landmarks
 from refbayes.exact.inverse_tails import inverse_beta, inverse_erfc, inverse_gamma
+from refbayes.exact.listed_series import listed_series
 from refbayes.exact.matrices import Matrix
 from refbayes.exact.piecewise import maximum, minimum, where
 from refbayes.exact.powers import PI, exp, log, sqrt
@@ -60,6 +69,7 @@ __all__ = [
     "Number",
     "Rational",
     "Real",
+    "Stretch",
     "beta",
     "bounds",
     "brief",
@@ -95,10 +105,13 @@ __all__ = [
     "is_open",
     "landmarks",
     "latex",
+    "limit",
+    "listed_series",
     "log",
     "lower_gamma",
     "maximum",
     "minimum",
+    "monotone_stretches",
     "nonnegative",
     "not_proved_smaller",
     "number",
@@ -107,8 +120,11 @@ __all__ = [
     "probability",
     "product",
     "ratio_sum",
+    "require_nonnegative",
     "rising",
+    "rough",
     "sign",
+    "sign_stretches",
     "simplified",
     "solve",
     "sqrt",
