@@ -16,7 +16,7 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
 @pytest.fixture(autouse=True)
-def _names_for_examples(doctest_namespace):
-    if not doctest_namespace:
+def _names_for_examples(request, doctest_namespace):
+    if isinstance(request.node, pytest.DoctestItem) and not doctest_namespace:
         doctest_namespace.update({name: getattr(refbayes, name) for name in refbayes.__all__})
         doctest_namespace.update(rb=refbayes, math=math, Fraction=Fraction)

@@ -86,16 +86,6 @@ class Affine(Primitive):
         return args[0] + args[1] * args[2]
 
 
-class AffineExpm1(Affine):
-    """scale * (exp(t) - 1). It carries t too, to stay accurate when t is tiny."""
-
-    def ball(self, shift: arb, scale: arb, term: arb, logarithm: arb) -> arb:  # type: ignore[override]
-        return scale * logarithm.expm1()
-
-    def source(self, writer: Writer, node: Real) -> str:
-        return f"({writer.write(node.args[1])} * mpmath.expm1({writer.write(node.args[3])}))"
-
-
 class Sum(Primitive):
     def ball(self, *terms: Any) -> Any:
         return functools.reduce(operator.add, terms)
@@ -144,7 +134,7 @@ class Product(Primitive):
         return functools.reduce(operator.mul, args)
 
 
-AFFINE, AFFINE_EXPM1, SUM, PRODUCT = Affine(), AffineExpm1(), Sum(), Product()
+AFFINE, SUM, PRODUCT = Affine(), Sum(), Product()
 
 
 def size(x: Rational) -> int:
@@ -183,8 +173,8 @@ def known(x: Number) -> Rational | None:
 
 def parts(x: Real) -> tuple[Rational, Rational, Real]:
     """The shift, scale and term of x."""
-    if isinstance(x.op, Affine):
-        return cast("tuple[Rational, Rational, Real]", x.args[:3])
+    if x.op is AFFINE:
+        return cast("tuple[Rational, Rational, Real]", x.args)
     return rational(0), rational(1), x
 
 
@@ -195,12 +185,7 @@ def affine(shift: Number, scale: Number, term: Real) -> Number:
         return shift
     if type(shift) is not Rational:
         return Real(SUM, shift, affine(ZERO, scale, term))
-    if not shift._numerator:
-        return term if scale == 1 else Real(AFFINE, shift, scale, term)
-    cancels = shift._numerator == -scale._numerator and shift._denominator == scale._denominator
-    if cancels and not term.free and (logarithm := powers.evident_logarithm(term)) is not None:
-        return Real(AFFINE_EXPM1, shift, scale, term, logarithm)
-    return Real(AFFINE, shift, scale, term)
+    return term if not shift._numerator and scale == 1 else Real(AFFINE, shift, scale, term)
 
 
 def add(x: Number, y: Number) -> Number:

@@ -33,6 +33,9 @@ if TYPE_CHECKING:
     from refbayes.exact.identities import Normaliser
     from refbayes.exact.normal_form import Form
 
+# Within 1/256 of one, a number is held by its distance from one.
+_NEAR = 256
+
 
 class Power(Transcendental):
     ball = staticmethod(balls.power)
@@ -85,6 +88,19 @@ class Exp(Transcendental):
         return args[0].exp()
 
 
+class Expm1(Transcendental):
+    """exp(t) - 1. It carries the exponential as it was written too, for identities."""
+
+    def ball(self, logarithm: arb, value: arb) -> arb:
+        return logarithm.expm1()
+
+    def source(self, writer: Writer, node: Real) -> str:
+        return f"mpmath.expm1({writer.write(node.args[0])})"
+
+    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form:
+        return args[1] - 1
+
+
 class Log(Transcendental):
     template = "mpmath.log({0})"
     ball = staticmethod(arb.log)
@@ -109,13 +125,10 @@ class Log1p(Log):
     """log(x) given x - 1 too, to stay accurate when x is very near 1."""
 
     def ball(self, x: arb, excess: arb) -> arb:
-        return excess.log1p() if excess > -0.5 else x.log()
+        return excess.log1p()
 
     def source(self, writer: Writer, node: Real) -> str:
-        x, excess = node.args
-        if deciding.is_evidently_positive(x - HALF):
-            return f"mpmath.log1p({writer.write(excess)})"
-        return f"mpmath.log({writer.write(x)})"
+        return f"mpmath.log1p({writer.write(node.args[1])})"
 
 
 class Pi(Primitive):
@@ -124,7 +137,7 @@ class Pi(Primitive):
     ball = staticmethod(arb.pi)
 
 
-POWER, EXP, LOG, LOG1P = Power(), Exp(), Log(), Log1p()
+POWER, EXP, EXPM1, LOG, LOG1P = Power(), Exp(), Expm1(), Log(), Log1p()
 PI = Real(Pi())
 
 
@@ -149,7 +162,10 @@ def power(base: Number, exponent: Number) -> Number:
             return result
     elif (result := _merged_power(cast("Real", base), exponent, whole)) is not None:
         return result
-    return Real(POWER, base, exponent)
+    node = Real(POWER, base, exponent)
+    if not node.free and (_is_near_one(base) or _is_small(exponent)):
+        return _kept_apart_from_one(node, exponent * log(base))
+    return node
 
 
 def _power_of_zero(exponent: Number) -> Number:
@@ -192,6 +208,8 @@ def _merged_power(base: Real, exponent: Number, whole: bool) -> Number | None:
         is_root = type(inner) is Rational and inner._denominator > 1
         if whole or is_root or _is_never_negative(inner_base):
             return power(inner_base, inner * exponent)
+        if type(inner) is Rational and inner % 2 == 0:
+            return power(abs(inner_base), inner * exponent)
     if base.op is arithmetic.PRODUCT and base.free:
         apart = [factor for factor in base.args if whole or _is_never_negative(factor)]
         rest = arithmetic.product(x for x in base.args if not any(x is y for y in apart))
@@ -215,13 +233,22 @@ def _is_never_negative(x: Number, depth: int = 8) -> bool:
     )
 
 
-def evident_logarithm(x: Real) -> Number | None:
-    """log(x), where x is written as an exponential or as the power of a positive number."""
-    if type(x.op) is Exp:
-        return x.args[0]
-    if type(x.op) is Power and deciding.is_evidently_positive(x.args[0]):
-        return x.args[1] * log(x.args[0])
-    return None
+def _is_near_one(x: Number) -> bool:
+    if (constant := arithmetic.known(x)) is not None:
+        top, bottom = constant.as_integer_ratio()
+        return _NEAR * abs(top - bottom) < bottom
+    return isinstance(x, Real) and arithmetic.parts(x)[0] == 1 and _is_small(x + MINUS_ONE)
+
+
+def _is_small(x: Number) -> bool:
+    if isinstance(x, Rational):
+        return _NEAR * abs(x._numerator) < x._denominator
+    return not x.free and bool(_NEAR * abs(deciding.glance(x)) < 1)
+
+
+def _kept_apart_from_one(x: Real, logarithm: Number) -> Number:
+    """x, as 1 + expm1(logarithm) if that is small, so that 1 - x keeps its relative accuracy."""
+    return ONE + Real(EXPM1, logarithm, x) if _is_small(logarithm) else x
 
 
 def exp(x: Any) -> Number:
@@ -233,12 +260,13 @@ def exp(x: Any) -> Number:
     value = inputs.extended(x, "exp's argument")
     if is_infinite(value):
         return INFINITY if value > 0 else ZERO
-    if isinstance(value, Rational):
-        return Real(EXP, value) if value else ONE
-    shift, scale, term = arithmetic.parts(value)
-    if not shift and isinstance(term.op, Log):
-        return power(term.args[0], scale)
-    return Real(EXP, value)
+    if isinstance(value, Real):
+        shift, scale, term = arithmetic.parts(value)
+        if not shift and isinstance(term.op, Log):
+            return power(term.args[0], scale)
+    elif not value:
+        return ONE
+    return _kept_apart_from_one(Real(EXP, value), value)
 
 
 def log(x: Any) -> Number:
@@ -257,14 +285,14 @@ def log(x: Any) -> Number:
         raise Undefined(f"the logarithm of {formatting.brief(value)} is not real")
     if side == 0 or is_infinite(value):
         return cast("Number", math.inf if side else -math.inf)
-    if (constant := arithmetic.known(value)) is not None:
-        if constant == 1:
-            return ZERO
-        top, bottom = constant.as_integer_ratio()
-        near_one = 256 * abs(top - bottom) < bottom
-    else:
-        near_one = arithmetic.parts(cast("Real", value))[0] == 1
-    return Real(LOG1P, value, value + MINUS_ONE) if near_one else Real(LOG, value)
+    if arithmetic.known(value) == 1:
+        return ZERO
+    if not _is_near_one(value):
+        return Real(LOG, value)
+    excess = value + MINUS_ONE
+    if isinstance(excess, Real) and excess.op is EXPM1:
+        return excess.args[0]
+    return Real(LOG1P, value, excess)
 
 
 def sqrt(x: Any) -> Number:

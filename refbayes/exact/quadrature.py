@@ -88,8 +88,14 @@ class Panel:
 
     def refined(self, scale: arb, goal: int) -> arb | list[Panel | Tail]:
         """Its integral to within 2**-goal of the scale, or else its halves."""
-        if self.value.is_finite() and (value := self._gauss(scale, goal)) is not None:
-            return value
+        sample = self.integrand.function.balls()(self.centre, *self.given) * self.radius
+        if not sample.is_finite():
+            return self.value
+        if self.value.is_finite():
+            if (value := self._gauss(max(magnitude(scale), magnitude(sample)) - goal)) is not None:
+                return value
+            if 64 * sample.rad() > self.value.rad():
+                return self.value  # rounding, which no split can remove, is most of its width
         if magnitude(self.radius) < max(magnitude(self.centre), -8 * ctx.prec) + 4 - ctx.prec:
             return self.value
         small, large = sorted([abs(self.start), abs(self.stop)])
@@ -102,10 +108,9 @@ class Panel:
             for start, stop in ((self.start, middle), (middle, self.stop))
         ]
 
-    def _gauss(self, scale: arb, goal: int) -> arb | None:
-        at, given = self.integrand.function.balls(), self.given
-        centre, radius = self.centre, self.radius
-        tolerance = max(magnitude(scale), magnitude(at(centre, *given) * radius)) - goal
+    def _gauss(self, tolerance: int | float) -> arb | None:
+        """The integral to within 2**tolerance, if a rule of modest size is proved to give that."""
+        centre, radius, given = self.centre, self.radius, self.given
         if abs(tolerance) == math.inf:
             return None
         best: tuple[int, arb] | None = None
@@ -121,7 +126,7 @@ class Panel:
                 / (15 * (rho - 1))
             )
             excess = magnitude(error) - tolerance
-            if excess > goal * math.log2(rho) * 1.25 + 32:
+            if excess > (ctx.prec - 8) * math.log2(rho) * 1.25 + 32:
                 break
             count = _even_at_least(max(excess, 0) / math.log2(rho) / 2)
             gain = best[0] - count if best else count
@@ -190,7 +195,8 @@ def integrate(pieces: list[Panel | Tail], finished: Callable[[Panel | Tail, arb]
                 return NAN
             finished(worst, result)
             total += result
-            scale = scale.max(result.abs_lower())
+            # An error that is already in the total makes finer work elsewhere pointless.
+            scale = scale.max(result.abs_lower()).max(result.rad() * arb(2) ** (goal - 6))
     raise Undecided(
         "an integral has too many kinks, peaks or singularities for its error to be bounded"
     )

@@ -125,12 +125,16 @@ def _smaller_beta_tail(a: arb, b: arb, x: arb, y: arb, goal: int) -> arb:
 def _beta_at_point(a: arb, b: arb, x: arb, y: arb) -> arb:
     if x <= 0 or y <= 0:
         return _ZERO if x <= 0 else _ONE
-    goal = ctx.prec
-    with precision(goal + guard_bits(a, b)):
+    guard = guard_bits(a, b)
+    with precision(ctx.prec + guard):
+        flipped = (x * (b + 1)).mid() > (y * (a + 1)).mid()
+    # One minus the other tail is at least about b.
+    goal = ctx.prec + (min(balls.whole_bits(1 / b), 8 * ctx.prec) if flipped and b < 1 else 0)
+    with precision(goal + guard):
         x, y = _complements(x, y)
-        if (x * (b + 1)).mid() < (y * (a + 1)).mid():
-            return _smaller_beta_tail(a, b, x, y, goal)
-        return 1 - _smaller_beta_tail(b, a, y, x, goal)
+        if flipped:
+            return 1 - _smaller_beta_tail(b, a, y, x, goal)
+        return _smaller_beta_tail(a, b, x, y, goal)
 
 
 def _is_sharp(x: arb, *shapes: arb) -> bool:

@@ -1,0 +1,15 @@
+"""SPEC.md and the tests cite each other."""
+
+import re
+from pathlib import Path
+
+TESTS = Path(__file__).parent
+
+
+def test_every_clause_is_cited_and_every_citation_is_a_clause():
+    spec = (TESTS.parent / "SPEC.md").read_text(encoding="utf-8")
+    clauses = re.findall(r"^### ([A-Z0-9-]+):", spec, re.MULTILINE)
+    source = "".join(file.read_text(encoding="utf-8") for file in TESTS.rglob("*.py"))
+    marks = "".join(re.findall(r"mark\.spec\(([^)]*)\)", source))
+    assert len(clauses) == len(set(clauses)) > 0
+    assert set(re.findall(r'"([A-Z0-9-]+)"', marks)) == set(clauses)
