@@ -9,11 +9,12 @@ from typing import Any
 import refbayes as rb
 from refbayes.cli.names import call, describe
 from refbayes.cli.observations import Observed, Source
-from refbayes.distributions.base import Distribution, Joint
+from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import Number, bounds, is_infinite, number
 from refbayes.inference.experiments import BernoulliExperiment, Experiment
+from refbayes.inference.priors import as_prior
 
 # The experiment that each family of priors is conjugate to, where that needs no more said.
 _CONJUGATE = {
@@ -34,7 +35,7 @@ Quantities = dict[str, Callable[[], Any]]
 def _family(prior: Any) -> str:
     """The name of the prior's family, or of the one family that it is mixed or cut from."""
     if isinstance(prior, rb.Truncated):
-        return _family(next(iter(prior.parameters.values())))
+        return _family(prior.dist)
     if isinstance(prior, rb.Mixture):
         families = set(map(_family, prior.components)) - {"PointMass", "Finite"}
         return families.pop() if len(families) == 1 else "Mixture"
@@ -58,6 +59,7 @@ def observe(prior: Any, experiment: Any, source: Source) -> Observed:
 
 def _suggested(prior: Any, source: Source) -> Experiment | None:
     """None stands for a fixed number of trials."""
+    prior = as_prior(prior)
     family = _family(prior)
     if source.exposure is not None:
         return rb.PoissonCounts()
@@ -80,9 +82,6 @@ class Analysis:
 
     @classmethod
     def of(cls, prior: Any, observed: Observed) -> Analysis:
-        is_pair = isinstance(prior, tuple) and all(isinstance(p, Distribution) for p in prior)
-        if not (isinstance(prior, Distribution) or is_pair):
-            raise InvalidInput(f"--prior is {describe(prior)}, but must be one such as Beta(2, 2)")
         return cls(prior, observed, rb.posterior(prior, observed.experiment, observed.outcome))
 
     def evidence(self) -> Number:

@@ -7,6 +7,8 @@ any work starts, and a lambda is cheap to call many times.
 from __future__ import annotations
 
 import ast
+import inspect
+import re
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
@@ -57,14 +59,17 @@ def _parse(source: str) -> ast.expr:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source, mode="eval").body
     except (RecursionError, MemoryError):
-        raise _too_deep() from None
+        raise TooLarge(f"{_too_deep()}, or has thousands of terms: use sum([...])") from None
     except SyntaxError as problem:
         if "too many nested" in problem.msg:
             raise _too_deep() from None
         if "Exceeds the limit" in problem.msg:
             raise TooLarge("a whole number is past the limit of 4,300 digits") from None
         place = f" at character {problem.offset}" if problem.offset else ""
-        raise InvalidInput(f"cannot read {brief(source)}{place}: {problem.msg}") from None
+        advice = ' (a percentage goes in quotes: "2%")' * bool(
+            re.search(r"\d% *([,)\]]|$)", source)
+        )
+        raise InvalidInput(f"cannot read {brief(source)}{place}: {problem.msg}{advice}") from None
     except ValueError as problem:
         raise InvalidInput(f"cannot read {brief(source)}: {problem}") from None
 
@@ -81,6 +86,11 @@ class _Lambda:
         if len(values) != len(self._parameters):
             raise InvalidInput(f"{self} must take {len(values)} argument{'s' * (len(values) != 1)}")
         return self._body(dict(zip(self._parameters, values, strict=True)))
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        return inspect.Signature([inspect.Parameter(name, kind) for name in self._parameters])
 
     def __repr__(self) -> str:
         return self._source

@@ -19,7 +19,8 @@ SAMPLE = 200
 # The "separator" of a file with one column.
 NO_SEPARATOR = "\x1f"
 
-_COMMENT = re.compile(r"#+(\s|$)")
+_COMMENT = re.compile(r"#+(\s|$)|```")
+_WORD = re.compile(r"[^\W\d]")
 _NAME = re.compile(r"(?![-+.]?\d)")
 
 
@@ -53,7 +54,7 @@ def find_layout(lines: Callable[[], Iterable[str]], wanted: str | None) -> Layou
     for separator in ("\t", ";", "|", ",", NO_SEPARATOR, " "):
         if separator == " " and list(layouts) != [NO_SEPARATOR]:
             break
-        if (layout := _layout(lines(), separator, wanted)) is not None:
+        if (layout := _layout(lines, separator, wanted)) is not None:
             layouts[separator] = layout
     single = layouts.get(NO_SEPARATOR)
     # Beside another layout, one column is only a reading of cells such as 4,1 under a plain name.
@@ -85,8 +86,10 @@ def _has(row: list[str], wanted: str | None) -> bool:
     return wanted is not None and folded(wanted) in map(folded, row)
 
 
-def _layout(lines: Iterable[str], separator: str, wanted: str | None) -> Layout | None:
-    sample = list(itertools.islice(_sample(lines, separator, wanted), SAMPLE))
+def _layout(
+    lines: Callable[[], Iterable[str]], separator: str, wanted: str | None
+) -> Layout | None:
+    sample = list(itertools.islice(_sample(lines(), separator, wanted), SAMPLE))
     if not sample:
         return None
     rows = [row for _, row in sample]
@@ -100,14 +103,24 @@ def _layout(lines: Iterable[str], separator: str, wanted: str | None) -> Layout 
     filled = [p for p, column in enumerate(columns) if 2 * sum(map(bool, column)) > len(column)]
     numeric = [p for p, column in enumerate(present) if column and 2 * numbers[p] >= len(column)]
     at = _header(rows, filled, numeric, wanted)
-    if at is None:
-        # R's names for the columns of a file with no header.
-        names, line = [f"V{place + 1}" for place in range(width)], 0
+    if at is not None:
+        line, names = sample[at]
     else:
-        names, line = rows[at], sample[at][0]
+        line, names = _commented_header(lines(), separator, sample[0][0] - 1, width)
     share = sum(numbers) / max(sum(map(len, present)), 1)
     fit = _has(names, wanted), share, sum(len(row) == width for row in rows)
     return Layout(separator, names, line, fit)
+
+
+def _commented_header(
+    lines: Iterable[str], separator: str, line: int, width: int
+) -> tuple[int, list[str]]:
+    """The header that NumPy writes, as a comment on this line, or else R's names for columns."""
+    for text in itertools.islice(lines, max(line - 1, 0), line):
+        names = [name.strip() for name in text[2:].split(separator)]
+        if text.startswith("# ") and len(names) == width and all(names):
+            return line, names
+    return 0, [f"V{place + 1}" for place in range(width)]
 
 
 def _header(
@@ -122,6 +135,9 @@ def _header(
     def has_names(row: list[str]) -> bool:
         cells = (row[place] for place in numeric if place < len(row))
         return not numeric or any(_NAME.match(cell) and not is_missing(cell) for cell in cells)
+
+    def has_only_words(row: list[str]) -> bool:
+        return all(_WORD.match(row[place]) for place in numeric if place < len(row) and row[place])
 
     def is_data(row: list[str]) -> bool:
         cells = [row[place] for place in numeric if place < len(row)]
@@ -139,5 +155,7 @@ def _header(
         for at in (*candidates, *others, *(at for at in partial if has_names(rows[at]))):
             if _has(rows[at], wanted):
                 return at
-    above_data = (at for at in candidates if at + 1 < len(rows) and is_data(rows[at + 1]))
-    return next(itertools.chain(above_data, candidates), None)
+    # Without a name to go by: a row of words alone, and best of all one right above the numbers.
+    worded = [at for at in candidates if has_only_words(rows[at])]
+    above_data = (at for at in worded if at + 1 < len(rows) and is_data(rows[at + 1]))
+    return next(itertools.chain(above_data, worded, candidates), None)

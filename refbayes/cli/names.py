@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import refbayes
@@ -84,10 +84,18 @@ TAKE_A_SAMPLE = ("posterior", "evidence", "bayes_factor")
 def without_missing(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def on_known(*args: Any, **named: Any) -> Any:
-        if isinstance(named.get("outcome"), list):
-            named["outcome"] = _known(named["outcome"])
-        elif args and isinstance(args[-1], list):
-            args = (*args[:-1], _known(args[-1]))
+        outcome = named.get("outcome", args[-1] if args else None)
+        if isinstance(outcome, list) and len(known := _known(outcome)) < len(outcome):
+            given = (*args, *named.values())
+            if any(isinstance(getattr(item, "exposure", None), tuple) for item in given):
+                raise InvalidInput(
+                    "some counts are missing: keep each with its exposure by writing "
+                    "known(counts, exposures) and known(exposures, counts)"
+                )
+            if "outcome" in named:
+                named["outcome"] = known
+            else:
+                args = (*args[:-1], known)
         return function(*args, **named)
 
     return on_known
@@ -122,15 +130,19 @@ def is_public(name: str) -> bool:
     return name in _BUILT_IN or _is_offered(name)
 
 
-def public(name: str, others: Iterable[str] = ()) -> Any:
+def public(name: str, others: Sequence[str] = ()) -> Any:
     """The value of a public name. `others` are more names that the user may have meant."""
     if name in _BUILT_IN:
         return _BUILT_IN[name]
     if _is_offered(name):
         return getattr(refbayes, name)
+    if name in ("rb", "refbayes", "math"):
+        raise InvalidInput(f"names need no prefix here: leave out '{name}.'")
     if name in refbayes.__all__:
         raise InvalidInput(f"{name} is for use from Python, not in an expression")
     hint = suggestion(name, [*public_names(), "True", "False", "None", *others])
+    if not hint and others:
+        hint = f": the names in reach are {', '.join(map(brief, others[:20]))}"
     raise InvalidInput(f"the name {brief(name)} is not known{hint}")
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from refbayes.cli import labels
-from refbayes.cli.cells import Cells, is_missing, is_number
+from refbayes.cli.cells import Cells, is_number
 from refbayes.cli.options import data_option, decimal_mark_option, evaluate_option
 from refbayes.cli.progress import progress
 from refbayes.cli.table import Table, read_table
@@ -229,9 +229,11 @@ class Source:
         if self.column is None and not _is_one_plain_column(table):
             raise InvalidInput(f"choose a --column: {table.file} has {table.listed_names()}")
         cells = table.column_at(0) if self.column is None else table.column(self.column)
-        if table.has_header and cells.name in cells.texts and not is_number(cells.name):
-            raise cells.refuse(cells.name, "is the column's name too: does the file have a header?")
-        if all(map(is_missing, cells.texts)):
+        texts, name = cells.distinct(), cells.name.casefold()
+        for text in texts:
+            if text.casefold() == name and not is_number(text):
+                raise cells.refuse(text, "is the column's name too: does the file have a header?")
+        if not texts:
             raise InvalidInput(f"column {brief(cells.name)} of {table.file} has no values")
         return cells
 
@@ -254,8 +256,12 @@ def _is_one_plain_column(table: Table) -> bool:
     """Whether there is one column, whose first row cannot be a value mistaken for its name."""
     if len(table.names) > 1:
         return False
-    texts = table.column_at(0).distinct()
-    return not table.has_header or len(texts) > 1 or all(map(is_number, texts))
+    cells = table.column_at(0)
+    texts = cells.distinct()
+    if not table.has_header or not texts or is_number(texts[0]):
+        return True
+    # A first label that never comes again may be the true header, under a title.
+    return len(texts) > 1 and cells.texts.count(texts[0]) > 1
 
 
 def _several(count: int, noun: str, ending: str = "s") -> str:

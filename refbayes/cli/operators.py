@@ -77,6 +77,8 @@ def combine(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
         if not is_infinite(result):
             raise Undefined("this arithmetic on two infinities has no value")
         return result
+    if is_infinite(left) and operation in (operator.floordiv, operator.mod):
+        raise Undefined("infinity has no whole part and no remainder")
     return operation(left, right)
 
 

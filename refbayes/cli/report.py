@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from refbayes.cli.refusals import enclosure_text, plain, refusal_json
+from refbayes.cli.refusals import plain, refusal_json
 from refbayes.cli.results import DIGITS, as_json, as_text
 from refbayes.errors import RefbayesError, Undecided, Undefined
 from refbayes.exact import Number, Rational, brief, number
@@ -22,10 +22,9 @@ def text_or_reason(quantity: Callable[[], Any], digits: int = DIGITS) -> str:
     """
     try:
         value = quantity()
-        return plain(value) if isinstance(value, str) else as_text(value, digits)
+        return plain(value) if isinstance(value, str) else as_text(value, digits, enclose=True)
     except RefbayesError as refusal:
-        if isinstance(refusal, Undecided) and refusal.enclosure is not None:
-            return "between {} and {}".format(*enclosure_text(refusal.enclosure, digits + 1))
+        # The enclosure that this carries, if any, is of some step on the way, not of the value.
         words = {Undefined: "undefined", Undecided: "undecided"}.get(type(refusal), "not available")
         return f"{words} ({plain(str(refusal))})"
 
@@ -33,9 +32,10 @@ def text_or_reason(quantity: Callable[[], Any], digits: int = DIGITS) -> str:
 def json_or_error(quantity: Callable[[], Any], digits: int = DIGITS) -> Any:
     """What `quantity()` returns, as data for `json.dumps`, or else its refusal."""
     try:
-        return as_json(quantity(), digits)
+        return as_json(quantity(), digits, enclose=True)
     except RefbayesError as refusal:
-        return refusal_json(refusal)
+        error = refusal_json(refusal)["error"]
+        return {"error": {"kind": error["kind"], "message": error["message"]}}
 
 
 def percent(level: Number) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from refbayes import exact
-from refbayes.cli.names import MAX_ITEMS, describe, signature
-from refbayes.cli.refusals import plain
+from refbayes.cli.names import describe, signature
+from refbayes.cli.refusals import enclosure_text, plain, refusal_json
 from refbayes.distributions.base import Joint, Value
 from refbayes.errors import InvalidInput, TooLarge, Undecided
 from refbayes.exact import Number, Rational, extended, is_open
@@ -19,7 +19,8 @@ DIGITS = 20
 # The characters in a fraction that is short enough to read.
 SHORT = 44
 
-# The characters in one answer.
+# The items, and the characters, in one answer.
+MAX_ANSWER_ITEMS = 1_000_000
 MAX_ANSWER = 100_000_000
 
 
@@ -55,20 +56,20 @@ def number_json(x: Any, digits: int = DIGITS) -> dict[str, str | None]:
     return {"value": shown, "exact": fraction, "double": double}
 
 
-def as_text(value: Any, digits: int = DIGITS, longest: int = SHORT) -> str:
-    """Any result on one line.
+def as_text(value: Any, digits: int = DIGITS, *, enclose: bool = False) -> str:
+    """Any result on one line. With `enclose`, a number that cannot be rounded shows its bounds.
 
     >>> as_text({"interval": (0, number("1/3")), "prior": Beta(2, 2)}, 3)
     "{'interval': (0, 1/3 = 0.333), 'prior': Beta(2, 2)}"
     """
-    return _Writer(digits, longest).text(value)
+    return _Writer(digits, SHORT, enclose).text(value)
 
 
 def as_lines(value: Any, digits: int = DIGITS, longest: int = SHORT) -> str:
     """Any result for a person to read: if one line would be long, an item on each."""
     if isinstance(value, str):
         return "\n".join(map(plain, value.splitlines()))
-    if _is_function(value):
+    if _is_function(value) and not inspect.ismethod(value):
         return f"{describe(value)}{signature(value)}\n\n{inspect.getdoc(value) or ''}".strip()
     writer = _Writer(digits, longest)
     if isinstance(value, Mapping | list | tuple | range) and not _is_record(value):
@@ -79,9 +80,9 @@ def as_lines(value: Any, digits: int = DIGITS, longest: int = SHORT) -> str:
     return as_lines(str(value)) if _has_own_text(value) else writer.text(value)
 
 
-def as_json(value: Any, digits: int = DIGITS) -> Any:
+def as_json(value: Any, digits: int = DIGITS, *, enclose: bool = False) -> Any:
     """Any result as plain data for `json.dumps`, in which each number is a `number_json`."""
-    return _Writer(digits, SHORT).json(value)
+    return _Writer(digits, SHORT, enclose).json(value)
 
 
 def _is_number(value: Any) -> bool:
@@ -112,16 +113,17 @@ def _fields(record: Any) -> dict[str, Any]:
 class _Writer:
     """Writes one answer, and refuses when it grows too long."""
 
-    def __init__(self, digits: int, longest: int) -> None:
-        self._digits, self._longest = digits, longest
+    def __init__(self, digits: int, longest: int, enclose: bool = False) -> None:
+        self._digits, self._longest, self._enclose = digits, longest, enclose
         self._items = self._characters = 0
 
     def _count(self, items: int, characters: int = 0) -> None:
         self._items += items
         self._characters += characters
-        if self._items > MAX_ITEMS or self._characters > MAX_ANSWER:
+        if self._items > MAX_ANSWER_ITEMS or self._characters > MAX_ANSWER:
             raise TooLarge(
-                f"the answer is past the limit of {MAX_ITEMS:,} items or {MAX_ANSWER:,} characters"
+                f"the answer is past the limit of {MAX_ANSWER_ITEMS:,} items "
+                f"or {MAX_ANSWER:,} characters"
             )
 
     def items(self, container: Any) -> tuple[str, list[str], str]:
@@ -136,11 +138,38 @@ class _Writer:
             return f"({', '.join(map(self._key, key))})"
         return str(key) if isinstance(key, Rational) else self.text(key)
 
+    def _function(self, function: Any) -> str:
+        """Inside an answer it is some parameter, but as the whole answer it is a slip."""
+        if not self._items:
+            raise InvalidInput(f"{describe(function)} is a function: add () to call it")
+        return describe(function)
+
+    def _number_text(self, x: Any) -> str:
+        if isinstance(x, float):
+            return str(x)  # a random draw, which has no more digits than these, or an infinity
+        try:
+            return number_text(_closed(x), self._digits, self._longest)
+        except Undecided:
+            if not self._enclose:
+                raise
+            return "between {} and {}".format(*self._enclosure(x))
+
+    def _number_json(self, x: Any) -> dict[str, Any]:
+        try:
+            return number_json(_closed(x), self._digits)
+        except Undecided as doubt:
+            if not self._enclose:
+                raise
+            return {"error": refusal_json(doubt)["error"] | {"enclosure": self._enclosure(x)}}
+
+    def _enclosure(self, x: Number) -> list[str]:
+        return enclosure_text(exact.bounds(x, self._digits), self._digits)
+
     def text(self, value: Any) -> str:
         if _is_number(value):
-            shown = number_text(_closed(value), self._digits, self._longest)
+            shown = self._number_text(value)
         elif _is_function(value):
-            shown = describe(value)
+            shown = self._function(value)
         elif isinstance(value, Value):
             shown = plain(repr(value))
         elif _is_record(value):
@@ -158,15 +187,16 @@ class _Writer:
         if value is None or isinstance(value, bool):
             return value
         if _is_number(value):
-            shown = number_json(_closed(value), self._digits)
-            self._count(0, 60 + self._digits + len(shown["exact"] or ""))
+            shown = self._number_json(value)
+            self._count(0, self._digits + len(shown.get("exact") or ""))
             return shown
         if isinstance(value, str):
             self._count(0, len(value))
             return value
         if _is_function(value):
-            return describe(value)
+            return self._function(value)
         if isinstance(value, Value):
+            self._count(1)
             named = {"name": type(value).__name__, "parameters": self.json(value.parameters)}
             return named | ({"marginals": value.keys()} if isinstance(value, Joint) else {})
         if _is_record(value):

@@ -20,15 +20,14 @@ from refbayes.exact import brief, total
 
 MAX_BYTES = 500_000_000
 
-_CHUNK_CELLS = 50_000
-_TOTALS = frozenset(
-    word + end
-    for word in (
-        *("total", "totals", "grand total", "subtotal", "sum", "average"),
-        *("summe", "gesamt", "totaal", "totale", "somme", "suma", "итого", "合计", "合計"),
-    )
-    for end in ("", ":")
+# Few enough that the garbage collector is never set off.
+_CHUNK_ROWS = 250
+_TOTALS = (
+    *("total", "totals", "grand total", "subtotal"),
+    *("summe", "gesamt", "totaal", "totale", "итого", "合计", "合計"),
 )
+# These may be ordinary labels too, as in a column of ratings.
+_SUMMARIES = ("sum", "mean", "average", "median", "somme", "suma", "mittelwert", "moyenne")
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -121,7 +120,8 @@ class Table:
                 f"{brief(name)}: rename one"
             )
         if not places:
-            hint = suggestion(name, self.names) or f": it has {self.listed_names()}"
+            hint = suggestion(name, self.names) * self.has_header
+            hint = hint or f": it has {self.listed_names()}"
             raise InvalidInput(f"{self.file} has no column {brief(name)}{hint}")
         return self.column_at(places[0])
 
@@ -142,12 +142,14 @@ class Table:
     def _read(self, lines: Iterable[str], layout: Layout) -> None:
         reader, rows, line = rows_of(lines, layout.separator), [], 0
         width, first_name = len(self.names), self.names[0]
-        per_chunk, blank = _CHUNK_CELLS // width + 1, []
+        blank = []
         try:
             for row in reader:
                 start, line = line + 1, reader.line_num
                 first = row[0].strip() if row else ""
-                is_plain = len(row) == width and first and first[0] != "#" and first != first_name
+                is_plain = (
+                    len(row) == width and first and first[0] not in "#`" and first != first_name
+                )
                 if not (is_plain and line > layout.header_line):
                     if line > layout.header_line and not "".join(row).strip():
                         blank.append(start)
@@ -160,7 +162,7 @@ class Table:
                     blank = []
                 rows.append(row)
                 self._lines.append(start)
-                if len(rows) >= per_chunk:
+                if len(rows) >= _CHUNK_ROWS:
                     self._store(rows)
         except csv.Error as problem:
             raise self._refuse(
@@ -216,10 +218,14 @@ class Table:
         """The first row that is labelled as a total, in one of the first columns."""
         for place in range(min(len(self.names), 3)):
             words = "\0".join(self._chunks[place]).lower()
-            if any(word in words for word in _TOTALS if word[-1] != ":"):
-                for at, text in enumerate(self.column_at(place).texts):
-                    if text.lower() in _TOTALS:
-                        return at, text
+            if not any(word in words for word in (*_TOTALS, *_SUMMARIES)):
+                continue
+            texts = self.column_at(place).texts
+            names_rows = len(set(texts)) == len(texts)
+            for at, text in enumerate(texts):
+                word, is_at_foot = text.lower().removesuffix(":"), 0 < at >= len(texts) - 5
+                if word in _TOTALS or (word in _SUMMARIES and names_rows and is_at_foot):
+                    return at, text
         return None
 
     def _check_totals(self) -> None:
