@@ -5,6 +5,7 @@ Chains are laid end to end, so that chains which disagree look like one that mix
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from refbayes.testing.precision import Floats
 
 _BATCHES = 2048
 _LONG_BATCHES = 32
+_CLUMP_BATCHES = 128
 
 # A chain that has missed its rare long excursions looks both wrong and quicker than it is. So
 # what autocorrelation adds to a variance is raised by this share.
@@ -37,6 +39,10 @@ class Mixing:
     def slowest(self) -> Mixing:
         worst = np.argmax(self.time)
         return Mixing(float(np.ravel(self.time)[worst]), float(np.ravel(self.freedom)[worst]))
+
+    def resting_on(self, clumps: float) -> Mixing:
+        """A rare event that came in few clumps has told little about how long a clump can be."""
+        return Mixing(self.time, np.maximum(1 / (1 / self.freedom + 1 / (2 * clumps)), 1))
 
     @property
     def cautious_time(self) -> Any:
@@ -71,7 +77,7 @@ def mixing(sums: Floats, squares: Any) -> Mixing:
 
 
 def _geyer(sums: Floats) -> tuple[Floats, Floats]:
-    """The variance of each column's total, by Geyer's initial monotone sequence, and its freedom."""
+    """The variance of each column's total and its freedom, by Geyer's initial monotone sequence."""
     batches = len(sums)
     spectrum = np.abs(np.fft.rfft(sums, 2 * batches, axis=0)) ** 2
     covariances = np.fft.irfft(spectrum, axis=0)[: batches + batches % 2]
@@ -95,6 +101,17 @@ def mixing_of_series(series: Floats, chains: int = 1) -> Mixing:
         # More chains than steps may be an array of draws × chains.
         return found.slower(mixing_of_series(centred.reshape(chains, -1).T.ravel())).slowest()
     return found
+
+
+def clumps(counts: Any, score: Floats) -> float:
+    """How many equal bursts would give a score's batch sums their kurtosis. Infinite for none."""
+    totals = counts.sum(axis=0)
+    sums = counts @ (score - score @ totals / totals.sum())
+    squares = batch_sums(sums, -(-len(sums) // _CLUMP_BATCHES)) ** 2
+    if squares.sum() < 1e-9:
+        return math.inf
+    excess = squares @ squares / squares.sum() ** 2 - 3 / len(squares)
+    return float(1 / excess) if excess > 0 else math.inf
 
 
 def mixing_of_cells(counts: Any, scores: Floats) -> Mixing:

@@ -46,6 +46,12 @@ class Bins:
         fences = np.append(self.edges, np.inf)
         return np.diff([row.searchsorted(fences, "right") for row in table], axis=1, prepend=0)
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Each bin's name, if the values are labels."""
+        names = self.law.labels
+        return tuple(names[math.ceil(cut)] for cut in (0, *self.cuts)) if names else ()
+
     @functools.cached_property
     def least_scores(self) -> Floats:
         return _by_cell(self.scores, np.minimum)

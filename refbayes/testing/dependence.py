@@ -214,7 +214,7 @@ def _describe(
     if other_kind > _RESIDUAL:
         return title, f"the spread of {names[j]} depends wrongly on {names[i]}"
     with np.errstate(all="ignore"):
-        seen, right = (np.corrcoef(part[[i, j]])[0, 1] for part in (scores, sample))
+        seen, right = (np.corrcoef(part[[i, j]]).flat[1] for part in (scores, sample))
     if kind == _RESIDUAL and len(names) > 2:
         return title, "wrongly correlated, given the other parameters"
     places = 2 - min(math.floor(math.log10(abs(seen - right) + 1e-9)) + 1, 0) if seen == seen else 2

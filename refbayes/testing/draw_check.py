@@ -9,7 +9,7 @@ import numpy as np
 from refbayes.exact import invalid, number
 from refbayes.testing.draws import listed
 from refbayes.testing.examination import Examination, SamplerVerdict, explained, failures
-from refbayes.testing.subject import subject_of
+from refbayes.testing.subject import checked_target, subject_of
 from refbayes.testing.verdict import Status
 
 ENOUGH_DRAWS = 400
@@ -40,6 +40,7 @@ def check_draws(
     rate = checked_rate(false_alarm)
     if not isinstance(independent, bool | np.bool_):
         raise invalid("independent", independent, "True or False")
+    target = checked_target(target)
     subject = subject_of(draws, target)
     exam = Examination(subject, target, independent)
     failed, parameters = failures(exam.findings, rate), exam.parameters(rate)
@@ -99,7 +100,7 @@ def _doubt(exam: Examination) -> str | None:
         slowest = exam.tallies[int(np.argmax([mixing.time for mixing in exam.mixings]))]
         return (
             f"{slowest.variable.name}: only about {exam.count / exam.mixing.time:.0f} effective "
-            f"draws, and {ENOUGH_DRAWS} are needed: the chains are too short, are stuck, or disagree"
+            f"draws, and {ENOUGH_DRAWS} are needed: the chains are too short, stuck or at odds"
         )
     return None
 

@@ -14,7 +14,7 @@ from refbayes.errors import InvalidInput
 from refbayes.exact import invalid
 from refbayes.testing.precision import Floats, Precision, precision_of
 
-_CHAIN_COLUMNS = ("chain", ".chain", "chain__", "Chain")
+CHAIN_COLUMNS = ("chain", ".chain", "chain__", "Chain")
 _INDEXED = re.compile(r"(.+?)(?:\[([\d, ]+)\]|((?:\.\d+)+))")
 
 
@@ -24,6 +24,14 @@ class Chains:
 
     given: NDArray[Any]
     lengths: tuple[int, ...]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Chains]) -> Chains:
+        lengths = tuple(length for part in parts for length in part.lengths)
+        return cls(np.concatenate([part.given for part in parts]), lengths)
+
+    def split(self) -> list[NDArray[Any]]:
+        return np.split(self.given, np.cumsum(self.lengths)[:-1])
 
     def numbers(self, name: str) -> tuple[Floats, Precision]:
         try:
@@ -47,14 +55,14 @@ def as_array(draws: Any) -> NDArray[Any]:
 
 def chains_of(draws: Any, name: str = "the draws") -> Chains:
     """From draws, or chains × draws. The chains may differ in length."""
+    if isinstance(draws, Chains):
+        return draws
     try:
         array = as_array(draws)
     except InvalidInput:
         raise
     except ValueError:
-        parts = [chains_of(chain, name) for chain in draws]
-        lengths = tuple(length for part in parts for length in part.lengths)
-        return Chains(np.concatenate([part.given for part in parts]), lengths)
+        return Chains.joined([chains_of(chain, name) for chain in draws])
     if array.ndim == 0:
         raise invalid(name, draws, "an array of draws")
     if array.size == 0:
@@ -91,7 +99,7 @@ def _columns_of_frame(frame: Any) -> dict[str, Any]:
     if len(set(names)) < len(names):
         raise invalid("a column's name", max(names, key=names.count), "used only once")
     columns = {str(name): np.asarray(frame[name]) for name in names}
-    label = next((name for name in _CHAIN_COLUMNS if name in columns), None)
+    label = next((name for name in CHAIN_COLUMNS if name in columns), None)
     return columns if label is None else by_chain(columns, columns.pop(label))
 
 

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from refbayes.distributions.base import Joint
-from refbayes.testing.autocorrelation import Mixing
 from refbayes.testing.dependence import dependence
 from refbayes.testing.evidence import Finding, percent
 from refbayes.testing.marginal import Sensitivity, Tally
@@ -35,6 +33,7 @@ class Parameter:
     cuts: tuple[float, ...] = field(repr=False)
     chances: tuple[float, ...] = field(repr=False)  # of the bins between the cuts
     shares: tuple[float, ...] = field(repr=False)  # of the draws in those bins
+    labels: tuple[str, ...] = field(repr=False)  # of those bins, if the values are not numbers
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,35 +56,30 @@ class Examination:
         chains = len(subject.lengths) if len(set(subject.lengths)) == 1 else 1
         self.mixings = [] if independent else [tally.mixing(chains) for tally in self.tallies]
         # A slow parameter leaks into the others, faintly and for long, so all take its pace.
-        self.mixing = (
-            functools.reduce(Mixing.slower, self.mixings).slowest() if self.mixings else None
-        )
-        numeric = (
-            [v for v in subject.variables if v.law.labels is None and v.name in target]
-            if isinstance(target, Joint)
-            else []
-        )
-        joint = len(numeric) > 1
-        self.share = (1 - _DEPENDENCE * bool(joint or subject.pairs)) / max(len(self.tallies), 1)
-        findings = [
-            f.sharing(self.share) for tally in self.tallies for f in tally.findings(self.mixing)
-        ]
-        related = list(dependence(target, numeric, self.mixing)) if joint else []
-        for pair in subject.pairs:
-            related += [
-                replace(
-                    f.sharing(1 / len(subject.pairs)),
-                    kind="dependence",
-                    description="they depend wrongly on each other",
-                )
-                for f in Tally(pair, independent).findings(self.mixing)
-            ]
-        findings += [
-            f.sharing(_DEPENDENCE / (2 if joint and subject.pairs else 1)) for f in related
-        ]
+        self.mixing = max(self.mixings, key=lambda mixing: float(mixing.time), default=None)
+        families = self._dependence(target)
+        self.share = (1 - _DEPENDENCE * bool(families)) / max(len(self.tallies), 1)
+        findings = [f.sharing(self.share) for t in self.tallies for f in t.findings(self.mixing)]
+        findings += [f.sharing(_DEPENDENCE / len(families)) for found in families for f in found]
         if self.mixing is not None and self.count / self.mixing.time < _LEAST_EFFECTIVE:
             findings = [finding for finding in findings if finding.kind == "stray"]
         self.findings = subject.impossible + findings
+
+    def _dependence(self, target: Any) -> list[list[Finding]]:
+        """The findings of each family of tests of dependence."""
+        told = "they depend wrongly on each other"
+        families = [
+            [
+                replace(finding, kind="dependence", description=told)
+                for finding in Tally(pair, self.mixing is None).findings(self.mixing)
+            ]
+            for pair in self.subject.pairs
+        ]
+        if isinstance(target, Joint):
+            numeric = [v for v in self.subject.variables if v.name in target and not v.law.labels]
+            if len(numeric) > 1:
+                families.append(list(dependence(target, numeric, self.mixing)))
+        return families
 
     @property
     def p_value(self) -> float:
@@ -93,7 +87,8 @@ class Examination:
 
     def reach(self, rate: float) -> str:
         """The smallest biases that would have shown in every parameter, in words."""
-        numbers, labels = [], []
+        numbers: list[Sensitivity] = []
+        labels: list[Sensitivity] = []
         for tally in self.tallies:
             if len(tally.bins.cuts):
                 found = tally.sensitivity(rate * self.share, self.mixing)
@@ -112,10 +107,10 @@ class Examination:
                 tally.variable.name,
                 self.count / time,
                 tally.sensitivity(rate * self.share, self.mixing),
-                *(
-                    tuple(row.tolist())
-                    for row in (tally.bins.cuts, tally.bins.chances, tally.shares)
-                ),
+                tuple(tally.bins.cuts.tolist()),
+                tuple(tally.bins.chances.tolist()),
+                tuple(tally.shares.tolist()),
+                tally.bins.labels,
             )
             for tally, time in zip(self.tallies, times, strict=True)
         )

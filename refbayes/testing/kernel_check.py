@@ -25,7 +25,7 @@ from refbayes.testing.evidence import Finding, p_value
 from refbayes.testing.examination import Examination, SamplerVerdict, explained, failures
 from refbayes.testing.labels import has_labels
 from refbayes.testing.marginal import Variable
-from refbayes.testing.subject import Subject, subject_of
+from refbayes.testing.subject import Subject, checked_target, subject_of
 from refbayes.testing.tail_bounds import drift_exponent
 from refbayes.testing.verdict import Status
 
@@ -75,7 +75,7 @@ def check_kernel(
     rate, count = checked_rate(false_alarm), integer(chains, "chains", ENOUGH_DRAWS)
     if not callable(step):
         raise invalid("step", step, "a function of a state and a generator")
-    if not isinstance(target, Univariate | Joint):
+    if not isinstance(target := checked_target(target), Univariate | Joint):
         raise invalid("target", target, "a refbayes distribution or model")
     length = None if steps is None else integer(steps, "steps", 1)
     if count > MAX_CHAINS or count * (length or 1) > MAX_CALLS:
@@ -107,7 +107,7 @@ class _Run:
         return ((starts[end.name], end) for end in self.ends.variables if end.name in starts)
 
     def scores(self, start: Variable, end: Variable) -> tuple[Any, Any, Any]:
-        """Bounded scores of the starts and the ends, and how far rounding may have parted them."""
+        """Bounded scores of the starts and ends, and how far rounding may have parted them."""
         law = start.law
         if len(law.cuts) < 8 or not law.support.intervals:
             heads = np.concatenate([[0], law.below, [1]])

@@ -63,6 +63,8 @@ class States:
 
     def chains(self, draws: Any) -> Chains:
         """From states, or chains of them. A tuple may be spread over an array's last axis."""
+        if isinstance(draws, Chains):
+            return draws
         draws = list(draws) if isinstance(draws, Iterator) else draws
         array = np.asarray(draws, dtype=object)
         if array.ndim > 1 and array.shape[-1] == self.width:
@@ -122,7 +124,7 @@ def views_of(dist: Finite, name: str) -> list[View]:
 def _unordered(name: str, labels: list[Any], masses: Floats) -> View:
     distinct = {label: i for i, label in enumerate(dict.fromkeys(labels))}
     code = np.array([distinct[label] for label in labels])
-    mass = np.bincount(code, masses)
+    mass = np.bincount(code, masses).astype(float)
     # Each state starts a bin, or past the limit each equal share of the mass does.
     start = np.minimum(np.cumsum(mass) - mass, 1 - _RARE)
     group = np.floor(start / (_RARE if len(mass) <= _MAX_BINS else 1 / _MAX_BINS))
@@ -134,4 +136,4 @@ def _unordered(name: str, labels: list[Any], masses: Floats) -> View:
         brief(names[i]) + f" or one of {size - 1:,} like it" * bool(size > 1)
         for i, size in zip(first, sizes, strict=True)
     )
-    return View(name, group[code].astype(float), law_of_atoms(group * 1.0, mass, titles))
+    return View(name, group[code].astype(float), law_of_atoms(group.astype(float), mass, titles))

@@ -162,7 +162,7 @@ def _around(marks: Floats, seen: Floats, support: Support) -> Floats:
     position = np.searchsorted(points, marks)
     repeated = np.searchsorted(seen, marks, "right") - np.searchsorted(seen, marks) > 1
     sides = np.union1d(position, position[repeated | (len(points) <= MAX_SINGLES + 2)] - 1)
-    return _middles(points)[sides[(sides >= 0) & (sides < len(points) - 1)]]  # type: ignore[no-any-return]
+    return _middles(points)[sides[(sides >= 0) & (sides < len(points) - 1)]]
 
 
 def _tabulated(dist: Univariate, support: Support, cuts: Floats) -> Law:

@@ -10,7 +10,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from refbayes.testing.autocorrelation import Mixing, batch_size, mixing_of_cells, mixing_of_series
+from refbayes.testing.autocorrelation import (
+    Mixing,
+    batch_size,
+    clumps,
+    mixing_of_cells,
+    mixing_of_series,
+)
 from refbayes.testing.bins import LOCATION, SPREAD, bins_for
 from refbayes.testing.evidence import Finding, p_value, percent, surprise
 from refbayes.testing.law import Law
@@ -60,7 +66,7 @@ class Sensitivity:
 
 
 def screened(variable: Variable) -> tuple[Variable, Finding | None]:
-    """The variable with each draw moved to the only atom that it can mean, and any impossible draw."""
+    """The variable, with each draw moved to the only atom that it can mean, and any fault."""
     values, precision, law = variable.values, variable.precision, variable.law
 
     def impossible(bad: Floats, what: str) -> tuple[Variable, Finding]:
@@ -116,7 +122,7 @@ class Tally:
         return bool(hidden > 0.25 or self.bins.chances.max() > finest + 0.5)
 
     def mixing(self, chains: int) -> Mixing:
-        """The slowest of location, spread, and the draws themselves, which can creep within a bin."""
+        """The slowest of location, spread and the draws themselves, which can creep in a bin."""
         values = self.variable.values
         sample = np.sort(values[:: 1 + self.count // 1000])
         low, high = np.nan_to_num(sample[[len(sample) // 50, -1 - len(sample) // 50]]) / 2
@@ -166,6 +172,11 @@ class Tally:
         shift = needed(_LOCATION) + hidden[LOCATION]
         return Sensitivity(shift, spread if size > 2 else math.inf, needed(_TAILS / size) / 2)
 
+    def _pace(self, mixing: Mixing, scores: Floats) -> Mixing:
+        """The mixing that a test of each of these scores must allow for."""
+        bursts = clumps(self.batches, self.bins.least_scores[LOCATION])
+        return mixing.slower(mixing_of_cells(self.batches, scores)).resting_on(bursts)
+
     def _found(self, kind: str, description: str, evidence: float, share: float) -> Finding:
         return Finding(self.variable.name, kind, description, p_value(evidence, share))
 
@@ -204,9 +215,7 @@ class Tally:
             if seen * math.sqrt(count / (mixing.time if mixing else 1)) < 2:
                 continue
             if mixing is not None:
-                own = mixing.slower(
-                    mixing_of_cells(self.batches, bins.least_scores[[row]]).slowest()
-                )
+                own = self._pace(mixing, bins.least_scores[[row]]).slowest()
                 count /= own.cautious_time
             evidence = surprise(
                 *mean_bound(side * bins.scores[row], bins.chances, seen, count), own
@@ -224,7 +233,7 @@ class Tally:
         # Bins cannot measure what goes on inside one of them.
         extra = shares - bins.chances
         hedge = "at least " * bool(
-            len(extra) > 8 and max(extra[0], extra[-1], extra.max() / 10) > 0.05
+            len(extra) > 8 and np.max([extra[0], extra[-1], extra.max() / 10]) > 0.05
         )
         # Each of these faults moves the other's score a little, and is not to be reported as it.
         if row == LOCATION and (shift > abs(change) / 8 or len(extra) < 8):
@@ -258,7 +267,7 @@ class Tally:
             if len(tried):
                 cell = np.arange(len(self.cells))
                 inside = (2 * first[tried, None] <= cell) & (cell < 2 * stop[tried, None] - 1)
-                own = mixing.slower(mixing_of_cells(self.batches, inside.astype(float)))
+                own = self._pace(mixing, inside.astype(float))
                 counts = self.count / own.cautious_time
                 evidence[tried] = surprise(*count_bound(seen[tried], expected[tried], counts), own)
         best = int(np.argmax(evidence + np.log(share)))
@@ -270,7 +279,7 @@ class Tally:
         if labels is None and first == 0 and bins.chances[:stop].sum() > 0.5:
             first, stop = stop, len(bins.chances)
         if labels is not None:
-            place = f"are {labels[math.ceil(bins.cuts[first - 1]) if first else 0]}"
+            place = f"are {bins.labels[first]}"
         elif first == 0 or stop == len(bins.chances):
             place = f"lie {'above' if first else 'below'} {self._cut(first or stop)}"
         else:

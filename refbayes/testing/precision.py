@@ -55,7 +55,7 @@ _BY_TYPE = {
 
 
 def precision_of(given: NDArray[Any], values: Floats) -> Precision:
-    """The precision of flat draws: `given` as they came, numbers or text, and `values` as floats."""
+    """The precision of flat draws: `given` as they came, maybe as text, and `values` as floats."""
     if given.dtype.name in _BY_TYPE:
         return _BY_TYPE[given.dtype.name]
     if given.dtype.kind in "biu":

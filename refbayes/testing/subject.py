@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from refbayes.distributions.base import Joint
+from refbayes.distributions.base import Joint, Value
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import invalid
@@ -54,20 +54,19 @@ class Subject:
             (self.pairs if view.is_pair else self.variables).append(variable)
 
 
-def check_target(target: Any) -> None:
-    is_several = isinstance(target, Joint) or (
-        isinstance(target, Mapping)
-        and all(isinstance(k, str) and isinstance(v, Univariate) for k, v in target.items())
-        and len(target) > 0
-    )
-    if not is_several and not isinstance(target, Univariate):
-        raise invalid(
-            "target", target, "a refbayes distribution or model, or distributions by name"
-        )
+def checked_target(target: Any) -> Any:
+    """A distribution, a model, or distributions by name. A problem stands for its posterior."""
+    if isinstance(target, Univariate | Joint):
+        return target
+    if isinstance(target, Value) and hasattr(type(target), "posterior"):
+        return target.posterior  # type: ignore[attr-defined]
+    pairs = list(target.items()) if isinstance(target, Mapping) else []
+    if pairs and all(isinstance(k, str) and isinstance(v, Univariate) for k, v in pairs):
+        return target
+    raise invalid("target", target, "a refbayes distribution or model, or distributions by name")
 
 
 def subject_of(draws: Any, target: Any) -> Subject:
-    check_target(target)
     columns = named_columns(draws)
     if isinstance(target, Univariate):
         name, chains = _only_parameter(draws, columns, target)
@@ -75,7 +74,7 @@ def subject_of(draws: Any, target: Any) -> Subject:
         subject.add(name, chains, target)
         return subject
     names = list(target)
-    found, unmatched = matched(_by_position(draws, names) if columns is None else columns, names)
+    found, unmatched = matched(by_position(draws, names) if columns is None else columns, names)
     subject = Subject(
         next(iter(found.values())).lengths,
         unmatched=tuple(unmatched),
@@ -107,7 +106,7 @@ def _only_parameter(draws: Any, columns: dict[str, Any] | None, target: Any) -> 
     return name, chains_of(draws) if states is None else states.chains(draws)
 
 
-def _by_position(draws: Any, names: list[str]) -> dict[str, Any]:
+def by_position(draws: Any, names: list[str]) -> dict[str, Any]:
     """A bare array's last axis runs over the parameters, in the target's order."""
     try:
         array = as_array(draws)

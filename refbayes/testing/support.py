@@ -33,7 +33,7 @@ class Support:
 
     @property
     def ends(self) -> Span:
-        spans = [*self.intervals, *self.runs, self.atoms[:1], self.atoms[-1:]]
+        spans: list[Any] = [*self.intervals, *self.runs, self.atoms[:1], self.atoms[-1:]]
         points = [float(end) for span in spans for end in span]
         return min(points), max(points)
 

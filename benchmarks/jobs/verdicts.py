@@ -1,0 +1,55 @@
+"""A verdict on a million draws, from a target that has not been seen before."""
+
+import numpy as np
+from scipy import stats
+
+import refbayes as rb
+from benchmarks.job import Job
+from refbayes.testing import check_draws
+
+COUNT, RATE = 1_000_000, 1e-5
+FAMILIES = {
+    "normal": (lambda a, b: rb.Normal(a, sd=b), stats.norm),
+    "beta": (rb.Beta, stats.beta),
+    "gamma": (lambda a, b: rb.Gamma(a, scale=b), lambda a, b: stats.gamma(a, scale=b)),
+    "t": (rb.StudentT, stats.t),
+}
+
+
+def samples(random):
+    """Right draws from each family, and draws 2% too close to their median."""
+    cases = []
+    for family, (_, peer) in FAMILIES.items():
+        for stretch in (1, 0.98):
+            a, b = random.randint(2, 40), random.randint(2, 40)
+            draws = peer(a, b).rvs(COUNT, random_state=random.getrandbits(32))
+            centre = np.median(draws)
+            cases.append((family, a, b, centre + stretch * (draws - centre)))
+    return cases
+
+
+def ours(case, independent):
+    family, a, b, draws = case
+    return bool(check_draws(draws, FAMILIES[family][0](a, b), independent, RATE))
+
+
+def kstest(case):
+    family, a, b, draws = case
+    return bool(stats.kstest(draws, FAMILIES[family][1](a, b).cdf).pvalue > RATE)
+
+
+JOBS = [
+    Job(
+        name=name,
+        title=f"A verdict on a million {kind}",
+        peer_name="scipy.stats.kstest",
+        goal=2,
+        draw=samples,
+        ours=lambda case, independent=independent: ours(case, independent),
+        peer=kstest,
+    )
+    for name, kind, independent in [
+        ("verdict", "independent draws", True),
+        ("verdict-chain", "draws of a chain", False),
+    ]
+]

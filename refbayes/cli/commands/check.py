@@ -1,0 +1,113 @@
+"""`refbayes check`: a verdict on the draws in files."""
+
+from __future__ import annotations
+
+import math
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from refbayes.cli.options import COUNT, EXPRESSION, decimal_mark_option, json_option
+from refbayes.cli.progress import progress
+from refbayes.cli.refusals import STATUS, plain
+from refbayes.cli.report import print_json
+
+if TYPE_CHECKING:
+    from refbayes.testing.examination import SamplerVerdict
+
+
+@click.command("check", short_help="Test a sampler's draws against the exact answer.")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--target", type=EXPRESSION, required=True, help="The distribution or model.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="NAME",
+    help="Check only this column. May be repeated.",
+)
+@click.option("--independent", is_flag=True, help="The draws are independent, not a chain.")
+@click.option(
+    "--false-alarm",
+    type=EXPRESSION,
+    default="1e-5",
+    show_default=True,
+    metavar="RATE",
+    help="The most that right draws may fail.",
+)
+@click.option(
+    "--warmup",
+    type=COUNT,
+    default=0,
+    help="Leave out this many more draws from the start of each chain.",
+)
+@click.option("--plot", metavar="PICTURE", help="Save a picture, as .png, .svg or .pdf.")
+@decimal_mark_option
+@json_option
+def command(
+    files: tuple[str, ...],
+    target: Any,
+    columns: tuple[str, ...],
+    independent: bool,
+    false_alarm: Any,
+    warmup: int,
+    plot: str | None,
+    decimal_mark: str | None,
+    as_json: bool,
+) -> None:
+    """Test whether the draws in FILE could have come from the target.
+
+    FILE is a CSV table, CmdStan's output, a CODA file from JAGS, posteriordb's draws, or a .npy or
+    .npz file. Each file is a chain, or holds several. A table's chains are told apart by a column
+    named chain. CmdStan's saved warm-up is left out.
+
+    \b
+      refbayes check draws.csv --target "Beta(11, 5)" --column theta
+      refbayes check output_*.csv --target "problem('eight_schools')"
+      refbayes check CODAindex.txt --target "problem('pumps')" --plot pumps.png
+
+    Exit status: 0 pass, 1 fail, 2 refused, 3 inconclusive.
+    """
+    from refbayes.cli import draw_columns, draw_files, draw_plot
+    from refbayes.testing.draw_check import check_draws, checked_rate
+    from refbayes.testing.labels import has_labels
+    from refbayes.testing.subject import checked_target
+
+    target = checked_target(target)
+    checked_rate(false_alarm)
+    figure = None if plot is None else draw_plot.new_figure(plot)
+    with progress("reading") as state:
+        wanted = columns[0] if columns else None
+        sources = draw_files.sources(files, wanted, decimal_mark, has_labels(target))
+        found = draw_columns.gather(sources, target, columns, warmup)
+        state.doing = "checking"
+        # Columns with no draws to read are passed on so that the verdict lists them.
+        draws = {**dict.fromkeys(found.unmatched), **found.draws}
+        verdict = check_draws(draws, target, independent, false_alarm)
+        if figure is not None:
+            draw_plot.draw(figure, verdict)
+            figure.savefig(plot)
+    if as_json:
+        print_json(_as_json(verdict, found.notes))
+    else:
+        lines = [f"{verdict.status.upper()}: {verdict.summary}"]
+        lines += [f"  {line}" for line in (*verdict.details, *found.notes)]
+        click.echo("\n".join(map(plain, lines)))
+    sys.exit(STATUS[verdict.status])
+
+
+def _as_json(verdict: SamplerVerdict, notes: list[str]) -> dict[str, Any]:
+    parameters = [
+        {
+            "name": parameter.name,
+            "effective_draws": parameter.effective_draws,
+            "sensitivity": {
+                kind: size if math.isfinite(size) else None
+                for kind, size in asdict(parameter.sensitivity).items()
+            },
+        }
+        for parameter in verdict.parameters
+    ]
+    return {**asdict(verdict), "parameters": parameters, "notes": notes}

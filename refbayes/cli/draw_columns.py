@@ -1,0 +1,101 @@
+"""The columns of several files of draws, picked for a target and joined into chains."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from refbayes.cli.draw_files import UNNAMED, Source
+from refbayes.cli.layout import folded
+from refbayes.cli.refusals import suggestion
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput
+from refbayes.exact import brief
+from refbayes.testing.draws import Chains, chains_of, listed, matched, pair_names
+from refbayes.testing.labels import has_labels, states_of
+from refbayes.testing.subject import by_position
+
+_BOOKKEEPING = frozenset(("draw", "iteration", "iter", "index", "step", "sample", "deviance"))
+
+
+@dataclass(frozen=True)
+class Gathered:
+    draws: dict[str, Chains]
+    unmatched: list[str]
+    notes: list[str]
+
+
+def gather(files: Iterable[Source], target: Any, columns: Sequence[str], warmup: int) -> Gathered:
+    parts: dict[str, list[Chains]] = {}
+    unmatched: dict[str, None] = {}
+    notes = []
+    for source in files:
+        try:
+            found, others = _picked(source, target, columns)
+        except InvalidInput as refusal:
+            if source.file not in str(refusal):
+                refusal.args = (f"{source.file}: {refusal}",)
+            raise
+        if parts and parts.keys() != found.keys():
+            raise InvalidInput(
+                f"{source.file} has draws of {listed(list(found))}, "
+                f"but the file before it has {listed(list(parts))}"
+            )
+        for name, chains in found.items():
+            parts.setdefault(name, []).append(_after(warmup, chains, source.file))
+        unmatched.update(dict.fromkeys(others))
+        notes += [f"{source.file}: left out {note}" for note in source.notes]
+    return Gathered({name: Chains.joined(p) for name, p in parts.items()}, list(unmatched), notes)
+
+
+def _picked(
+    source: Source, target: Any, columns: Sequence[str]
+) -> tuple[dict[str, Chains], list[str]]:
+    """The file's draws for the target, and the names of its other columns."""
+    names = list(dict.fromkeys(_find(source, column) for column in columns)) or source.names
+    if isinstance(target, Univariate):
+        if not columns and len(names) > 1:
+            names = [name for name in names if not _is_bookkeeping(name)] or names
+        states = states_of(target) if has_labels(target) else None
+        if len(names) == 1 and states is not None:
+            return {names[0]: states.chains(source.read(names[0]))}, []
+        if len(names) != 1 and len(names) != (states and states.width):
+            raise InvalidInput(f"the target is one parameter: pick a --column from {listed(names)}")
+        return {name: chains_of(source.read(name), name) for name in names}, []
+    parameters = list(target)
+    if names == [UNNAMED] and UNNAMED not in parameters:
+        return matched(by_position(source.read(UNNAMED), parameters), parameters)
+    # Only the columns that matter are read, so the others may hold anything.
+    used = {*pair_names(names, parameters), *(name.partition("[")[0] for name in parameters)}
+    found, unmatched = matched(
+        {n: source.read(n) if n in used else None for n in names}, parameters
+    )
+    return found, [name for name in unmatched if not _is_bookkeeping(name)]
+
+
+def _is_bookkeeping(name: str) -> bool:
+    return name.endswith("__") or name.lower().strip(".") in _BOOKKEEPING
+
+
+def _find(source: Source, column: str) -> str:
+    """The file's own spelling of a column."""
+    found = [name for name in source.names if name == column]
+    found = found or [name for name in source.names if folded(name) == folded(column)]
+    found = found or list(pair_names(source.names, [column]))
+    if len(found) > 1:
+        raise InvalidInput(f"{len(found)} columns are named {brief(column)}: rename all but one")
+    if not found:
+        hint = suggestion(column, source.names) or f": it has {listed(source.names, 20)}"
+        raise InvalidInput(f"{source.file} has no column {brief(column)}{hint}")
+    return found[0]
+
+
+def _after(warmup: int, chains: Chains, file: str) -> Chains:
+    if not warmup:
+        return chains
+    if warmup >= min(chains.lengths):
+        raise InvalidInput(
+            f"--warmup is {brief(warmup)}, but a chain in {file} has {min(chains.lengths):,} draws"
+        )
+    return Chains.joined([chains_of(chain[warmup:]) for chain in chains.split()])

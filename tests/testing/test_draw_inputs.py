@@ -1,0 +1,93 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import refbayes as rb
+from refbayes.testing import check_draws
+
+pytestmark = pytest.mark.spec("DRAWS-INPUT")
+
+TARGET = {"mu": rb.Normal(0, sd=1), "theta[1]": rb.Normal(1, sd=1), "theta[2]": rb.Normal(2, sd=1)}
+DRAWS = np.random.default_rng(5).normal([0, 1, 2], 1, size=(4, 500, 3))
+MU, THETA = DRAWS[..., 0], DRAWS[..., 1:]
+FRAME = pd.DataFrame(DRAWS.reshape(-1, 3), columns=list(TARGET))
+INDEXED = FRAME.assign(chain=np.repeat(range(4), 500), draw=np.tile(range(500), 4))
+
+
+@pytest.mark.parametrize(
+    "draws",
+    [
+        {"mu": MU, "theta": THETA},
+        {"mu": MU, "theta.1": THETA[..., 0], "theta.2": THETA[..., 1]},
+        {"mu": MU, "theta[0]": THETA[..., 0], "theta[1]": THETA[..., 1]},
+        {"theta": THETA.tolist(), "mu": MU.tolist()},
+        SimpleNamespace(posterior=SimpleNamespace(data_vars={"mu": MU, "theta": THETA})),
+        INDEXED.sort_values("draw", kind="stable").drop(columns="draw"),
+        INDEXED.set_index(["chain", "draw"]),
+    ],
+)
+def test_every_form_gives_the_same_verdict(draws):
+    assert check_draws(draws, TARGET) == check_draws(DRAWS, TARGET)
+    assert check_draws(draws, TARGET)
+
+
+@pytest.mark.parametrize(
+    "draws", [FRAME.to_dict("records"), FRAME.to_records(index=False), FRAME.to_numpy()]
+)
+def test_every_form_of_one_chain_gives_the_same_verdict(draws):
+    assert check_draws(draws, TARGET) == check_draws(FRAME, TARGET)
+
+
+def test_chains_may_differ_in_length():
+    verdict = check_draws([MU[0], MU[1, :123]], TARGET["mu"])
+    assert (verdict.status, verdict.draws) == ("pass", 623)
+
+
+def test_the_draws_are_left_as_they_were():
+    draws = MU.copy()
+    check_draws(draws, TARGET["mu"], independent=True)
+    assert (draws == MU).all()
+
+
+def test_what_was_not_checked_is_listed():
+    verdict = check_draws({"mu": MU, "thetta": THETA, "note": "text"}, TARGET)
+    assert (verdict.unmatched, verdict.unchecked) == (("thetta", "note"), ("theta[1]", "theta[2]"))
+    assert "thetta" in repr(verdict)
+
+
+def test_a_problem_stands_for_its_posterior():
+    assert check_draws(np.random.default_rng(1).beta(11, 5, 1000), rb.problem("pin"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (({"other": MU}, TARGET), "nothing to check"),
+        (({}, TARGET), "nothing to check"),
+        (([], TARGET["mu"]), "nothing to check"),
+        ((MU, TARGET), "last axis of 3"),
+        (({"theta": DRAWS}, TARGET), "shape of theta"),
+        (({"mu": MU, "theta": THETA[:2]}, TARGET), "same number of draws"),
+        (({"theta.1": MU, "theta[1]": MU}, TARGET), "two columns"),
+        ((FRAME, TARGET["mu"]), "one parameter"),
+        ((DRAWS, TARGET["mu"]), "shape"),
+        ((3, TARGET["mu"]), "array of draws"),
+        ((["a", "b"], TARGET["mu"]), "real numbers"),
+        ((MU * 1j, TARGET["mu"]), "real numbers"),
+        ((np.ma.masked_less(MU, 0), TARGET["mu"]), "masked"),
+        ((MU, "Normal(0, sd=1)"), "target"),
+        ((MU, TARGET["mu"], 1e-3), "independent"),
+        ((MU, TARGET["mu"], False, 0), "false_alarm"),
+        ((MU, TARGET["mu"], False, 1), "false_alarm"),
+    ],
+)
+def test_bad_input_is_refused(arguments, words):
+    with pytest.raises(rb.InvalidInput, match=words):
+        check_draws(*arguments)
+
+
+def test_an_improper_target_is_undefined():
+    with pytest.raises(rb.Undefined):
+        check_draws(MU, rb.Flat())
