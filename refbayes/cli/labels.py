@@ -51,7 +51,7 @@ def split(
     One label may go unnamed, as the other side of a column with two. Any more are refused.
     """
     named = [*success, *failure]
-    fold = len(set(map(_key, named))) == len({_key(label, False) for label in named})
+    fold = _may_fold(named)
     counts = tally(cells, fold)
     if fold and len(counts) == 1 and len(cased := tally(cells, False)) > 1 and len(named) < 2:
         raise cells.refuse(
@@ -83,6 +83,24 @@ def split(
         _check_other_side(cells, rest, counts)
         sides[bool(success)] = rest
     return sides[0], sides[1]
+
+
+def by_category(cells: Cells, categories: Sequence[str]) -> list[int]:
+    """The count of each category, in the order given. Any other label is refused."""
+    fold = _may_fold(categories)
+    counts = dict.fromkeys((_key(label, fold) for label in categories), 0)
+    if len(counts) < len(categories):
+        raise InvalidInput("a --category is given twice")
+    for label, count in tally(cells, fold).items():
+        if _key(label, fold) not in counts:
+            raise cells.refuse(label, f"is not a --category{suggestion(label, categories)}")
+        counts[_key(label, fold)] = count
+    return list(counts.values())
+
+
+def _may_fold(named: Sequence[str]) -> bool:
+    """Case is ignored, unless it is all that tells two of the named labels apart."""
+    return len(set(map(_key, named))) == len({_key(label, False) for label in named})
 
 
 def _plain_pair(cells: Cells, counts: dict[str, int]) -> tuple[list[str], list[str]]:

@@ -80,14 +80,15 @@ class Source:
     decimal_mark: str | None = None
     outcome: str | None = None
     exposure: str | None = None
+    category: tuple[str, ...] = ()
     table: Table | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         by_counts = any(self._counts.values())
-        by_column = bool(self.column or self.success or self.failure)
+        by_column = bool(self.column or self.success or self.failure or self.category)
         if self.file is None and by_column:
             raise InvalidInput(
-                "--column, --success and --failure need --data (or was it --successes?)"
+                "a column and its labels need --data: to give a count, write --successes"
             )
         if (
             by_counts
@@ -112,8 +113,8 @@ class Source:
 
     def trials_of(self, experiment: BernoulliExperiment | None = None) -> Observed:
         """Successes and failures. With no experiment named, the number of trials was fixed."""
-        if self.exposure is not None:
-            raise InvalidInput("--exposure is for counts of events, not for successes and failures")
+        if self.exposure is not None or self.category:
+            raise InvalidInput("--exposure and --category are not for successes and failures")
         names, missing = ["", ""], 0
         successes: int | None
         failures: int | None
@@ -170,6 +171,8 @@ class Source:
             raise InvalidInput(f"{experiment} has no successes or failures: give its --outcome")
         if self.exposure is not None and experiment != PoissonCounts():
             raise InvalidInput(f"--exposure is for PoissonCounts(), not for {experiment}")
+        if self.category and not isinstance(experiment, Categories):
+            raise InvalidInput(f"--category is for a Dirichlet prior, not for {experiment}")
         if self.table is not None:
             return self._from_column(experiment)
         if self.outcome is None:
@@ -216,7 +219,16 @@ class Source:
         return list(exposure)
 
     def _categories(self, experiment: Categories, cells: Cells) -> Observed:
-        """A row for each category, in the prior's order. Labels would not say which is which."""
+        """A column of labels, or else of counts, with a row for each category in order."""
+        if self.category:
+            tally = labels.by_category(cells, self.category)
+            summary = ", ".join(
+                f"{n:,} {name}" for n, name in zip(tally, self.category, strict=True)
+            )
+            missing = len(cells.texts) - sum(tally)
+            return self._observed(experiment, tally, summary, {"values": sum(tally)}, missing)
+        if not any(map(is_number, cells.distinct())):
+            raise InvalidInput("name each label with --category, in the order of the prior's")
         counts = cells.counts()
         if None in counts:
             raise cells.refuse(cells.texts[counts.index(None)], "leaves a category with no count")

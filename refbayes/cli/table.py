@@ -28,6 +28,11 @@ _TOTALS = (
 )
 # These may be ordinary labels too, as in a column of ratings.
 _SUMMARIES = ("sum", "mean", "average", "median", "somme", "suma", "mittelwert", "moyenne")
+# What spreadsheets write. Of the rarer encodings, some would read a separator as part of a letter.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"),
+)
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -57,15 +62,17 @@ def read_table(
 
 
 def _as_utf8(content: bytes, file: str) -> bytes:
-    from charset_normalizer import from_bytes
+    import chardet
 
     for start, kind in _NOT_TEXT.items():
         if content.startswith(start):
             raise InvalidInput(f"{file} is {kind}, not text: save the table as CSV")
-    decoded = from_bytes(content, threshold=1).best()
-    if decoded is None:
+    encoding = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)[
+        "encoding"
+    ]
+    if encoding is None:
         raise InvalidInput(f"{file} is not text: save the table as CSV, in UTF-8")
-    return str(decoded).replace("\0", "\N{REPLACEMENT CHARACTER}").encode(errors="replace")
+    return content.decode(encoding, "replace").replace("\0", "\N{REPLACEMENT CHARACTER}").encode()
 
 
 class Table:
@@ -174,7 +181,7 @@ class Table:
         """With one column, an empty line among the data is how an empty cell is saved."""
         if self._separator == NO_SEPARATOR and len(self):
             self._lines.extend(blank)
-            return [[""]] * len(blank)
+            return [[""] * len(self.names)] * len(blank)
         self.left_out["empty row{s}"] += len(blank)
         return []
 

@@ -86,6 +86,15 @@ def test_columns_of_counts_and_exposures(tmp_path):
     assert "line 2" in refusal(*chance, "--successes", "tries", "--trials", "hits")
 
 
+@pytest.mark.spec("CLI-LABELS")
+def test_categories_come_in_the_order_that_is_named():
+    options = ("posterior", "--prior", "Dirichlet([1, 1, 1])", *PIN[:4])
+    named = ("--category", "D", "--category", "edge", "--category")
+    assert lines(*options, *named, "u")["posterior"] == "Dirichlet([4, 1, 10])"
+    assert "line 2" in refusal(*options, *named, "Up")
+    assert "--category" in refusal(*options)
+
+
 @pytest.mark.spec("CLI-EXPERIMENT")
 def test_one_column_needs_no_name_unless_its_header_may_be_a_value():
     def report(content, *options):

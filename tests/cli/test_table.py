@@ -3,7 +3,7 @@ import io
 from fractions import Fraction
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import refbayes as rb
@@ -119,6 +119,16 @@ def test_counts():
             read(f"x\n3\n{bad}\n").column("x").counts()
 
 
+@pytest.mark.parametrize("name", ["année", "Año", "µg", "Temp °C"])
+def test_short_windows_files(name):
+    assert read(f"n;{name};m\n1;2;3\n".encode("cp1252")).names == ["n", name, "m"]
+    assert read("n;note;x\n0;é;\n".encode("cp1252")).column("x").numbers() == [None]
+
+
+def test_an_accent_far_down_a_file():
+    assert read("x\n" + "no\n" * 100_000 + "sí\n").column("x").texts[-1] == "sí"
+
+
 def test_average_may_be_an_ordinary_label():
     assert read("rating,x\ngood,1\ngood,2\nAverage,3\n").column("x").counts() == [1, 2, 3]
 
@@ -220,6 +230,7 @@ _PIECES = [*',;\t |"\n\n\n\r#.-e%/\0\x1f', "x", "x", "1", "1.000", "2,5", "NA", 
     st.lists(st.sampled_from(_PIECES), max_size=30).map("".join) | st.binary(max_size=40),
     st.sampled_from([None, "x", "1", ""]),
 )
+@example("\x1f,\n\x1fé\n\n,\x1f", None)
 def test_any_file_is_read_or_refused(content, wanted):
     try:
         found = read(content, wanted)

@@ -36,6 +36,9 @@ from refbayes.exact import Number, brief
 @trial_options
 @click.option("--outcome", metavar="EXPR", help='The data themselves, such as "[1, 3, 2]".')
 @click.option("--exposure", metavar="EXPR", help="The exposures of counts, or their column.")
+@click.option(
+    "--category", metavar="LABEL", multiple=True, help="Each label, in a Dirichlet prior's order."
+)
 @level_option
 @click.option("--hpd", is_flag=True, help="Add the region of highest density.")
 @click.option("--grid", type=COUNT, metavar="N", help="Add the answers on a grid of N cells.")
