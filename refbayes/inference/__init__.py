@@ -1,10 +1,13 @@
 """Bayes' theorem: experiments, priors, posteriors and prediction."""
 
-from refbayes.inference.bayes import evidence, posterior
+from refbayes.inference.bayes import bayes_factor, evidence, posterior
+from refbayes.inference.densities import Density
+from refbayes.inference.diagnosis import diagnose
 from refbayes.inference.experiments import (
     Categories,
     ExponentialTimes,
     FixedTrials,
+    Likelihood,
     NormalMean,
     NormalSample,
     NormalVariance,
@@ -19,8 +22,10 @@ from refbayes.inference.prediction import predictive
 
 __all__ = [
     "Categories",
+    "Density",
     "ExponentialTimes",
     "FixedTrials",
+    "Likelihood",
     "NormalInverseGamma",
     "NormalMean",
     "NormalSample",
@@ -29,6 +34,8 @@ __all__ = [
     "UniformBound",
     "UntilFailures",
     "UntilSuccesses",
+    "bayes_factor",
+    "diagnose",
     "evidence",
     "grid",
     "posterior",

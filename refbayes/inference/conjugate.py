@@ -6,6 +6,8 @@ from typing import Any
 
 from refbayes.distributions import (
     Beta,
+    Dirichlet,
+    DirichletMultinomial,
     Gamma,
     InverseGamma,
     Lomax,
@@ -17,9 +19,22 @@ from refbayes.distributions import (
     Uniform,
 )
 from refbayes.distributions.base import Distribution
-from refbayes.exact import ONE, PI, Number, beta, exp, gamma, maximum, number, rising, sqrt
+from refbayes.exact import (
+    ONE,
+    PI,
+    Number,
+    beta,
+    exp,
+    gamma,
+    invalid,
+    maximum,
+    number,
+    rising,
+    sqrt,
+)
 from refbayes.inference.experiments import (
     BernoulliExperiment,
+    Categories,
     Experiment,
     ExponentialTimes,
     NormalMean,
@@ -31,11 +46,13 @@ from refbayes.inference.experiments import (
 from refbayes.inference.kernels import (
     BernoulliKernel,
     BoundKernel,
+    CategoryKernel,
     Kernel,
     MeanKernel,
     RateKernel,
     SampleKernel,
     VarianceKernel,
+    is_zero,
 )
 from refbayes.inference.normal_inverse_gamma import NormalInverseGamma
 
@@ -46,7 +63,7 @@ class Row:
     family: type[Distribution]
     kernel: type[Kernel]
 
-    def update(self, prior: Any, data: Any) -> Distribution:
+    def update(self, prior: Any, data: Any) -> Any:
         """The posterior."""
         raise NotImplementedError
 
@@ -123,7 +140,7 @@ class NormalRow(Row):
         return None
 
     def normalised(self, data: MeanKernel, power: int) -> tuple[Normal, Number] | None:
-        if power or not data.precision:
+        if power or is_zero(data.precision):
             return None
         return Normal(data.centre, precision=data.precision), sqrt(2 * PI / data.precision)
 
@@ -146,7 +163,7 @@ class InverseGammaRow(Row):
 
     def normalised(self, data: VarianceKernel, power: int) -> tuple[InverseGamma, Number] | None:
         shape, scale = number(data.count) / 2 - power - 1, data.squares / 2
-        if shape <= 0 or not scale:
+        if shape <= 0 or is_zero(scale):
             return None
         return InverseGamma(shape, scale=scale), gamma(shape) / scale**shape
 
@@ -173,6 +190,23 @@ class NormalInverseGammaRow(Row):
         if isinstance(experiment, NormalSample):
             spread = prior.scale / prior.shape * (1 + 1 / prior.count)
             return StudentT(2 * prior.shape, prior.loc, sqrt(spread))
+        return None
+
+
+class DirichletRow(Row):
+    family, kernel = Dirichlet, CategoryKernel
+
+    def update(self, prior: Dirichlet, data: CategoryKernel) -> Dirichlet:
+        if len(data.counts) != len(prior.alphas):
+            raise invalid("the outcome", data.counts, f"{len(prior)} counts, one for each category")
+        return Dirichlet([a + count for a, count in zip(prior.alphas, data.counts, strict=True)])
+
+    def evidence(self, prior: Dirichlet, data: CategoryKernel) -> Number:
+        return self.update(prior, data)._normaliser() / prior._normaliser()
+
+    def predictive(self, prior: Dirichlet, experiment: Experiment) -> Distribution | None:
+        if isinstance(experiment, Categories):
+            return DirichletMultinomial(experiment._draws, prior.alphas)
         return None
 
 
@@ -204,6 +238,7 @@ TABLE = (
     NormalRow(),
     InverseGammaRow(),
     NormalInverseGammaRow(),
+    DirichletRow(),
     ParetoRow(),
 )
 

@@ -3,13 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import Number, integral, maximum, minimum
-from refbayes.inference.kernels import Kernel
+from refbayes.errors import InvalidInput, Undecided, Undefined
+from refbayes.exact import (
+    HALF,
+    ZERO,
+    Number,
+    Rational,
+    brief,
+    estimate,
+    integral,
+    is_evidently_positive,
+    is_infinite,
+    is_open,
+    landmarks,
+    maximum,
+    minimum,
+    number,
+    on_floats,
+    positive,
+    require_nonnegative,
+    solve,
+    variable,
+)
+from refbayes.inference.kernels import FormulaKernel, Kernel, is_zero
+
+# Quantiles further out than this are beyond the table of floats.
+_TABLE_REACH = 1e-9
 
 
 class Unnormalised(Continuous):
@@ -25,14 +50,134 @@ class Unnormalised(Continuous):
     def _density(self, x: Number) -> Number:
         return self._shape(x) / self._area
 
+    def _density_at_end(self, x: Number) -> Number:
+        try:
+            return self._density(x)
+        except Undefined:
+            raise Undecided(f"the density's formula fails at the end {brief(x)}") from None
+
     def _cdf(self, x: Number) -> Number:
+        if self._is_centre(x):
+            return HALF
         return integral(self._shape, self.support()[0], x) / self._area
 
     def _sf(self, x: Number) -> Number:
+        if self._is_centre(x):
+            return HALF
         return integral(self._shape, x, self.support()[1]) / self._area
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         return integral(lambda x: function(x) * self._shape(x), lower, upper) / self._area
+
+    def mean(self) -> Number:
+        return self._mean
+
+    @cached_property
+    def _mean(self) -> Number:
+        mean = super()._moment(1)
+        if isinstance(mean, Rational):
+            return mean
+        nearby = Fraction(estimate(mean)) if abs(estimate(mean)) < 1e300 else Fraction(0)
+        centre = number(nearby.limit_denominator(10**6))
+        return centre if self._is_centre(centre) else mean
+
+    def _moment(self, order: int) -> Number:
+        moment = self._mean if order == 1 else super()._moment(order)
+        return ZERO if order % 2 and self._is_centre(ZERO) else moment
+
+    def _is_centre(self, x: Number) -> bool:
+        """Whether an identity makes the density symmetric about x."""
+        lower, upper = self.support()
+        if not isinstance(x, Rational) or is_infinite(lower) != is_infinite(upper):
+            return False
+        if not (is_infinite(lower) or is_zero(lower + upper - 2 * x)):
+            return False
+
+        def difference(step: Number) -> Number:
+            return self._shape(x + step) - self._shape(x - step)
+
+        # One look at a point rules most cases out before the slower algebra.
+        try:
+            sample = difference(minimum(1, upper - x) * 37 / 101)
+        except Undefined:
+            return False
+        return not is_evidently_positive(abs(sample)) and is_zero(difference(variable()))
+
+    def _quantile(self, p: Number, upper: bool) -> Number:
+        if is_open(p) or not _TABLE_REACH < estimate(p) < 1 - _TABLE_REACH:
+            return super()._quantile(p, upper)
+        if isinstance(p, Rational) and p == HALF and (centre := self._centre()) is not None:
+            return centre
+        start = number(self._quantile_guess(p, upper))
+        if not self.support()[0] < start < self.support()[1]:
+            return super()._quantile(p, upper)
+        # One long integral reaches the guess, so that each step of the search needs a short one.
+        head = integral(self._shape, self.support()[0], start)
+        level = (1 - p if upper else p) * self._area
+        return solve(
+            lambda x: head + integral(self._shape, start, x), level, *self.support(), guess=start
+        )
+
+    def _centre(self) -> Number | None:
+        lower, upper = self.support()
+        if is_infinite(lower) != is_infinite(upper):
+            return None
+        try:
+            centre = self._mean if is_infinite(lower) else (lower + upper) / 2
+        except (Undefined, Undecided):
+            centre = ZERO
+        return centre if self._is_centre(centre) else None
+
+    def _quantile_guess(self, p: Number, upper: bool) -> Any:
+        import numpy as np
+
+        points, shares = self._table
+        if is_open(p) or not np.isfinite(shares[-1]):
+            return HALF
+        return float(np.interp(1 - estimate(p) if upper else estimate(p), shares, points))
+
+    @cached_property
+    def _table(self) -> tuple[Any, Any]:
+        """Points, and about the cdf at each, in floats. It only steers searches."""
+        import numpy as np
+
+        ends = [estimate(end) for end in self.support() if not is_infinite(end)]
+        marks = np.unique([*landmarks(self._area), *ends])
+        if len(marks) < 2:
+            return marks, np.array([np.nan])
+        steps = max(64, 4096 // len(marks))
+        points = np.unique(np.linspace(marks[:-1], marks[1:], steps + 1))
+        with np.errstate(all="ignore"):
+            logs = on_floats(self._shape, log=True)((points[:-1] + points[1:]) / 2)
+            logs = np.where(np.isfinite(logs), logs + np.log(np.diff(points)), -np.inf)
+            running = np.cumsum([0, *np.exp(logs - logs.max())])
+            return points, running / running[-1]
+
+
+class Density(Unnormalised):
+    """The density ∝ function(x), on a finite range.
+
+    The function is written with arithmetic, `abs`, and refbayes's `exp`, `log`, `sqrt`, `minimum`
+    and `maximum`.
+
+    >>> triangle = Density(lambda t: minimum(t, 1 - t), 0, 1)
+    >>> triangle.var(), evidence(triangle, FixedTrials(2), 1)
+    (Fraction(1, 24), Fraction(5, 12))
+    """
+
+    def __init__(self, function: Callable[[Number], Any], lower: Any, upper: Any) -> None:
+        self.function = FormulaKernel(function)
+        self.lower, self.upper = number(lower, "lower"), number(upper, "upper")
+        positive(self.upper - self.lower, "upper - lower")
+        require_nonnegative(self.function, self.lower, self.upper, "the density")
+        if not self._area:
+            raise InvalidInput("the density is zero throughout its range")
+
+    def support(self) -> tuple[Number, Number]:
+        return self.lower, self.upper
+
+    def _shape(self, x: Number) -> Number:
+        return self.function(x)
 
 
 class Posterior(Unnormalised):

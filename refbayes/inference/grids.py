@@ -1,18 +1,211 @@
-"""Priors on a grid."""
+"""Priors on a grid. A posterior on one is found by summing, and never from the conjugate table."""
 
 from __future__ import annotations
 
+import bisect
+import itertools
+import math
+from collections.abc import Callable
 from typing import Any
 
-from refbayes.distributions import Finite
-from refbayes.exact import Column, integer, number
+from refbayes.distributions import Dirichlet, Finite, Mixture, Truncated
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput, Undefined
+from refbayes.exact import (
+    INFINITY,
+    ZERO,
+    Column,
+    Number,
+    brief,
+    check_length,
+    integer,
+    invalid,
+    is_collection,
+    is_infinite,
+    number,
+    product,
+    total,
+)
+from refbayes.inference.compound import mixed
+from refbayes.inference.experiments import Categories
+from refbayes.inference.experiments.custom import parameter_count
+from refbayes.inference.kernels import CategoryKernel, VarianceKernel, coordinates
+from refbayes.inference.normal_inverse_gamma import MeanAndVariance
+from refbayes.inference.priors import AnyMixture, as_finite, as_prior, independent
 
 
-def grid(prior: Any, *, cells: Any = None, lower: Any = None, upper: Any = None) -> Finite:
+def grid(
+    prior: Any, *, cells: Any = None, lower: Any = None, upper: Any = None, points: Any = None
+) -> Finite:
+    """Weights proportional to the density, at the midpoints of equal cells or at given points.
+
+    The prior is a distribution or a density function, which need not be normalised. A pair of
+    priors, or a function of two numbers, gives a grid over pairs; each other argument is then one
+    for both, or a pair.
+
+    >>> grid(Beta(2, 2), cells=3)
+    Finite({1/6: 5/19, 1/2: 9/19, 5/6: 5/19})
+    >>> grid(lambda a, b: a + b, points=[0, 1])
+    Finite({(0, 0): 0, (0, 1): 1/4, (1, 0): 1/4, (1, 1): 1/2})
+    """
+    if (cells is None) == (points is None) or not (points is None or lower is upper is None):
+        raise InvalidInput(
+            "grid needs either cells=, with lower= and upper= if need be, or points="
+        )
+    if callable(prior) and not isinstance(prior, type):
+        axes = _axes(parameter_count(prior) or 1, cells, lower, upper, points)
+        return _of_function(prior, _lattice([_axis(**axis) for axis in axes]))
+    if isinstance(prior, tuple | list) and len(prior) > 1:
+        axes = _axes(len(prior), cells, lower, upper, points)
+        return independent(*(grid(part, **axis) for part, axis in zip(prior, axes, strict=True)))
+    prior = as_prior(prior)
+    if not isinstance(prior, Univariate):
+        return _of_joint(prior, cells, lower, upper, points)
+    if prior.has_atoms:
+        return _with_atoms(prior, cells=cells, lower=lower, upper=upper, points=points)
+    values = _axis(cells, lower, upper, points, prior.support())
+    return _weighted(values, _heights(prior, values))
+
+
+def _axes(count: int, cells: Any, lower: Any, upper: Any, points: Any) -> list[dict[str, Any]]:
+    """The arguments for each parameter."""
+    given = {"cells": cells, "lower": lower, "upper": upper, "points": points}
+    if count == 1:
+        return [given]
+    if is_collection(points):
+        points = list(points) if not isinstance(points, range) else points
+        if not (points and is_collection(points[0])):
+            points = [points] * count
+    spread = {
+        name: list(value) if is_collection(value) else [value] * count
+        for name, value in {**given, "points": points}.items()
+    }
+    for name, values in spread.items():
+        if len(values) != count:
+            raise invalid(name, given[name], f"one for all parameters, or {count}: one for each")
+    return [{name: values[index] for name, values in spread.items()} for index in range(count)]
+
+
+def _axis(
+    cells: Any,
+    lower: Any,
+    upper: Any,
+    points: Any,
+    support: tuple[Number, Number] = (-INFINITY, INFINITY),
+) -> Column:
+    """The values of one parameter, in increasing order."""
+    if points is not None:
+        if not is_collection(points) or not len(listed := Column.of(points, "a point")):
+            raise invalid("points", points, "a list of numbers")
+        return Column.of(sorted(set(listed)))
+    count = check_length(integer(cells, "cells", at_least=1), "cells")
+    start = support[0] if lower is None else number(lower, "lower")
+    stop = support[1] if upper is None else number(upper, "upper")
+    if is_infinite(start) or is_infinite(stop):
+        missing = "lower=" if is_infinite(start) else "upper="
+        raise InvalidInput(f"this grid needs {missing}, since its prior has no end there")
+    if start >= stop:
+        raise invalid("lower", start, f"less than upper, {brief(stop)}")
+    half = (stop - start) / (2 * count)
+    return Column.of(range(1, 2 * count, 2)).map(lambda odd: start + odd * half)
+
+
+def _lattice(axes: list[Column]) -> Column | list[Any]:
+    check_length(math.prod(map(len, axes)), "cells")
+    return axes[0] if len(axes) == 1 else list(itertools.product(*axes))
+
+
+def _weighted(values: Column | list[Any], weights: Column) -> Finite:
+    try:
+        return Finite._from_columns(values, weights)
+    except Undefined as problem:
+        raise Undefined(f"the prior cannot be put on this grid: {problem}") from None
+
+
+def _of_function(density: Callable[..., Any], values: Column | list[Any]) -> Finite:
+    first, *others = coordinates(values)
+    weights = first.map(density, *others)
+    if -1 in (signs := weights.signs()):
+        place = signs.index(-1)
+        raise invalid(f"the density at {brief(values[place])}", weights[place], "zero or more")
+    return _weighted(values, weights)
+
+
+def _heights(prior: Univariate, points: Column) -> Column:
+    """The density at each point. Its bare formula is used, since a polynomial stays exact."""
+    if isinstance(prior, Mixture):
+        weights, parts = zip(*prior._parts, strict=True)
+        first, *others = (_heights(as_prior(part), points) for part in parts)
+        return first.map(lambda *row: total(map(product, zip(weights, row, strict=True))), *others)
+    lower, upper = prior.support()
+    start, stop = bisect.bisect_left(points, lower), bisect.bisect_right(points, upper)
+    if start < stop and points[start] == lower and _vanishes(prior, lower):
+        start += 1
+    if start < stop and points[stop - 1] == upper and _vanishes(prior, upper):
+        stop -= 1
+    if stop - start == len(points):
+        return points.map(prior._density)
+    inside = Column.of([0] * start + [1] * (stop - start) + [0] * (len(points) - stop))
+    if start >= stop:
+        return inside
+    nearest = points.take(min(max(index, start), stop - 1) for index in range(len(points)))
+    return nearest.map(prior._density) * inside
+
+
+def _vanishes(prior: Univariate, end: Number) -> bool:
+    height = prior.pdf(end) if prior.is_proper else prior._density(end)
+    if is_infinite(height):
+        raise Undefined(f"the density of {prior} is infinite at the point {brief(end)}")
+    return not height
+
+
+def _with_atoms(prior: Univariate, **axis: Any) -> Finite:
+    """Atoms stay as they are, and the rest of the mass goes on the grid."""
+    prior = as_prior(Truncated(prior, axis["lower"], axis["upper"]))
+    if not isinstance(prior, Mixture):
+        return prior if isinstance(prior, Finite) else as_finite(prior)
+    parts = [(w, grid(part, **axis)) for w, part in prior._parts if part.has_atoms]
+    if smooth := [(w, part) for w, part in prior._parts if not part.has_atoms]:
+        weights, components = zip(*smooth, strict=True)
+        parts.append((total(weights), grid(Mixture(components, weights=weights), **axis)))
+    result: Finite = mixed(parts)
+    return result
+
+
+def _of_joint(prior: Any, cells: Any, lower: Any, upper: Any, points: Any) -> Finite:
+    member = prior
+    while isinstance(member, AnyMixture):
+        member = member.components[0]
+    if isinstance(member, Dirichlet) and lower is upper is None:
+        values: Any = _simplex(len(member), cells, points)
+        CategoryKernel((0,) * len(member)).over(values)
+    elif isinstance(member, MeanAndVariance):
+        mean, variance = _axes(2, cells, lower, upper, points)
+        variances = _axis(**variance, support=VarianceKernel.space)
+        VarianceKernel(0, ZERO).over(variances)
+        values = _lattice([_axis(**mean), variances])
+    else:
+        raise InvalidInput(f"{brief(prior)} cannot be put on a grid with these arguments")
+    return _of_function(lambda *theta: _joint_density(prior, theta), values)
+
+
+def _simplex(size: int, cells: Any, points: Any) -> list[tuple[Number, ...]]:
+    """Given chances, or the centres of the upright cells that cut each edge into `cells`."""
+    if points is not None:
+        if not (is_collection(points) and all(map(is_collection, points := list(points)))):
+            raise invalid("points", points, f"a list of lists of {size} chances")
+        return list(dict.fromkeys(tuple(number(x, "a chance") for x in p) for p in points))
     count = integer(cells, "cells", at_least=1)
-    start = number(prior.support()[0] if lower is None else lower, "lower")
-    stop = number(prior.support()[1] if upper is None else upper, "upper")
-    points = Column.of(range(1, 2 * count, 2)).map(
-        lambda k: start + k * (stop - start) / (2 * count)
-    )
-    return Finite._from_columns(points, points.map(prior._density))
+    splits = Categories(count - 1)._splits(size)
+    return [tuple(number(k * size + 1) / (count * size) for k in split) for split in splits]
+
+
+def _joint_density(prior: Any, theta: tuple[Number, ...]) -> Number:
+    if isinstance(prior, AnyMixture):
+        parts = zip(prior.weights, prior.components, strict=True)
+        return total(weight * _joint_density(part, theta) for weight, part in parts)
+    if isinstance(prior, Dirichlet):
+        powers = (p ** (alpha - 1) for p, alpha in zip(theta, prior.alphas, strict=True))
+        return product(powers) / prior._normaliser()
+    density: Number = prior._density(*theta)
+    return density

@@ -6,7 +6,7 @@ experiments with proportional likelihoods cannot give different posteriors.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 from refbayes.distributions.base import Value
@@ -17,13 +17,17 @@ from refbayes.exact import (
     ZERO,
     Column,
     Number,
+    Rational,
     brief,
+    closed_form,
     exp,
     invalid,
     is_collection,
     is_open,
     number,
     product,
+    simplified,
+    variable,
     where,
 )
 
@@ -48,22 +52,27 @@ class Kernel(Value):
 
     def at(self, theta: Any) -> Number:
         """The value at one θ, which is checked."""
-        parts = list(theta) if is_collection(theta) else [theta]
-        return self.over([Column.of([number(part, "θ")]) for part in parts])[0]
+        return self.over([tuple(theta) if is_collection(theta) else theta])[0]
 
-    def over(self, coordinates: Sequence[Column]) -> Column:
-        """The values at many θ, given as one column for each number in θ."""
-        if len(coordinates) != self.dimension:
-            raise InvalidInput(
-                f"θ has {len(coordinates)} number(s), but must have {self.dimension}: "
-                f"it is {self.meaning}"
-            )
-        if not any(is_open(column[0]) for column in coordinates):
-            self._check(*coordinates)
-        return coordinates[0].map(self, *coordinates[1:])
+    def over(self, values: Column | list[Any]) -> Column:
+        """The values at many θ, which are checked."""
+        columns = coordinates(values)
+        if len(columns) != self.dimension:
+            raise invalid("θ", values[0], self.meaning)
+        if not any(is_open(column[0]) for column in columns):
+            self._check(*columns)
+        return columns[0].map(self._anywhere, *columns[1:])
 
-    def _check(self, *coordinates: Column) -> None:
-        self.check_range(*extremes(coordinates[-1]), has_atoms=True)
+    def _anywhere(self, *theta: Number) -> Number:
+        return self(*theta)
+
+    def _check(self, *columns: Column) -> None:
+        self.check_range(*extremes(columns[-1]), has_atoms=True)
+
+    def on_range(self, lower: Number, upper: Number) -> Kernel:
+        """The kernel, once it is known to make sense for a density between these ends."""
+        self.check_range(lower, upper)
+        return self
 
     def check_range(self, lower: Number, upper: Number, has_atoms: bool = False) -> None:
         """Refuse values of θ that have no meaning in the experiment."""
@@ -75,6 +84,15 @@ class Kernel(Value):
                 f"be {rule if most == INFINITY else f'between {least} and {most}'}; "
                 "Truncated(prior, lower=, upper=) confines a prior"
             )
+
+
+def coordinates(values: Column | list[Any]) -> list[Column]:
+    """Numbers, or tuples of them, as a column for each place."""
+    if isinstance(values, Column) or not all(type(value) is tuple for value in values):
+        return [Column.of(values, "θ")]
+    if len(set(map(len, values))) > 1:
+        raise invalid("θ", values, "tuples of one length")
+    return [Column.of(place, "θ") for place in zip(*values, strict=True)]
 
 
 def extremes(values: Column) -> tuple[Number, Number]:
@@ -150,8 +168,19 @@ class SampleKernel(Kernel):
     def given_mean(self, mean: Number) -> VarianceKernel:
         return VarianceKernel(self.count, self.squares + self.count * (mean - self.centre) ** 2)
 
-    def _check(self, *coordinates: Column) -> None:
-        self.given_mean(ZERO)._check(coordinates[1])
+    def given_variance(self, variance: Number) -> MeanKernel:
+        """The factor that depends on the mean. The other is `given_mean(centre)`."""
+        return MeanKernel(self.centre, self.count / variance)
+
+    def __mul__(self, other: SampleKernel) -> SampleKernel:
+        """The kernel of two samples together."""
+        count = self.count + other.count
+        centre = (self.count * self.centre + other.count * other.centre) / max(count, 1)
+        squares = self.given_mean(centre).squares + other.given_mean(centre).squares
+        return SampleKernel(count, centre, squares)
+
+    def _check(self, *columns: Column) -> None:
+        self.given_mean(ZERO)._check(columns[1])
 
 
 class BoundKernel(Kernel):
@@ -169,15 +198,14 @@ class BoundKernel(Kernel):
     def support(self) -> tuple[Number, Number]:
         return self.largest, INFINITY
 
-    def over(self, coordinates: Sequence[Column]) -> Column:
-        values = super().over(coordinates)
-        return coordinates[0].map(lambda bound, value: where(bound - self.largest, value), values)
+    def _anywhere(self, *theta: Number) -> Number:
+        return where(theta[0] - self.largest, self(*theta))
 
 
 class CategoryKernel(Kernel):
     """The product of θ[i]**counts[i]."""
 
-    meaning, space = "the chance of each category", (ZERO, ONE)
+    meaning, space = "a chance for each category", (ZERO, ONE)
 
     def __init__(self, counts: tuple[int, ...]) -> None:
         self.counts, self.dimension = counts, len(counts)
@@ -185,9 +213,33 @@ class CategoryKernel(Kernel):
     def __call__(self, *theta: Number) -> Number:
         return product(chance**count for chance, count in zip(theta, self.counts, strict=True))
 
-    def _check(self, *coordinates: Column) -> None:
-        for chances in coordinates:
+    def _check(self, *columns: Column) -> None:
+        for chances in columns:
             super()._check(chances)
-        for whole in extremes(coordinates[0].map(lambda *row: sum(row), *coordinates[1:])):
+        for whole in extremes(columns[0].map(lambda *row: sum(row), *columns[1:])):
             if whole != 1:
                 raise invalid("the sum of the categories' chances", whole, "exactly 1")
+
+
+class FormulaKernel(Kernel):
+    """Any function of one number. It is traced once, so it can be compared and pickled."""
+
+    def __init__(self, function: Callable[[Number], Any]) -> None:
+        self.function = closed_form(function)
+
+    def __call__(self, *theta: Number) -> Number:
+        return self.function(*theta)
+
+    def __eq__(self, other: object) -> bool:
+        theta = variable()
+        return isinstance(other, FormulaKernel) and is_zero(self(theta) - other(theta))
+
+    __hash__ = Kernel.__hash__
+
+    def __repr__(self) -> str:
+        return "<function>"
+
+
+def is_zero(x: Number) -> bool:
+    """Whether an identity makes x zero, whatever its free variables are. False proves nothing."""
+    return isinstance(simple := simplified(x), Rational) and not simple

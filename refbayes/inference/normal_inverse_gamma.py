@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions import InverseGamma, StudentT
+from refbayes.distributions import InverseGamma, Normal, SquareRoot, StudentT
 from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undefined
@@ -19,6 +19,9 @@ class MeanAndVariance(Joint):
 
     def keys(self) -> list[str]:
         return ["mean", "variance", "sd"]
+
+    def _density(self, mean: Number, variance: Number) -> Number:
+        raise NotImplementedError
 
 
 class NormalInverseGamma(MeanAndVariance):
@@ -38,9 +41,11 @@ class NormalInverseGamma(MeanAndVariance):
             return StudentT(2 * self.shape, self.loc, sqrt(self.scale / (self.shape * self.count)))
         if name == "variance":
             return self._variance
-        from refbayes.distributions.transformed import SquareRoot
-
         return SquareRoot(self._variance)
+
+    def _density(self, mean: Number, variance: Number) -> Number:
+        given = Normal(self.loc, variance=variance / self.count)
+        return self._variance._density(variance) * given._density(mean)
 
     def _covariance(self, first: str, second: str) -> Number:
         # The mean varies as much as the sd does, so each pair needs some moment of the sd.

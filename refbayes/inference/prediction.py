@@ -1,20 +1,89 @@
-"""Predictive distributions."""
+"""Predictive distributions: the sampling distribution, averaged over θ."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from refbayes.distributions import Finite, Mixture
+from refbayes.distributions import Beta, Finite, Uniform
+from refbayes.distributions.base import Distribution
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput, Undefined
+from refbayes.exact import Number, brief, log
 from refbayes.inference.bayes import evidence
+from refbayes.inference.compound import compound, mixed
 from refbayes.inference.conjugate import TABLE
+from refbayes.inference.experiments import (
+    BernoulliExperiment,
+    Categories,
+    Experiment,
+    Likelihood,
+    NormalSample,
+    as_experiment,
+)
+from refbayes.inference.normal_pair import update_pair
+from refbayes.inference.priors import AnyMixture, as_finite, as_prior, is_proper
 
 
 def predictive(prior: Any, experiment: Any) -> Any:
+    """The distribution of the outcome; or of one value, where the outcome is a list of values.
+
+    Given a posterior, it is the posterior predictive.
+
+    >>> predictive(Beta(11, 5), FixedTrials(10))
+    BetaBinomial(10, 11, 5)
+    >>> predictive(grid(Beta(2, 2), cells=100), FixedTrials(1)).pmf(1)
+    Fraction(1, 2)
+    """
+    prior, experiment = as_prior(prior), as_experiment(experiment)
+    if not is_proper(prior):
+        raise Undefined(f"{brief(prior)} is improper, so it predicts nothing")
+    if prior == Uniform(0, 1) and isinstance(experiment, BernoulliExperiment):
+        prior = Beta(1, 1)
     for row in TABLE:
-        if isinstance(prior, row.family) and (named := row.predictive(prior, experiment)):
-            return named
+        if isinstance(prior, row.family):
+            if (named := row.predictive(prior, experiment)) is not None:
+                return named
+    if isinstance(prior, AnyMixture):
+        parts = zip(prior.weights, prior.components, strict=True)
+        return mixed([(weight, predictive(part, experiment)) for weight, part in parts if weight])
     if (outcomes := experiment._outcomes()) is not None:
         return Finite({outcome: evidence(prior, experiment, outcome) for outcome in outcomes})
-    if isinstance(prior, Mixture):
-        return Mixture([predictive(c, experiment) for c in prior.components], prior.weights)
-    return Mixture([experiment.sampling(theta) for theta in prior.values], prior.weights)
+    if type(experiment).sampling is Experiment.sampling:
+        return Predictive(prior, experiment)
+    if isinstance(experiment, NormalSample) and not isinstance(prior, Finite):
+        pair = update_pair(prior, experiment._no_data()).posterior
+        return compound(pair._outer.posterior, pair._next_value)
+    return _averaged(prior, experiment)
+
+
+def _averaged(prior: Any, experiment: Experiment) -> Any:
+    if isinstance(prior, Univariate) and prior.has_atoms and not isinstance(prior, Finite):
+        prior = as_finite(prior)
+    if isinstance(prior, Finite):
+        if isinstance(experiment, Likelihood | Categories):
+            return compound(prior, experiment.sampling, traceable=False)
+        experiment._no_data().over(prior._values)
+        if not isinstance(prior._values, list):
+            for end in prior.support():
+                experiment.sampling(end)  # refuses a θ under which the experiment never ends
+    elif isinstance(prior, Univariate) and not isinstance(experiment, Categories):
+        experiment._no_data().on_range(*prior.support())
+    else:
+        raise InvalidInput(f"{brief(prior)} is no prior for {experiment}")
+    return compound(prior, experiment.sampling)
+
+
+class Predictive(Distribution):
+    """The chance of each outcome, where they have no order and are too many to list."""
+
+    def __init__(self, prior: Any, experiment: Experiment) -> None:
+        self.prior, self.experiment = prior, experiment
+
+    def pmf(self, outcome: Any) -> Number:
+        return evidence(self.prior, self.experiment, outcome)
+
+    def logpmf(self, outcome: Any) -> Number:
+        return log(self.pmf(outcome))
+
+    def _draw(self, rng: Any, count: int) -> Any:
+        raise InvalidInput(f"{self.experiment} has too many outcomes to draw from")

@@ -2,23 +2,79 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
+import math
+from collections.abc import Mapping
 from typing import Any
 
 from refbayes.distributions import Finite, Mixture, Truncated
-from refbayes.distributions.improper import Improper
-from refbayes.exact import Column, is_infinite
+from refbayes.distributions.base import Distribution
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import TooLarge
+from refbayes.exact import (
+    Column,
+    Number,
+    brief,
+    check_length,
+    invalid,
+    is_infinite,
+    maximum,
+    minimum,
+)
+
+AnyMixture = Mixture
 
 
-def is_improper(prior: Any) -> bool:
-    if isinstance(prior, tuple | Mixture):
-        return any(map(is_improper, prior if isinstance(prior, tuple) else prior.components))
+def as_prior(prior: Any) -> Any:
+    """A distribution, or a pair of independent ones, with any truncation moved innermost."""
+    if isinstance(prior, tuple | list) and len(prior) > 1:
+        parts = tuple(map(as_prior, prior))
+        return independent(*parts) if all(isinstance(part, Finite) for part in parts) else parts
     if isinstance(prior, Truncated):
-        return is_improper(prior.dist) and any(map(is_infinite, prior.support()))
-    return isinstance(prior, Improper)
+        return _confined(prior.dist, prior.lower, prior.upper)
+    if isinstance(prior, Distribution):
+        return prior
+    if isinstance(prior, Mapping):
+        return Finite(prior)
+    advice = "; Density(function, lower, upper) makes one of a function" * callable(prior)
+    raise invalid("the prior", prior, f"a distribution, such as Beta(2, 2){advice}")
 
 
-def coordinates(prior: Finite) -> list[Column]:
-    """A column for each number in θ."""
-    if isinstance(prior._values, Column):
-        return [prior._values]
-    return [Column.of(values, "θ") for values in zip(*prior._values, strict=True)]
+def is_proper(prior: Any) -> bool:
+    return all(map(is_proper, prior)) if isinstance(prior, tuple) else bool(prior.is_proper)
+
+
+def _confined(dist: Univariate, lower: Number, upper: Number) -> Univariate:
+    if isinstance(dist, Truncated):
+        return _confined(dist.dist, maximum(lower, dist.lower), minimum(upper, dist.upper))
+    if isinstance(dist, Mixture):
+        kept = [(w * part._between(lower, upper), part) for w, part in dist._parts]
+        weights, parts = zip(*((w, _confined(p, lower, upper)) for w, p in kept if w), strict=True)
+        return Mixture(parts, weights=weights)
+    if isinstance(dist, Finite):
+        points = dist._points
+        inside = range(bisect.bisect_left(points, lower), bisect.bisect_right(points, upper))
+        return Finite._from_columns(points.take(inside), dist._weights.take(inside))
+    return Truncated(dist, lower, upper)
+
+
+def as_finite(prior: Univariate) -> Finite:
+    """A distribution on the whole numbers, value by value."""
+    lower, upper = prior.support()
+    if is_infinite(upper - lower):
+        raise TooLarge(
+            f"the prior {brief(prior)} has infinitely many values: "
+            "Truncated(prior, upper=) leaves finitely many"
+        )
+    values = Column.of(range(math.ceil(lower), math.floor(upper) + 1))
+    return Finite._from_columns(values, Column.of(map(prior._pmf_anywhere, values)))
+
+
+def independent(*parts: Finite) -> Finite:
+    """The joint distribution, over tuples."""
+    check_length(math.prod(len(part._values) for part in parts), "cells")
+    places = zip(*itertools.product(*(range(len(part._values)) for part in parts)), strict=True)
+    first, *others = (part._weights.take(p) for part, p in zip(parts, places, strict=True))
+    values = itertools.product(*(part.values for part in parts))
+    return Finite._from_columns(list(values), first.map(lambda *row: math.prod(row), *others))

@@ -5,14 +5,28 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from refbayes.distributions import Finite, Flat, LogFlat, Mixture, PointMass, Truncated, Uniform
-from refbayes.distributions.base import Distribution
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
-from refbayes.exact import ZERO, Number, Rational, brief, maximum, minimum, simplified, total
+from refbayes.exact import (
+    ONE,
+    ZERO,
+    Number,
+    Rational,
+    brief,
+    estimate,
+    log,
+    maximum,
+    minimum,
+    simplified,
+    total,
+)
 from refbayes.inference.conjugate import row_for
 from refbayes.inference.densities import Posterior
-from refbayes.inference.kernels import Kernel
-from refbayes.inference.priors import coordinates, is_improper
+from refbayes.inference.kernels import Kernel, SampleKernel
+from refbayes.inference.priors import AnyMixture, as_finite, as_prior
+
+# The logarithm of a fraction of 4,000 digits is no larger than this.
+_SHORT_LOGARITHM = 9_300
 
 
 class Update(NamedTuple):
@@ -24,85 +38,105 @@ class Update(NamedTuple):
     posterior: Any
     mass: Number
 
+    @property
+    def is_closed_form(self) -> bool:
+        """Whether the mass is made of gamma functions and roots, which may cancel."""
+        return _is_closed_form(self.posterior)
 
-def update(prior: Distribution, kernel: Kernel) -> Update:
-    row = row_for(kernel)
+
+def _is_closed_form(posterior: Any) -> bool:
+    if isinstance(posterior, AnyMixture):
+        return all(map(_is_closed_form, posterior.components))
+    return isinstance(posterior, PointMass) or not isinstance(posterior, Finite | Posterior)
+
+
+def shortened(x: Number, *sources: Update) -> Number:
+    """x, which is made of these updates' masses, as a fraction if it is a short one."""
+    if isinstance(x, Rational) or not all(source.is_closed_form for source in sources):
+        return x
+    if abs(estimate(log(x))) > _SHORT_LOGARITHM:
+        return x
+    return simple if isinstance(simple := simplified(x), Rational) else x
+
+
+def update(prior: Any, kernel: Kernel) -> Update:
+    """Bayes' theorem, by the most exact route that the prior allows."""
+    prior, row = as_prior(prior), row_for(kernel)
     if row and isinstance(prior, row.family):
         return Update(row.update(prior, kernel), row.evidence(prior, kernel))
     if isinstance(prior, Finite):
         return _of_finite(prior, kernel)
-    if isinstance(prior, Mixture):
+    if isinstance(prior, AnyMixture):
         return _of_mixture(prior, kernel)
+    if isinstance(kernel, SampleKernel):
+        from refbayes.inference.normal_pair import update_pair
+
+        return update_pair(prior, kernel)
     if not isinstance(prior, Univariate) or kernel.dimension not in (1, None):
-        raise InvalidInput(f"{brief(prior)} cannot be a prior for θ, which is {kernel.meaning}")
-    if not is_improper(prior):
-        kernel.check_range(*prior.support())
-    return _in_closed_form(prior, kernel) or _by_integration(prior, kernel)
-
-
-def shortened(x: Number) -> Number:
-    """x as a fraction, if its gamma functions and roots cancel to a short one."""
-    return simple if isinstance(simple := simplified(x), Rational) else x
+        advice = "; grid(prior, cells=) serves for several parameters" * (kernel.dimension is None)
+        raise InvalidInput(f"{brief(prior)} is no prior for {kernel.meaning}{advice}")
+    if prior.has_atoms:
+        return _of_finite(as_finite(prior), kernel)
+    return in_closed_form(prior, kernel) or _by_integration(prior, kernel)
 
 
 def _of_finite(prior: Finite, kernel: Kernel) -> Update:
-    weights = prior._weights * kernel.over(coordinates(prior))
+    weights = prior._weights * kernel.over(prior._values)
     if not (mass := weights.sum()):
         return Update(prior, ZERO)
-    posterior = (
-        prior if isinstance(prior, PointMass) else Finite._from_columns(prior._values, weights)
-    )
-    return Update(posterior, mass / prior._total)
+    if isinstance(prior, PointMass):
+        return Update(prior, mass)
+    return Update(Finite._from_columns(prior._values, weights), mass / prior._total)
 
 
-def _of_mixture(prior: Mixture, kernel: Kernel) -> Update:
+def _of_mixture(prior: AnyMixture, kernel: Kernel) -> Update:
     """Each component is updated, and each weight is multiplied by its component's evidence."""
+    if not prior.is_proper:
+        raise Undefined("a mixture's weights mean nothing if a component is improper")
     parts = [
         update(component, kernel) if weight else Update(component, ZERO)
         for weight, component in zip(prior.weights, prior.components, strict=True)
     ]
     masses = [weight * part.mass for weight, part in zip(prior.weights, parts, strict=True)]
-    if not (mass := total(masses)):
+    if (unit := next(filter(None, masses), None)) is None:
         return Update(prior, ZERO)
-    largest = max(masses, key=bool)
-    weights = [shortened(each / largest) for each in masses]
-    return Update(Mixture([part.posterior for part in parts], weights=weights), mass)
+    weights = [shortened(mass / unit, *parts) for mass in masses]
+    return Update(Mixture([part.posterior for part in parts], weights=weights), total(masses))
 
 
-def _in_closed_form(prior: Univariate, kernel: Kernel) -> Update | None:
-    """Flat, log-flat and conjugate priors, whole or confined to a range, stay in the table."""
+def in_closed_form(prior: Univariate, kernel: Kernel) -> Update | None:
+    """Conjugate, flat and log-flat priors, whole or confined to a range, stay in the table."""
     if (row := row_for(kernel)) is None:
         return None
+    lower, upper = prior.support()
+    if prior.is_proper:
+        kernel.check_range(lower, upper)
     dist = prior.dist if isinstance(prior, Truncated) else prior
     if isinstance(dist, row.family):
-        whole = update(dist, kernel)
+        whole, mass = row.update(dist, kernel), row.evidence(dist, kernel)
+        mass /= prior._kept if isinstance(prior, Truncated) else 1
     elif isinstance(dist, Flat | Uniform | LogFlat) and (
         found := row.normalised(kernel, -1 if isinstance(dist, LogFlat) else 0)
     ):
-        whole = Update(*found)
+        whole, mass = found[0], found[1] * prior._density(ONE)
     else:
         return None
-    if isinstance(prior, Truncated):
-        height = 1 / prior._kept
-    else:
-        height = 1
-    if isinstance(dist, Uniform):
-        height = height * dist._density(dist.lower)
-    lower, upper = prior.support()
-    least, most = whole.posterior.support()
+    least, most = whole.support()
     if maximum(lower, least) >= minimum(upper, most):
         return Update(prior, ZERO)
     if lower <= least and upper >= most:
-        return Update(whole.posterior, whole.mass * height)
-    confined = Truncated(whole.posterior, lower, upper)
-    return Update(confined, whole.mass * confined._kept * height)
+        return Update(whole, mass)
+    return Update(Truncated(whole, lower, upper), mass * whole._between(lower, upper))
 
 
 def _by_integration(prior: Univariate, kernel: Kernel) -> Update:
-    posterior = Posterior(prior, kernel)
+    lower, upper = prior.support()
+    if not prior.is_proper:
+        lower, upper = maximum(lower, kernel.space[0]), minimum(upper, kernel.space[1])
+    posterior = Posterior(prior, kernel.on_range(lower, upper))
     lower, upper = posterior.support()
     try:
         mass = posterior._area if lower < upper else ZERO
     except Undefined as problem:
-        raise Undefined(f"{prior} gives an improper posterior on these data: {problem}") from None
+        raise Undefined(f"the posterior from {brief(prior)} is improper: {problem}") from None
     return Update(posterior if mass else prior, mass)

@@ -8,6 +8,7 @@ from refbayes.inference.experiments.bernoulli import (
     UntilSuccesses,
 )
 from refbayes.inference.experiments.counts import Categories, PoissonCounts
+from refbayes.inference.experiments.custom import Likelihood, as_experiment
 from refbayes.inference.experiments.measurements import (
     ExponentialTimes,
     NormalMean,
@@ -22,6 +23,7 @@ __all__ = [
     "Experiment",
     "ExponentialTimes",
     "FixedTrials",
+    "Likelihood",
     "NormalMean",
     "NormalSample",
     "NormalVariance",
@@ -29,4 +31,5 @@ __all__ = [
     "UniformBound",
     "UntilFailures",
     "UntilSuccesses",
+    "as_experiment",
 ]

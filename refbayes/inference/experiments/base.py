@@ -43,6 +43,10 @@ class Experiment(Value):
             raise InvalidInput(f"{self} has too many outcomes to list")
         return Finite({outcome: self.likelihood(theta, outcome) for outcome in outcomes})
 
+    def _no_data(self) -> Kernel:
+        """The kernel before anything is seen. It knows which θ make sense."""
+        return self.kernel([])
+
     def _outcomes(self) -> Iterable[Any] | None:
         """Every outcome, for an experiment that has finitely many and no `sampling` of its own."""
         return None

@@ -32,6 +32,9 @@ class BernoulliExperiment(Experiment):
     def constant(self, outcome: Any) -> Number:
         return self.paths(*self.counts(outcome))
 
+    def _no_data(self) -> BernoulliKernel:
+        return BernoulliKernel(0, 0)
+
     def _under_beta(self, a: Number, b: Number) -> Univariate | None:
         """The outcome's distribution when θ is Beta(a, b), if it has a name."""
         return None

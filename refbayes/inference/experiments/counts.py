@@ -10,6 +10,7 @@ from typing import Any
 from refbayes.distributions import Finite, Poisson
 from refbayes.errors import InvalidInput
 from refbayes.exact import (
+    ZERO,
     Column,
     Number,
     check_length,
@@ -75,6 +76,9 @@ class PoissonCounts(Experiment):
 
     def sampling(self, theta: Any) -> Poisson:
         return Poisson(nonnegative(theta, "θ") * self._one_exposure())
+
+    def _no_data(self) -> RateKernel:
+        return RateKernel(0, ZERO)
 
     def _one_exposure(self) -> Number:
         if not isinstance(self.exposure, tuple):

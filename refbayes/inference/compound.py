@@ -1,0 +1,188 @@
+"""Draw θ from one distribution, then a value from another that depends on θ."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from refbayes.distributions import Finite, Mixture, Normal
+from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput
+from refbayes.exact import (
+    ZERO,
+    Number,
+    Rational,
+    brief,
+    invalid,
+    is_evidently_positive,
+    is_infinite,
+    is_open,
+    number,
+    probability,
+    total,
+    variable,
+)
+from refbayes.inference.kernels import coordinates
+from refbayes.inference.priors import as_finite
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+Conditional = Callable[[Any], Any]
+
+# Up to this many values of θ, or terms of a cdf, are taken one by one.
+_FEW = 32
+
+
+def compound(mixing: Univariate, given: Conditional, traceable: bool = True) -> Any:
+    """The marginal distribution of X, where X given θ has the distribution given(θ)."""
+    if isinstance(mixing, Mixture):
+        return mixed([(w, compound(part, given, traceable)) for w, part in mixing._parts])
+    if isinstance(mixing, Finite) and not (traceable and len(mixing._values) > _FEW):
+        return mixed([(weight, given(theta)) for theta, weight in mixing.items() if weight])
+    law = given(_free(mixing))
+    if not isinstance(law, Discrete) and not (isinstance(law, Univariate) and not law.has_atoms):
+        raise invalid("the law given θ", type(law).__name__, "continuous, or on the whole numbers")
+    return (_OnWholes if law.has_atoms else _WithDensity)(mixing, given)
+
+
+def mixed(parts: list[tuple[Number, Any]]) -> Any:
+    """A mixture by weight, in its plainest form."""
+    if len(parts) == 1:
+        return parts[0][1]
+    if not all(isinstance(part, Finite) for _, part in parts):
+        return Mixture([part for _, part in parts], weights=[weight for weight, _ in parts])
+    terms: dict[Any, list[Number]] = {}
+    for weight, part in parts:
+        for value, chance in part.items():
+            terms.setdefault(value, []).append(weight * chance)
+    return Finite({value: total(chances) for value, chances in terms.items()})
+
+
+def _free(mixing: Univariate) -> Any:
+    first = mixing._values[0] if isinstance(mixing, Finite) else None
+    return tuple(variable() for _ in first) if isinstance(first, tuple) else variable()
+
+
+class _Compound(Univariate):
+    def __init__(self, mixing: Univariate, given: Conditional) -> None:
+        self.mixing, self.given = mixing, given
+        self._law = given(_free(mixing))
+        lower, upper = self._law.support()
+        if is_open(lower) or is_open(upper):
+            # Only a range that ends at θ itself is known to be widest where θ is extreme.
+            theta = variable()
+            if any(is_open(end) and end is not theta for end in given(theta).support()):
+                raise InvalidInput("to predict, a range that depends on θ must end at θ itself")
+            lower = mixing.support()[0] if is_open(lower) else lower
+            upper = mixing.support()[1] if is_open(upper) else upper
+        self._ends = lower, upper
+
+    def __repr__(self) -> str:
+        return f"Compound({self.mixing!r}, {brief(getattr(self.given, '__self__', self.given))})"
+
+    def support(self) -> tuple[Number, Number]:
+        return self._ends
+
+    def _average(self, quantity: Callable[[Any], Number]) -> Number:
+        mixing = self.mixing
+        if not isinstance(mixing, Finite) or not isinstance(mixing._values, list):
+            return mixing.expect(lambda theta: quantity(self.given(theta)))
+        terms = mixing._weights.map(
+            lambda weight, *theta: weight * quantity(self.given(theta)),
+            *coordinates(mixing._values),
+        )
+        return terms.sum() / mixing._total
+
+    def mean(self) -> Number:
+        if isinstance(self._law, Normal) and not self.mixing.has_atoms:
+            self._average(lambda law: law.std())  # without this moment there is no mean either
+        return self._average(lambda law: law.mean())
+
+    def var(self) -> Number:
+        return self._average(lambda law: law.var() + law.mean() ** 2) - self.mean() ** 2
+
+    def _moment(self, order: int) -> Number:
+        return self.mean() if order == 1 else self._average(lambda law: law._moment(order))
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        import numpy as np
+
+        if isinstance(self.mixing, Finite):
+            places = rng.choice(len(self.mixing._values), count, p=self.mixing._weights.shares())
+            chosen, times = np.unique(places, return_counts=True)
+            thetas = [self.mixing._values[int(place)] for place in chosen]
+        else:
+            chosen, times = np.unique(self.mixing._draw(rng, count), return_counts=True)
+            thetas = list(map(number, chosen.tolist()))
+        draws = [self.given(theta)._draw(rng, n) for theta, n in zip(thetas, times, strict=True)]
+        return rng.permutation(np.concatenate(draws)) if count else np.empty(0)
+
+
+class _WithDensity(_Compound, Continuous):
+    def _density(self, x: Number) -> Number:
+        return self._tail_or_density("_density", "_pdf_anywhere", x)
+
+    def _cdf(self, x: Number) -> Number:
+        return self._tail_or_density("_cdf", "_cdf_anywhere", x)
+
+    def _sf(self, x: Number) -> Number:
+        return self._tail_or_density("_sf", "_sf_anywhere", x)
+
+    def _tail_or_density(self, inside: str, anywhere: str, x: Number) -> Number:
+        name = anywhere if any(map(is_open, self._law.support())) else inside
+        return self._average(lambda law: getattr(law, name)(x))
+
+    def _quantile(self, p: Number, upper: bool) -> Number:
+        is_symmetric = isinstance(self._law, Normal) and not is_open(self._law.loc)
+        if is_symmetric and isinstance(p, Rational) and 2 * p == 1:
+            return self._law.loc  # type: ignore[no-any-return]
+        return super()._quantile(p, upper)
+
+    def _quantile_guess(self, p: Number, upper: bool) -> Any:
+        mixing = self.mixing
+        is_tuples = isinstance(mixing, Finite) and isinstance(mixing._values, list)
+        typical = mixing.modes()[0] if is_tuples else mixing.median()
+        return self.given(typical)._quantile(p, upper)
+
+
+class _OnWholes(_Compound, Discrete):
+    def _mass(self, k: Number) -> Number:
+        return self._average(lambda law: law._mass(k))
+
+    def _short_cdf(self, k: Number) -> Number | None:
+        """On a grid, a few masses that are polynomials in θ are the quickest way to a fraction."""
+        lower = self.support()[0]
+        if self.mixing.has_atoms and k - lower < _FEW and isinstance(self._mass(k), Rational):
+            return total(self._mass(lower + step) for step in range(int(k - lower) + 1))
+        return None
+
+    def _cdf_at(self, k: Number) -> Number:
+        short = self._short_cdf(k)
+        return self._average(lambda law: law._cdf_at(k)) if short is None else short
+
+    def _sf_at(self, k: Number) -> Number:
+        short = self._short_cdf(k)
+        return self._average(lambda law: law._sf_at(k)) if short is None else 1 - short
+
+    def _bulk(self, level: Number) -> Finite:
+        """The first values, far enough that none beyond can be among the likeliest `level`."""
+        if not is_infinite(self.support()[1]):
+            return as_finite(self)
+        masses: dict[int, Number] = {}
+        while True:
+            first = int(self.support()[0]) + len(masses)
+            masses.update({k: self._mass(number(k)) for k in range(first, 2 * first + 16)})
+            rest = self._sf_at(number(max(masses)))
+            above = total(mass for mass in masses.values() if is_evidently_positive(mass - rest))
+            if is_evidently_positive(above - level):
+                return Finite({**masses, max(masses) + 1: rest})
+
+    def modes(self) -> list[Any]:
+        return self._bulk(ZERO).modes()
+
+    def hpd(self, level: Any) -> list[tuple[Number, Number]]:
+        share = probability(level, "level")
+        return [self.support()] if share == 1 else self._bulk(share).hpd(share)

@@ -1,0 +1,145 @@
+"""A normal population's mean and variance, with independent priors.
+
+If either prior is in the conjugate table, that parameter is integrated out in closed form, and
+what is left is a problem in the other alone.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from refbayes.distributions import Finite, Flat, InverseGamma, SquareRoot, Truncated
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput, Undefined
+from refbayes.exact import (
+    HALF,
+    ONE,
+    PI,
+    Number,
+    brief,
+    invalid,
+    on_floats,
+    sqrt,
+    variable,
+)
+from refbayes.inference.compound import compound
+from refbayes.inference.conjugate import InverseGammaRow, NormalRow
+from refbayes.inference.experiments import NormalMean, NormalVariance
+from refbayes.inference.kernels import FormulaKernel, SampleKernel, VarianceKernel
+from refbayes.inference.normal_inverse_gamma import MeanAndVariance, NormalInverseGamma
+from refbayes.inference.updating import Update, in_closed_form, update
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+# The power of the variance that each of these is.
+_POWERS = {"variance": ONE, "sd": HALF}
+
+
+def update_pair(prior: Any, kernel: SampleKernel) -> Update:
+    if isinstance(prior, NormalPair):
+        result = update_pair(prior.priors, prior.kernel * kernel)
+        return Update(result.posterior, result.mass / prior._outer.mass)
+    is_pair = isinstance(prior, tuple) and len(prior) == 2
+    if not (is_pair and all(isinstance(part, Univariate) for part in prior)):
+        rule = "a NormalInverseGamma, or a pair of priors for the mean and the variance"
+        raise invalid("the prior", prior, rule)
+    if isinstance(prior[0], Flat):
+        if not kernel.count:
+            raise Undefined("a flat prior on the mean gives an improper posterior without data")
+        # Integrating the mean out leaves sqrt(2 π variance / count): one observation is used up.
+        variance, mass = update(prior[1], VarianceKernel(kernel.count - 1, kernel.squares))
+        if isinstance(variance, InverseGamma):
+            joint = NormalInverseGamma(
+                kernel.centre, count=kernel.count, shape=variance.shape, scale=variance.scale
+            )
+            return Update(joint, mass * sqrt(2 * PI / kernel.count))
+    pair = NormalPair(prior, kernel)
+    return Update(pair, pair._outer.mass)
+
+
+class NormalPair(MeanAndVariance):
+    """The posterior from independent priors for the mean and the variance."""
+
+    def __init__(self, priors: tuple[Univariate, Univariate], kernel: SampleKernel) -> None:
+        self.priors, self.kernel = priors, kernel
+        for_variance = priors[1] if priors[1].is_proper else Truncated(priors[1], lower=0)
+        kernel.check_range(*for_variance.support(), for_variance.has_atoms)
+        self._priors = {"mean": priors[0], "variance": for_variance}
+        self._closed = [name for name in self._priors if self._is_closed(name)]
+        if not self._closed:
+            raise InvalidInput(
+                f"with the priors {brief(priors)}, neither the mean nor the variance can be "
+                "integrated out: grid(priors, cells=) serves any pair"
+            )
+        self._inner = self._closed[0]
+        self._other = "variance" if self._inner == "mean" else "mean"
+
+    def _is_closed(self, name: str) -> bool:
+        with contextlib.suppress(InvalidInput):
+            found = self._given(name, variable())
+            return found is not None and not isinstance(found.posterior, Truncated)
+        return False
+
+    def _given(self, name: str, other: Number) -> Any:
+        """The update of one parameter, given the other."""
+        kernel, prior = self.kernel, self._priors[name]
+        if name == "variance":
+            return in_closed_form(prior, kernel.given_mean(other))
+        found = in_closed_form(prior, kernel.given_variance(other))
+        return found and Update(found.posterior, found.mass * kernel(kernel.centre, other))
+
+    def _without(self, name: str) -> Update:
+        """The update of the other parameter, with this one integrated out."""
+        prior = self._priors["variance" if name == "mean" else "mean"]
+        return update(prior, FormulaKernel(lambda other: self._given(name, other).mass))
+
+    @cached_property
+    def _outer(self) -> Update:
+        return self._without(self._inner)
+
+    def _conditional(self, other: Number) -> Any:
+        return self._given(self._inner, other).posterior
+
+    def _marginal(self, name: str) -> Any:
+        if name == "sd":
+            variance = self["variance"]
+            return variance.map(sqrt) if isinstance(variance, Finite) else SquareRoot(variance)
+        if name == self._other:
+            return self._outer.posterior
+        if len(self._closed) == 2:
+            return self._without(self._other).posterior
+        return compound(self._outer.posterior, self._conditional)
+
+    def _density(self, mean: Number, variance: Number) -> Number:
+        priors = self.priors[0]._density(mean) * self.priors[1]._density(variance)
+        return priors * self.kernel(mean, variance) / self._outer.mass
+
+    def _covariance(self, first: str, second: str) -> Number:
+        means = self[first].mean() * self[second].mean()
+        if "mean" not in (first, second):
+            return self["sd"]._moment(3) - means
+        power, outer = _POWERS[first if second == "mean" else second], self[self._other]
+        if self._inner == "mean":
+            return outer.expect(lambda v: self._conditional(v).mean() * v**power) - means
+        return outer.expect(lambda m: m * self._conditional(m)._moment(power)) - means
+
+    def _next_value(self, other: Number) -> Any:
+        """The distribution of one more value, given the outer parameter."""
+        if self._inner == "mean":
+            return NormalRow().predictive(self._conditional(other), NormalMean(variance=other))
+        return InverseGammaRow().predictive(self._conditional(other), NormalVariance(mean=other))
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        outer = self[self._other]._draw(rng, count).astype(float)
+
+        def parameter(name: str) -> Any:
+            return on_floats(lambda other: getattr(self._conditional(other), name))(outer)
+
+        if self._inner == "mean":
+            mean, variance = rng.normal(parameter("loc"), parameter("sd")), outer
+        else:
+            mean, variance = outer, parameter("scale") / rng.standard_gamma(parameter("shape"))
+        return {"mean": mean, "variance": variance, "sd": variance**0.5}
