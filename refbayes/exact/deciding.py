@@ -10,7 +10,7 @@ from flint import arb
 from refbayes.errors import InvalidInput, TooLarge, Undecided
 from refbayes.exact import arithmetic, formatting, graph, identities, rounding
 from refbayes.exact.balls import NAN, magnitude, precision
-from refbayes.exact.limits import MAX_EXPONENT_BITS, MAX_PRECISION
+from refbayes.exact.limits import EAGER_BITS, MAX_EXPONENT_BITS, MAX_FRACTION_BITS, MAX_PRECISION
 from refbayes.exact.number import FREE_VARIABLE_ADVICE, Number, Rational, Real
 
 Key = TypeVar("Key")
@@ -45,7 +45,8 @@ def tight(x: Number, accuracy: int) -> arb:
         raise TooLarge(
             f"{accuracy * 3 // 10} digits of this number would take too long: ask for fewer"
         )
-    assured, tried_identities = 2 * bits + 64, False
+    assured = 2 * bits + 64
+    identity_sizes = [(2 * FIRST_PRECISION, 4 * EAGER_BITS), (4096, MAX_FRACTION_BITS)]
     while True:
         with precision(bits):
             ball = graph.enclose(x)
@@ -56,12 +57,11 @@ def tight(x: Number, accuracy: int) -> arb:
         last = following > MAX_PRECISION or (
             following > assured and _seconds(x, following) > _WORTH_TRYING
         )
-        if not tried_identities and good <= 8 and (last or bits > FIRST_PRECISION):
-            tried_identities = True
-            simpler = identities.simplified(x)
+        # Short fractions are tried early. Long ones wait, since more bits are often the cure.
+        while identity_sizes and good <= 8 and (last or bits >= identity_sizes[0][0]):
+            simpler = identities.simplified(x, identity_sizes.pop(0)[1])
             if simpler is not x:
-                x = simpler
-                continue
+                return tight(simpler, accuracy)
         if last:
             raise _refusal(x, ball, bits)
         bits = following

@@ -87,7 +87,8 @@ class Function:
         args = [self.body, *(arg for node in self.nodes for arg in node.args)]
         fixed = {name(x): x for x in args if not is_open(x)}
         slots = {key: index for index, key in enumerate([*fixed, *self.parameters])}
-        first, steps = len(slots), []
+        first = len(slots)
+        steps: list[tuple[Primitive, itemgetter[Any]]] = []
         for node in self.nodes:
             places = tuple(slots[name(arg)] for arg in node.args)
             key = (node.op, places) if places else node.op

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 class Normaliser:
     """Puts closed forms in normal form, over one table of atoms."""
 
-    def __init__(self) -> None:
-        self.atoms = Atoms()
+    def __init__(self, most_bits: int = MAX_FRACTION_BITS) -> None:
+        self.atoms = Atoms(most_bits)
         self.gave_up = False
         # Each entry holds its node, so that the id is not used again.
         self._closed: dict[int, tuple[Real, Form]] = {}
@@ -57,11 +57,11 @@ class Normaliser:
         return self._functions[function]
 
 
-def simplified(x: Number) -> Number:
+def simplified(x: Number, most_bits: int = MAX_FRACTION_BITS) -> Number:
     """x as a rational if an identity makes it one, or else x itself. It never refuses."""
     if isinstance(x, Rational) or is_infinite(x) or type(x.op) is arithmetic.LongRational:
         return x
-    value = Normaliser().form(x).constant()
+    value = Normaliser(most_bits).form(x).constant()
     return x if value is None else arithmetic.from_fmpq(value)
 
 

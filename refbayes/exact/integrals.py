@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from refbayes.exact.identities import Normaliser
     from refbayes.exact.normal_form import Form
 
-# The size of polynomial that is integrated exactly at once (degree 2,500 or so), and on demand.
-_POLYNOMIAL_BITS, _TIE_POLYNOMIAL_BITS = 2**24, 2**29
+# The size of polynomial that is integrated exactly at once: a degree of 2,500 or so.
+_POLYNOMIAL_BITS = 2**24
 
 
 class _End:
@@ -194,7 +194,7 @@ class Integral(Binder):
 
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
         lower, upper = self.limits(node.args)
-        exact = polynomial_integral(self.function, lower, upper, _TIE_POLYNOMIAL_BITS)
+        exact = polynomial_integral(self.function, lower, upper, 8 * normaliser.atoms.most_bits)
         return None if exact is None else normaliser.form(exact)
 
     def key(self, normaliser: Normaliser) -> Hashable:

@@ -9,9 +9,10 @@ from statistics import NormalDist
 from flint import arb
 
 from refbayes.exact import deciding, graph
-from refbayes.exact.balls import dyadic, precision
+from refbayes.exact.balls import dyadic, precision, whole_bits
 from refbayes.exact.function import Function, traced
 from refbayes.exact.gamma import guard_bits, log_beta
+from refbayes.exact.limits import MAX_EXPONENT_BITS
 from refbayes.exact.number import HALF, INFINITY, ONE, ZERO, Number, Rational, is_open, rational
 from refbayes.exact.powers import log
 from refbayes.exact.roots import solve
@@ -37,6 +38,14 @@ def _guess(ball: arb) -> Number:
         return HALF
     mantissa, exponent = dyadic(ball.mid())
     return rational(mantissa) * rational(2) ** exponent
+
+
+def _exp(x: arb) -> arb:
+    """About exp(x), however large x is."""
+    with precision(
+        deciding.FIRST_PRECISION + min(whole_bits(x) if x.is_finite() else 0, MAX_EXPONENT_BITS)
+    ):
+        return x.mid().exp()
 
 
 def _normal_score(tail: arb) -> arb:
@@ -66,7 +75,7 @@ def inverse_erfc(level: Number) -> Number:
 
 
 def _gamma_start(a: arb, tail: arb, upper: bool) -> arb:
-    small = (((1 - tail if upper else tail).log() + (a + 1).lgamma()) / a).mid().exp()
+    small = _exp((((-tail).log1p() if upper else tail.log()) + (a + 1).lgamma()) / a)
     if small < 0.2 * (a + 1):
         return small * (1 + small / (a + 1))
     far = -tail.log() - a.lgamma()
@@ -92,10 +101,10 @@ def inverse_gamma(a: Number, p: Number, upper: bool = False) -> Number:
 
 def _beta_log_odds(a: arb, b: arb, tail: arb) -> arb:
     """About log(x / (1 - x)) where the lower tail is `tail`, at most 1/2."""
-    with precision(deciding.FIRST_PRECISION + min(guard_bits(a, b), 4_000)):
+    with precision(deciding.FIRST_PRECISION + min(guard_bits(a, b, 1 / a, 1 / b), 4_000)):
         scale = log_beta(a, b)
-    near_zero = (tail.log() + a.log() + scale) / a
-    near_one = ((-tail).log1p() + b.log() + scale) / b
+        near_zero = (tail.log() + (a.log() + scale)) / a
+        near_one = ((-tail).log1p() + (b.log() + scale)) / b
     if near_zero + ((a + b) / (a + 1)).log() < -1.5:
         return near_zero
     if a > 1 and b > 1:
@@ -136,8 +145,8 @@ def inverse_beta(a: Number, b: Number, p: Number, upper: bool = False) -> Number
     near_one, guess = False, HALF
     if not any(map(is_open, (a, b, p))):
         with precision(deciding.FIRST_PRECISION):
-            log_odds = _beta_log_odds(*map(graph.enclose, (a, b, p))).mid()
-            near_one, odds = bool(log_odds > 0), (-abs(log_odds)).exp()
+            log_odds = _beta_log_odds(*(graph.enclose(x).mid() for x in (a, b, p))).mid()
+            near_one, odds = bool(log_odds > 0), _exp(-abs(log_odds))
             guess = _guess(odds / (1 + odds))
     if near_one:
         return 1 - solve(

@@ -10,8 +10,6 @@ from fractions import Fraction
 
 from flint import fmpq, fmpz
 
-from refbayes.exact.limits import MAX_FRACTION_BITS
-
 # Atoms, in order, with their exponents. Only positive atoms have fractional ones.
 Monomial = tuple[tuple[int, Fraction | int], ...]
 Polynomial = dict[Monomial, fmpq]
@@ -19,7 +17,6 @@ Polynomial = dict[Monomial, fmpq]
 _UNIT: Polynomial = {(): fmpq(1)}
 _MAX_PRODUCT_TERMS = 20_000
 _MAX_TERMS_IN_ALL = 400_000
-_MAX_BITS_IN_ALL = 8 * MAX_FRACTION_BITS
 
 
 class TooLong(Exception):
@@ -29,7 +26,8 @@ class TooLong(Exception):
 class Atoms:
     """The numbers that one comparison treats as unknowns, and the work that it has left."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_bits: int) -> None:
+        self.most_bits = most_bits
         self.keys: list[Hashable] = []
         self.positive: set[int] = set()
         self.primes: dict[int, fmpz] = {}
@@ -52,12 +50,12 @@ class Atoms:
         return Form(self, {(): fmpq(value)} if value else {})
 
     def spend(self, terms: int = 0, bits: float = 0) -> None:
-        if terms > _MAX_PRODUCT_TERMS or bits > MAX_FRACTION_BITS:
+        if terms > _MAX_PRODUCT_TERMS or bits > self.most_bits:
             raise TooLong
         self._terms += terms - 1 if terms else 0
         self._bits += int(bits) if bits > 10_000 else 0
         if (terms > 1 and self._terms > _MAX_TERMS_IN_ALL) or (
-            bits > 10_000 and self._bits > _MAX_BITS_IN_ALL
+            bits > 10_000 and self._bits > 8 * self.most_bits
         ):
             raise TooLong
 

@@ -98,7 +98,7 @@ class Root(Binder):
 
     def _candidate(self, node: Real) -> Number | None:
         ball = deciding.glance(node)
-        if not (ball.is_finite() and magnitude(ball) < 200):
+        if not (magnitude(ball) < 200 and ball.rel_one_accuracy_bits() > 64):
             return None
         mantissa, exponent = (0, 0) if magnitude(ball) < -80 else dyadic(ball.mid())
         nearest = (mantissa * Fraction(2) ** max(exponent, -2000)).limit_denominator(
