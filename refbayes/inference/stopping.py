@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from refbayes.distributions import Finite
@@ -23,6 +23,7 @@ from refbayes.exact import (
     invalid,
     is_collection,
     is_infinite,
+    listed_series,
     number,
     probability,
     total,
@@ -36,6 +37,20 @@ MAX_STORED_BITS = 2**32
 
 # Past this many bits in θ**trials, a row's chances are kept as closed forms.
 _LONGEST_POWER = 16_000
+
+
+def mean_chance(counts: Univariate, chance: Callable[[int], Number]) -> Number:
+    """The mean of chance(N), a number from 0 to 1, for a count N with no upper limit."""
+    return listed_series(partial(_weighted, counts, chance), partial(_at_least, counts))
+
+
+def _weighted(counts: Univariate, chance: Callable[[int], Number], n: int) -> Number:
+    weight = counts._pmf_anywhere(number(n))
+    return weight * chance(n) if weight else ZERO
+
+
+def _at_least(counts: Univariate, n: int) -> Number:
+    return counts._sf_anywhere(number(n - 1))
 
 
 class Stopped(BernoulliExperiment):
@@ -82,7 +97,9 @@ class RandomStop(Stopped):
 
     def _average(self, chance: Callable[[int], Number]) -> Number:
         """The mean of a chance that depends on the number of trials."""
-        return total(weight * chance(n) for n, weight in self._lengths())
+        if self._is_bounded:
+            return total(weight * chance(n) for n, weight in self._lengths())
+        return mean_chance(self.trials, chance)
 
     def _can_end_at(self, successes: int, failures: int) -> bool:
         return bool(self.trials.pmf(successes + failures))
@@ -234,7 +251,7 @@ class StoppingRule(Stopped):
 def _split(
     reached: dict[int, Any], stops: dict[int, Any]
 ) -> tuple[dict[int, Any], dict[int, Any], int]:
-    """The weights that stop and those that go on, both multiplied by a unit that keeps them whole."""
+    """The weights that stop and those that go on, both times a unit that keeps them whole."""
     unit = math.lcm(*{c.denominator for c in stops.values() if isinstance(c, Rational)})
     ended, running = {}, dict(reached) if unit == 1 else {s: w * unit for s, w in reached.items()}
     for s, chance in stops.items():

@@ -86,7 +86,7 @@ def confidence_interval(
         raise invalid(
             "experiment",
             experiment,
-            "one whose P-values are finite sums that are monotone in θ, so that they give an interval",
+            "one whose P-values are finite sums, monotone in θ, to give an interval",
         )
     if not isinstance(experiment, FixedTrials | UntilFailures | UntilSuccesses):
         raise unsupported(experiment)

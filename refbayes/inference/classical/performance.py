@@ -11,6 +11,7 @@ from refbayes.distributions import Binomial
 from refbayes.distributions.discrete import first_whole
 from refbayes.exact import (
     HALF,
+    ONE,
     ZERO,
     Number,
     check_length,
@@ -23,10 +24,11 @@ from refbayes.exact import (
     probability,
     total,
 )
+from refbayes.inference.classical.significance import unsupported
 from refbayes.inference.classical.tails import checked, tail
 from refbayes.inference.decisions.arms import ask
-from refbayes.inference.experiments import FixedTrials
-from refbayes.inference.stopping import RandomStop, StoppingRule
+from refbayes.inference.experiments import FixedTrials, PoissonCounts, UntilFailures, UntilSuccesses
+from refbayes.inference.stopping import RandomStop, StoppingRule, mean_chance
 
 
 def frequency(event: Callable[..., Any], experiment: Any, theta: Any) -> Any:
@@ -51,7 +53,16 @@ def _frequency(holds: Callable[..., Any], experiment: Any, theta: Any) -> Number
     if isinstance(experiment, RandomStop):
         experiment._outcomes()  # refuses if they are too many
         return experiment._average(partial(_in_fixed_trials, holds, probability(theta, "θ")))
-    raise invalid("experiment", experiment, "FixedTrials, RandomStop or StoppingRule")
+    if not isinstance(experiment, UntilFailures | UntilSuccesses | PoissonCounts):
+        raise unsupported(experiment)
+    law = experiment.sampling(theta)
+    if law.support()[1] == 0:
+        return _indicator(holds, 0)
+    return mean_chance(law, partial(_indicator, holds))
+
+
+def _indicator(holds: Callable[[int], Any], count: int) -> Number:
+    return ONE if holds(count) else ZERO
 
 
 def _in_fixed_trials(holds: Callable[[int, int], Any], theta: Number, n: int) -> Number:
@@ -122,7 +133,7 @@ class Peeking(StoppingRule):
         self._accepted: dict[int, range] = {}
 
     def rejection_rate(self, theta: Any = None) -> Any:
-        """The chance of ever seeing P < alpha: at the null the real error rate, elsewhere the power."""
+        """The chance of ever seeing P < alpha: the real error rate, or at another θ the power."""
         return frequency(self._rejects, self, self.null if theta is None else theta)
 
     def _rejects(self, successes: int, failures: int) -> bool:

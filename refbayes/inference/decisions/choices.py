@@ -137,8 +137,9 @@ def decide(dist: Any, loss: Any, actions: Any = None) -> Decision:
     Or it is a function `loss(θ, action)`, such as `SquaredLoss()`, and `actions` lists the choices.
 
     >>> belief = Finite({"ill": 99, "well": 49})
-    >>> decide(belief, {"treat": {"ill": 0, "well": 3}, "wait": {"ill": 10, "well": 0}})
-    Decision(best=['treat'], expected_losses={'treat': Fraction(147, 148), 'wait': Fraction(495, 74)})
+    >>> choice = decide(belief, {"treat": {"ill": 0, "well": 3}, "wait": {"ill": 10, "well": 0}})
+    >>> choice.action, choice.expected_losses
+    ('treat', {'treat': Fraction(147, 148), 'wait': Fraction(495, 74)})
     >>> decide(Beta(2, 2), lambda theta, bet: abs(theta - bet), actions=[0, 1]).best
     [0, 1]
     """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -42,15 +43,18 @@ def _arm(dist: Any, name: str) -> Univariate:
     """A distribution, or a number as a point mass."""
     if isinstance(dist, Number | int | float | str) or hasattr(dist, "as_integer_ratio"):
         return PointMass(number(dist, name))
-    return proper(dist, name)
+    checked = proper(dist, name)
+    checked.support()  # refuses labels, which have no order
+    return checked
 
 
 def _arms(dists: Any, name: str) -> list[Univariate]:
-    given = list(dists.values() if isinstance(dists, Mapping) else dists) if _is_many(dists) else []
+    listed = dists.values() if isinstance(dists, Mapping) else dists if _is_many(dists) else []
+    given = list(itertools.islice(listed, MAX_ARMS + 1))
     if not given:
         raise invalid(name, dists, "a list of distributions")
     if len(given) > MAX_ARMS:
-        raise TooLarge(f"{len(given):,} arms are past the limit of {MAX_ARMS}")
+        raise TooLarge(f"{name} is past the limit of {MAX_ARMS} distributions")
     return [_arm(dist, f"each of {name}") for dist in given]
 
 
@@ -75,6 +79,8 @@ def prob_greater(a: Any, b: Any, by: Any = 0) -> Number:
     Fraction(353687, 380190)
     """
     a, b, margin = _arm(a, "a"), _arm(b, "b"), number(by, "by")
+    if not margin and not a.has_atoms and a == b:
+        return HALF
     return _over_parts(partial(_exceeds, margin=margin), a, b)
 
 
@@ -99,8 +105,6 @@ def _exceeds(a: Univariate, b: Univariate, margin: Number) -> Number:
             return races.beta_exceeds(a, b)
         if isinstance(a, Gamma) and isinstance(b, Gamma):
             return races.gamma_exceeds(a, b)
-        if a == b:
-            return HALF
     first, second = _centre(a), _centre(b)
     if first is not None and second is not None and first == second + margin:
         return HALF
@@ -217,8 +221,10 @@ def _shortfall(a: Univariate, b: Univariate) -> Number:
 
 def _shortfall_from_best(chosen: Univariate, rivals: Sequence[Univariate]) -> Number:
     """The integral over x of P(chosen <= x < the best rival), in which nothing cancels."""
-    for dist in (chosen, *rivals):
-        dist.mean()  # refuses where there is none
+    own_mean, *_ = (dist.mean() for dist in (chosen, *rivals))  # refuses where there is none
+    gammas = [dist for dist in (chosen, *rivals) if isinstance(dist, Gamma)]
+    if len(gammas) > len(rivals) and (largest := races.gamma_mean_largest(gammas)) is not None:
+        return largest - own_mean
 
     def within(lower: Number, upper: Number) -> Number:
         def straddles(x: Number) -> Number:
@@ -232,7 +238,7 @@ def _shortfall_from_best(chosen: Univariate, rivals: Sequence[Univariate]) -> Nu
         if not (is_infinite(lower) or is_infinite(upper)):
             return integral(straddles, lower, upper)
         # By parts, so that every term has a density, whose own tail bounds the infinite range.
-        anchor = next((end for end in (lower, upper) if not is_infinite(end)), chosen.mean())
+        anchor = next((end for end in (lower, upper) if not is_infinite(end)), own_mean)
         return integral(lambda x: (anchor - x) * derivative(straddles)(x), lower, upper)
 
     highest = max(rival.support()[1] for rival in rivals)

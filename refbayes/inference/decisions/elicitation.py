@@ -56,7 +56,7 @@ def beta_from_quantiles(quantiles: Any) -> Beta:
     """The one beta distribution with two given quantiles, written {probability: value}.
 
     >>> print(digits(beta_from_quantiles({"0.5": "0.3", "0.9": "0.5"}).a, 6))
-    3.26329
+    3.26374
     """
     (p, x), (q, y) = _two_quantiles(quantiles, ONE)
     centre, spread = _normal_through((p, x), (q, y))

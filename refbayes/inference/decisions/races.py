@@ -112,6 +112,17 @@ def gamma_beats_all(leader: Gamma, rivals: Sequence[Gamma]) -> Number | None:
     )
 
 
+def gamma_mean_largest(arms: Sequence[Gamma]) -> Number | None:
+    """The mean of the largest, likewise. Weighting a gamma by its value adds one to its shape."""
+    terms = []
+    for index, arm in enumerate(arms):
+        weighted = Gamma(arm.shape + 1, rate=arm.rate)
+        if (chance := gamma_beats_all(weighted, [*arms[:index], *arms[index + 1 :]])) is None:
+            return None
+        terms.append(arm.mean() * chance)
+    return total(terms)
+
+
 def _binomial_product(left: list[int], right: list[int]) -> list[int]:
     result = [0] * (len(left) + len(right) - 1)
     for i, first in enumerate(left):

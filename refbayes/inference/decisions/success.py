@@ -8,7 +8,7 @@ from typing import Any
 from refbayes.distributions.base import Value, one_of
 from refbayes.distributions.discrete import first_whole
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import INFINITY, ONE, ZERO, Number, each, invalid, number, probability
+from refbayes.exact import HALF, ONE, ZERO, Number, each, invalid, is_infinite, number, probability
 from refbayes.inference import (
     FixedTrials,
     PoissonCounts,
@@ -43,6 +43,8 @@ class SuccessRule(Value):
                 experiment,
                 "FixedTrials, UntilFailures, UntilSuccesses or PoissonCounts",
             )
+        if not isinstance(prior, Univariate):
+            raise invalid("prior", prior, "a distribution of one number")
         self.prior, self.experiment = prior, experiment
         side, threshold = one_of("SuccessRule", above=above, below=below)
         self._threshold, self._is_above = number(threshold, side), side == "above"
@@ -52,8 +54,6 @@ class SuccessRule(Value):
             raise invalid("level", level, "strictly between 0 and 1")
         # Whatever the prior, a larger outcome moves the whole posterior the same way.
         self._large_succeeds = self._is_above != isinstance(experiment, UntilSuccesses)
-        experiment.sampling("1/2")
-        experiment.kernel(0).check_range(*_support(prior))
 
     def probability(self, outcome: Any) -> Number:
         """The posterior probability that the rule compares with its level."""
@@ -68,46 +68,45 @@ class SuccessRule(Value):
         return dist._cdf_anywhere(self._threshold) - dist._pmf_anywhere(self._threshold)
 
     @cached_property
-    def _switch(self) -> Number:
-        """The least outcome from which the verdict is that of large ones; it may be past them all."""
-        end = (
-            number(self.experiment.n + 1) if isinstance(self.experiment, FixedTrials) else INFINITY
-        )
-        if isinstance(self.prior, Univariate) and self.prior.has_atoms and end == INFINITY:
-            settled = self._belief(self.prior) in (0, 1)
-        else:
-            lower, upper = _support(self.prior)
-            settled = not lower < self._threshold < upper and end == INFINITY
-        if settled or (
-            isinstance(self.experiment, PoissonCounts) and not self.experiment.sampling(1).rate
-        ):
-            return ZERO if self.succeeds(0) == self._large_succeeds else end
-        return number(
-            first_whole(
-                lambda k: self.succeeds(k) == self._large_succeeds, self._guess(), ZERO, end
-            )
-        )
+    def _end(self) -> Number:
+        """One past the largest outcome."""
+        return self.experiment.sampling(HALF).support()[1] + 1
 
-    def _guess(self) -> int:
+    @cached_property
+    def _switch(self) -> Number:
+        """The least outcome from which the verdict is that of large ones, or else `_end`."""
+
+        def has_switched(outcome: int) -> bool:
+            return self.succeeds(outcome) == self._large_succeeds
+
+        if is_infinite(self._end) and self._is_foregone():
+            return ZERO if has_switched(0) else self._end
         lower, upper = self.experiment.kernel(0).space
-        inside = lower < self._threshold < upper
-        return int(self.experiment.sampling(self._threshold).mean()) if inside else 0
+        is_inside = lower < self._threshold < upper
+        guess = int(self.experiment.sampling(self._threshold).mean()) if is_inside else 0
+        return number(first_whole(has_switched, guess, ZERO, self._end))
+
+    def _is_foregone(self) -> bool:
+        """Whether the prior is certain, so that no search among endless outcomes would end."""
+        belief = posterior(self.prior, self.experiment, 1)
+        lower, upper = belief.support()
+        if self._threshold in (lower, upper) and belief.has_atoms:
+            return self._belief(belief) in (0, 1)
+        return not lower < self._threshold < upper
 
     @property
-    def boundary(self) -> int | None:
-        """The last outcome that still succeeds, going from the most favourable; None if none does.
+    def boundary(self) -> Any:
+        """The least favourable outcome that still succeeds: None if none does.
 
         It is infinite if small outcomes are the favourable ones, and yet every outcome succeeds.
         """
-        switch = self._switch
-        if self._large_succeeds:
-            return (
-                int(switch) if switch <= getattr(self.experiment, "n", switch) != INFINITY else None
-            )
-        return None if not switch else switch if switch == INFINITY else int(switch) - 1  # type: ignore[return-value]
+        if self._switch == (self._end if self._large_succeeds else 0):
+            return None
+        last = self._switch if self._large_succeeds else self._switch - 1
+        return last if is_infinite(last) else int(last)
 
     def _chance_under(self, outcomes: Univariate) -> Number:
-        if self._switch == INFINITY:
+        if self._switch == self._end:
             return ZERO if self._large_succeeds else ONE
         tail = outcomes._sf_anywhere if self._large_succeeds else outcomes._cdf_anywhere
         return tail(self._switch - 1)
@@ -117,12 +116,6 @@ class SuccessRule(Value):
         return each(lambda item: self._chance_under(self.experiment.sampling(item)), theta)
 
     def chance_of_success(self, prior: Any = None) -> Number:
-        """The chance of success when θ is drawn from a prior: the rule's own, unless one is given."""
+        """The chance of success when θ is drawn from a prior, by default the rule's own."""
         belief = proper(self.prior if prior is None else prior, "the prior for θ")
         return self._chance_under(predictive(belief, self.experiment))
-
-
-def _support(prior: Any) -> tuple[Number, Number]:
-    if not hasattr(prior, "support"):
-        raise invalid("prior", prior, "a distribution of one number")
-    return prior.support()  # type: ignore[no-any-return]

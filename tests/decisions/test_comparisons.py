@@ -1,0 +1,179 @@
+from fractions import Fraction
+
+import mpmath
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import refbayes as rb
+from tests.classical.test_significance import HALF, encloses
+from tests.reference import decisions as reference
+
+shapes = st.tuples(st.integers(1, 7), st.integers(1, 7))
+tables = st.dictionaries(st.integers(-2, 2), st.integers(1, 4), min_size=1, max_size=3)
+
+
+def exactly(found, right):
+    return isinstance(found, Fraction) and found == right
+
+
+@pytest.mark.spec("CMP-GREATER")
+@given(shapes, shapes, st.fractions(0, 1, max_denominator=5))
+def test_whole_betas_match_polynomials(first, second, by):
+    a, b, right = rb.Beta(*first), rb.Beta(*second), reference.beta_greater(first, second, by)
+    assert exactly(rb.prob_greater(a, b, by=by), right)
+    assert exactly(rb.prob_greater(b, a, by=-by), 1 - right)
+
+
+@pytest.mark.spec("CMP-BEST", "CMP-LOSS")
+@given(st.lists(shapes, min_size=2, max_size=4))
+def test_several_whole_betas_match_polynomials(arms):
+    dists = [rb.Beta(*arm) for arm in arms]
+    for index, found in enumerate(rb.prob_best(dists)):
+        assert exactly(found, reference.beta_best(arms, index))
+    assert exactly(rb.expected_loss(dists[0], dists[1:]), reference.beta_loss(arms, 0))
+
+
+@pytest.mark.spec("CMP-GREATER", "CMP-LOSS")
+@settings(max_examples=12)
+@given(
+    st.lists(st.sampled_from([HALF, 1, 2, Fraction(5, 2), Fraction(7, 2)]), min_size=4, max_size=4)
+)
+def test_any_betas_match_quadrature(given_shapes):
+    a, b, c, d = (mpmath.mpf(float(shape)) for shape in given_shapes)
+
+    def over_angles(function):
+        # With x = sin(t)**2, half-whole shapes leave nothing singular.
+        return mpmath.quad(
+            lambda t: function(mpmath.sin(t) ** 2) * mpmath.sin(2 * t),
+            [0, mpmath.pi / 2],
+            method="gauss-legendre",
+        )
+
+    def cdf(x):
+        return mpmath.betainc(c, d, 0, x, regularized=True)
+
+    greater = reference.precisely(
+        lambda: (
+            over_angles(lambda x: x ** (a - 1) * (1 - x) ** (b - 1) * cdf(x)) / mpmath.beta(a, b)
+        )
+    )
+    loss = reference.precisely(
+        lambda: over_angles(lambda x: mpmath.betainc(a, b, 0, x, regularized=True) * (1 - cdf(x)))
+    )
+    first, second = rb.Beta(*given_shapes[:2]), rb.Beta(*given_shapes[2:])
+    assert rb.digits(rb.prob_greater(first, second), 20) == rb.digits(greater, 20)
+    assert rb.digits(rb.expected_loss(first, second), 20) == rb.digits(loss, 20)
+
+
+@pytest.mark.spec("CMP-GREATER", "CMP-BEST", "CMP-LOSS")
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 3), st.fractions(HALF, 3, max_denominator=3)),
+        min_size=2,
+        max_size=3,
+    )
+)
+def test_whole_gammas_match_a_race_of_events(arms):
+    dists = [rb.Gamma(shape, rate=rate) for shape, rate in arms]
+    for index, found in enumerate(rb.prob_best(dists)):
+        assert exactly(found, reference.gamma_best(arms, index))
+    # Weighting a gamma by its value adds one to its shape.
+    largest = sum(
+        shape / rate * reference.gamma_best([*arms[:i], (shape + 1, rate), *arms[i + 1 :]], i)
+        for i, (shape, rate) in enumerate(arms)
+    )
+    assert exactly(rb.expected_loss(dists[0], dists[1:]), largest - dists[0].mean())
+
+
+@pytest.mark.spec("CMP-GREATER", "CMP-BEST", "CMP-LOSS")
+@given(st.lists(tables, min_size=2, max_size=4), st.integers(-1, 1))
+def test_finite_arms_match_enumeration(arms, by):
+    dists = [rb.Finite(arm) for arm in arms]
+    greater = reference.finite_mean(arms, lambda x: x[0] > x[1] + by)
+    assert exactly(rb.prob_greater(*dists[:2], by=by), greater)
+    loss = reference.finite_mean(arms, lambda x: max(x) - x[0])
+    assert exactly(rb.expected_loss(dists[0], dists[1:]), loss)
+    for i, found in enumerate(rb.prob_best(dists)):
+        share = reference.finite_mean(
+            arms, lambda x, i=i: Fraction(x[i] == max(x), x.count(max(x)))
+        )
+        assert exactly(found, share)
+
+
+@pytest.mark.spec("CMP-BEST", "CMP-LOSS")
+@given(shapes, shapes, shapes, st.fractions(0, 1, max_denominator=4))
+def test_mixtures_and_point_masses(first, second, third, point):
+    arms = [
+        rb.Mixture([rb.Beta(*first), rb.PointMass(point)], [2, 1]),
+        rb.Beta(*second),
+        rb.Beta(*third),
+    ]
+    cdf = reference.antiderivative(reference.beta_density(*third))
+    past_point = reference.area(reference.times(reference.beta_density(*second), cdf), point, 1)
+    found = rb.prob_best(arms)
+    assert exactly(found[1], (2 * reference.beta_best([first, second, third], 1) + past_point) / 3)
+    assert sum(found) == 1
+    # Every arm falls short of the same largest value.
+    largest = {
+        rb.expected_loss(arms[i], arms[:i] + arms[i + 1 :]) + arms[i].mean() for i in range(3)
+    }
+    assert len(largest) == 1
+    pair = rb.expected_loss(*arms[:2]) - rb.expected_loss(arms[1], arms[0])
+    assert exactly(pair, arms[1].mean() - arms[0].mean())
+
+
+@pytest.mark.spec("CMP-GREATER", "CMP-BEST", "CMP-LOSS")
+def test_normals_match_their_closed_forms():
+    standard, wide = rb.Normal(0, sd=3), rb.Normal(1, sd=4)
+    right = reference.precisely(lambda: mpmath.ncdf(-3, 0, 5))
+    assert encloses(rb.prob_greater(standard, wide, by=2), right)
+    right = reference.precisely(lambda: mpmath.ncdf(1, 0, 5) + 25 * mpmath.npdf(1, 0, 5))
+    assert encloses(rb.expected_loss(standard, wide), right)
+    # Sheppard's orthant formula, and the mean of the largest of three.
+    right = reference.precisely(lambda: 0.25 + mpmath.asin(mpmath.mpf(16) / 25) / (2 * mpmath.pi))
+    assert encloses(rb.prob_best([rb.Normal(0, sd=4), standard, standard])[0], right)
+    right = reference.precisely(lambda: 9 / (2 * mpmath.sqrt(mpmath.pi)))
+    assert encloses(rb.expected_loss(standard, [standard, standard]), right)
+
+
+@pytest.mark.spec("CMP-GREATER")
+def test_a_margin_between_exponentials():
+    found = rb.prob_greater(rb.Gamma(1, rate=2), rb.Gamma(1, rate=3), by=1)
+    assert encloses(found, reference.precisely(lambda: 3 * mpmath.exp(-2) / 5))
+
+
+@pytest.mark.spec("CMP-GREATER", "CMP-BEST")
+def test_symmetry_gives_fractions():
+    jeffreys, odd = rb.Beta("1/2", "1/2"), rb.Beta("1000001/2", "7/3")
+    spun = rb.Mixture([rb.Beta("10.5", "20.5"), rb.Beta("20.5", "10.5")])
+    rates = rb.Mixture([rb.Gamma("3/2", rate=1), rb.Gamma("5/2", rate=3)])
+    for a, b in [(odd, odd), (jeffreys, rb.Beta("5/2", "5/2")), (spun, jeffreys), (rates, rates)]:
+        assert exactly(rb.prob_greater(a, b), HALF)
+    assert exactly(rb.prob_greater(rb.Normal(3, sd=2), rb.Normal(1, sd=7), by=2), HALF)
+    assert all(exactly(found, Fraction(1, 3)) for found in rb.prob_best([odd] * 3))
+    assert rb.prob_best({"only": odd}) == {"only": 1}
+
+
+@pytest.mark.spec("CMP-GREATER")
+@pytest.mark.parametrize("lead", [300, 10_000])
+def test_the_sum_matches_the_integral_at_a_million_trials(lead):
+    a, b = rb.Beta(50_001, 950_001), rb.Beta(50_001 + lead, 950_001 - lead)
+    by_integral = rb.integral(lambda x: b._density(x) * a._sf(x), 0, 1)
+    assert rb.digits(rb.prob_greater(a, b), 25) == rb.digits(by_integral, 25)
+
+
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        (lambda: rb.prob_greater(rb.Flat(), rb.Beta(1, 1)), rb.Undefined),
+        (lambda: rb.prob_greater([1], rb.Beta(1, 1)), rb.InvalidInput),
+        (lambda: rb.prob_greater(rb.Finite(["a", "b"]), rb.Beta(1, 1)), rb.InvalidInput),
+        (lambda: rb.prob_best([]), rb.InvalidInput),
+        (lambda: rb.prob_best(range(10**12)), rb.TooLarge),
+        (lambda: rb.expected_loss(rb.Normal(0, sd=1), rb.StudentT(1)), rb.Undefined),
+    ],
+)
+def test_refusals(call, error):
+    with pytest.raises(error):
+        call()
