@@ -60,7 +60,8 @@ def find_layout(lines: Callable[[], Iterable[str]], wanted: str | None) -> Layou
     # Beside another layout, one column is only a reading of cells such as 4,1 under a plain name.
     if single and set(layouts) - {NO_SEPARATOR, " "}:
         _, share_of_numbers, _ = single.fit
-        if share_of_numbers < 0.5 or not single.header_line or "," in single.names[0]:
+        header_lines = [layout.header_line for layout in layouts.values() if layout.names[1:]]
+        if share_of_numbers < 0.5 or single.header_line <= max(header_lines, default=0):
             del layouts[NO_SEPARATOR]
     return max(layouts.values(), key=lambda layout: layout.fit, default=None)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import itertools
+import math
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable
@@ -12,22 +14,21 @@ from pathlib import Path
 
 import click
 
-from refbayes.cli.cells import Cells, is_missing, is_number
+from refbayes.cli.cells import Cells, is_number
 from refbayes.cli.layout import NO_SEPARATOR, Layout, find_layout, folded, is_comment, rows_of
 from refbayes.cli.refusals import suggestion
-from refbayes.errors import InvalidInput, RefbayesError, TooLarge
-from refbayes.exact import brief, total
+from refbayes.cli.totals import ends_in_totals
+from refbayes.errors import InvalidInput, TooLarge
+from refbayes.exact import brief
 
 MAX_BYTES = 500_000_000
 
 # Few enough that the garbage collector is never set off.
 _CHUNK_ROWS = 250
-_TOTALS = (
-    *("total", "totals", "grand total", "subtotal"),
-    *("summe", "gesamt", "totaal", "totale", "итого", "合计", "合計"),
-)
-# These may be ordinary labels too, as in a column of ratings.
-_SUMMARIES = ("sum", "mean", "average", "median", "somme", "suma", "mittelwert", "moyenne")
+
+# Such as "Source: the census".
+_PROSE = re.compile(r"[^\W\d]:|[^\W\d] +\w+ +\w")
+
 # What spreadsheets write. Of the rarer encodings, some would read a separator as part of a letter.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"),
@@ -99,11 +100,15 @@ class Table:
         width = max(place for place, name in enumerate(layout.names) if name) + 1
         self.names = layout.names[:width]
         self.left_out: Counter[str] = Counter()
-        self._lines = array("L")
+        self._lines, self._first_footnote = array("L"), 0
         # Each column is kept as a few long strings, which take no more room than the file.
         self._chunks: list[list[str]] = [[] for _ in self.names]
         self._read(lines(), layout)
-        self._check_totals()
+        if self._first_footnote and self._first_footnote < max(self._lines[-1:], default=math.inf):
+            raise self._ragged(self._first_footnote, 1)
+        if ends_in_totals(self):
+            self._lines.pop()
+            self.left_out["row{s} of totals"] += 1
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -142,6 +147,26 @@ class Table:
     def listed_names(self) -> str:
         listed = ", ".join(map(brief, self.names[:20])) + ", ..." * (len(self.names) > 20)
         return listed if self.has_header else f"no header, so its columns are {listed}"
+
+    def last_cells(self, place: int, count: int) -> list[str]:
+        """The foot of a column, without reading the rest."""
+        cells = "\0".join(self._chunks[place][-2:]).rsplit("\0", count)
+        return [cell.strip() for cell in cells[-count:]]
+
+    def mentions(self, place: int, words: Iterable[str]) -> bool:
+        """Whether any of these lower-case words is anywhere in a column."""
+        text = "\0".join(self._chunks[place]).lower()
+        return any(word in text for word in words)
+
+    def refuse_row(self, row: int, problem: str) -> InvalidInput:
+        return self._refuse(self._lines[row], problem)
+
+    def _ragged(self, line: int, count: int) -> InvalidInput:
+        advice = "keep the separators of empty cells, and start a note with '# '"
+        if count > len(self.names):
+            advice = "name every column, and quote a cell that holds a separator"
+        cells = f"{count} cell{'s' * (count != 1)}"
+        return self._refuse(line, f"the row has {cells}, not {len(self.names)}: {advice}")
 
     def _refuse(self, line: int, problem: str) -> InvalidInput:
         return InvalidInput(f"{self.file}, line {line}: {problem}")
@@ -198,18 +223,11 @@ class Table:
             if width == 1 or any(map(is_number, cells)):
                 raise self._refuse(line, "this row is the same as the header: is the header data?")
             kind = "repeated header{s}"
+        elif width > 1 and len(cells) == 1 and _PROSE.search(cells[0]):
+            self._first_footnote = self._first_footnote or line
+            kind = "line{s} below the table"
         elif len(cells) < width or any(cells[width:]):
-            count = max(
-                len(cells) * (len(cells) < width), *(p + 1 for p, c in enumerate(cells) if c)
-            )
-            advice = (
-                "put a cell that holds a separator in quotes"
-                if count > width
-                else ("keep the separators of empty cells, and start a note with '# '")
-            )
-            raise self._refuse(
-                line, f"the row has {count} cell{'s' * (count != 1)}, not {width}: {advice}"
-            )
+            raise self._ragged(line, len(cells))
         else:
             return True
         self.left_out[kind] += 1
@@ -220,48 +238,3 @@ class Table:
             for chunks, cells in zip(self._chunks, zip(*rows, strict=True), strict=True):
                 chunks.append("\0".join(cells))
             rows.clear()
-
-    def _row_of_totals(self) -> tuple[int, str] | None:
-        """The first row that is labelled as a total, in one of the first columns."""
-        for place in range(min(len(self.names), 3)):
-            words = "\0".join(self._chunks[place]).lower()
-            if not any(word in words for word in (*_TOTALS, *_SUMMARIES)):
-                continue
-            texts = self.column_at(place).texts
-            names_rows = len(set(texts)) == len(texts)
-            for at, text in enumerate(texts):
-                word, is_at_foot = text.lower().removesuffix(":"), 0 < at >= len(texts) - 5
-                if word in _TOTALS or (word in _SUMMARIES and names_rows and is_at_foot):
-                    return at, text
-        return None
-
-    def _check_totals(self) -> None:
-        """Leave out a last row that says that it is a total, and is. Refuse what may be one."""
-        if len(self) < 2:
-            return
-        last = [chunks[-1].rpartition("\0")[2].strip() for chunks in self._chunks]
-        numeric = [place for place, text in enumerate(last) if is_number(text)]
-        if (labelled := self._row_of_totals()) is not None:
-            at, label = labelled
-            if at < len(self) - 1 or (numeric and not any(map(self._ends_in_sum, numeric))):
-                raise self._refuse(
-                    self._lines[at],
-                    f"{brief(label)} marks a summary, not data: delete the row, or rename it",
-                )
-            self._lines.pop()
-            self.left_out["row{s} of totals"] += 1
-        elif len(self) > 3 and not last[0]:
-            stands_out = not any(map(is_missing, self.column_at(0).texts[:-1]))
-            if stands_out and any(map(self._ends_in_sum, numeric)):
-                raise self._refuse(
-                    self._lines[-1],
-                    "the row has no first cell, and holds the sum of the rows above: "
-                    "delete it if it is a total, or else fill in its first cell",
-                )
-
-    def _ends_in_sum(self, place: int) -> bool:
-        try:
-            *above, last = self.column_at(place).numbers()
-            return bool(last == total(value for value in above if value is not None))
-        except RefbayesError:
-            return False

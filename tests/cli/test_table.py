@@ -50,6 +50,10 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
         ("# a, b\n" + CLEAN.replace("C,", "# half way\nC,"), ["2 comment lines"]),
         (CLEAN.replace("C,", "site,größe\nC,"), ["1 repeated header"]),
         (CLEAN + "Total,16.75\n", ["1 row of totals"]),
+        (CLEAN + "Sum of all sites,16.75\n", ["1 row of totals"]),
+        (CLEAN + "TOTAL:,4\n", ["1 row of totals"]),
+        (CLEAN + "\nSource: a survey\n", ["1 line below the table"]),
+        ("Größe\n" + CLEAN, ["1 line above the header"]),
     ],
 )
 def test_files_as_people_save_them(content, notes, wanted):
@@ -63,7 +67,7 @@ def test_files_as_people_save_them(content, notes, wanted):
     ("content", "cause"),
     [
         ("a,x\n1,2\n2,4,5\n3,4\n4,4\n", "line 3: the row has 3 cells, not 2"),
-        ("a,x,\n1,2,\n2,4,5,\n3,4,\n4,4,\n", "line 3: the row has 3 cells, not 2"),
+        ("a,x,\n1,2,\n2,4,5,\n3,4,\n4,4,\n", "line 3: the row has 4 cells, not 2"),
         ("a,x,b\n1,2,3\n2,4\n3,4,5\n4,4,5\n", "line 3: the row has 2 cells, not 3"),
         ("a,x\n1,2,5\n2,4,5\n3,4,5\n", "line 2: the row has 3 cells, not 2"),
         ("x,x\n1,2\n", "both named"),
@@ -71,6 +75,9 @@ def test_files_as_people_save_them(content, notes, wanted):
         ("a,x\n1,2\n2,3\nTotal,6\n", "line 4: 'Total'"),
         ("a,x\n1,2\nSubtotal,2\n2,3\n", "line 3: 'Subtotal'"),
         ("a,x\n1,2\n2,3\n3,1\n,6\n", "line 5: .*sum of the rows above"),
+        ("a,x\n1,2\n2,3\n3,1\nAll years,6\n", "line 5: .*sum of the rows above"),
+        ("x\n" + "1\n" * 300 + "300\n", "line 302: .*sum of the rows above"),
+        ("a,x\n1,2\nNote: moved\n2,3\n3,3\n", "line 3: the row has 1 cell"),
         ("a,x\n1,2\n2,3\nMean,2.5\n", "line 4: 'Mean'"),
         ("a,x\n1,about 2\n2,3\n3,3\n", "line 2, column 'x': 'about 2'"),
         ("a,x\n1,2\n2,NaN\n", "line 3, column 'x'"),
