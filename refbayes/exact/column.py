@@ -11,24 +11,21 @@ from typing import TYPE_CHECKING, Any
 from flint import arb, ctx
 
 from refbayes.errors import InvalidInput, TooLarge, Undefined
-from refbayes.exact import arithmetic, deciding, graph, inputs
+from refbayes.exact import arithmetic, deciding, graph, identities, inputs
 from refbayes.exact.balls import precision
+from refbayes.exact.column_sums import ColumnPolynomial, ColumnSum
 from refbayes.exact.function import Function, traced
-from refbayes.exact.limits import MAX_COLUMN
-from refbayes.exact.normal_form import TooLong
+from refbayes.exact.limits import EAGER_BITS, MAX_COLUMN, SHORT_BITS
 from refbayes.exact.number import ZERO, Number, Rational, Real, is_infinite, is_open
-from refbayes.exact.primitive import Primitive
 from refbayes.exact.scaled import Scaled, Unfit, polynomial_at
 
 if TYPE_CHECKING:
     from refbayes.exact.formula import Writer
     from refbayes.exact.identities import Normaliser
-    from refbayes.exact.normal_form import Form
 
 # Up to this length, each entry is simply built as its own closed form.
 _SHORT = 32
 _BATCH = 1_024
-_LONGEST_IDENTITY = 5_000
 
 
 def check_length(count: int, what: str = "values") -> int:
@@ -50,6 +47,9 @@ class Column:
     >>> Column.of([1, 2, 3]).map(lambda x: 1 / x).sum()
     Fraction(11, 6)
     """
+
+    # Whether entries are costly to build one by one, so that only their enclosures are used.
+    _is_lazy = False
 
     @staticmethod
     def of(values: Iterable[Any], name: str = "a value") -> Column:
@@ -79,7 +79,19 @@ class Column:
 
     def take(self, indices: Iterable[int]) -> Column:
         """The entries at these positions."""
-        raise NotImplementedError
+        return _View(self, list(indices))
+
+    def running(self) -> Column:
+        """The sums of the first entry, of the first two, and so on."""
+        return _Running(self)
+
+    def polynomial(self, x: Number) -> Number:
+        """The sum of self[k] * x**k."""
+        if len(self) <= 1 or (isinstance(x, Rational) and not x):
+            return self[0] if len(self) else ZERO
+        node = Real(ColumnPolynomial(self), x)
+        is_short = isinstance(x, Rational) and len(self) * arithmetic.size(x) <= SHORT_BITS
+        return identities.simplified(node, EAGER_BITS) if is_short and not self._is_lazy else node
 
     def map(self, function: Callable[..., Any], *others: Column) -> Column:
         """`function` of each entry, and of the matching entries of `others`.
@@ -96,6 +108,8 @@ class Column:
                 return _Integers(polynomial_at(closed, integers))
         lazy = _Mapped(closed, columns)
         count = len(self)
+        if count > 1 and any(column._is_lazy for column in columns):
+            return lazy
         if count <= _SHORT or all(_is_cheap(lazy[count * k // 7], count) for k in (1, 3, 6)):
             return Column.of(lazy[index] for index in range(count))
         return lazy
@@ -108,7 +122,7 @@ class Column:
     def sum(self, start: int = 0, stop: int | None = None) -> Number:
         """The sum of the entries from `start` up to, but without, `stop`."""
         stop = len(self) if stop is None else stop
-        if stop - start <= _SHORT:
+        if stop - start <= (1 if self._is_lazy else _SHORT):
             return arithmetic.total(self[index] for index in range(start, stop))
         return Real(ColumnSum(self, start, stop))
 
@@ -152,8 +166,14 @@ class Column:
                 running[is_head] = list(itertools.accumulate(balls if is_head else balls[::-1]))
         return running[is_head][stop - start - 1]
 
+    def _named(self, writer: Writer) -> str:
+        return writer.shared(self, lambda: self._source(writer))
+
     def _source(self, writer: Writer) -> str:
         return f"[{', '.join(map(writer.write, self))}]"
+
+    def _numbered(self, normaliser: Normaliser) -> Hashable:
+        return normaliser.shared(self, lambda: self._key(normaliser))
 
     def _key(self, normaliser: Normaliser) -> Hashable:
         return tuple(normaliser.form(x).key() for x in self)
@@ -179,6 +199,9 @@ class _Integers(Column):
         return _Integers(
             Scaled([self.scaled.integers[index] for index in indices], self.scaled.scale)
         )
+
+    def running(self) -> Column:
+        return _Integers(Scaled(self._running[1:], self.scaled.scale))
 
     @cached_property
     def _running(self) -> list[int]:
@@ -258,6 +281,8 @@ class _Listed(Column):
 class _Mapped(Column):
     """Entries are built only on demand; their enclosures come from one program."""
 
+    _is_lazy = True
+
     def __init__(self, function: Function, columns: tuple[Column, ...]) -> None:
         if len({len(column) for column in columns}) > 1:
             raise InvalidInput("lists that go together must have the same length")
@@ -273,10 +298,6 @@ class _Mapped(Column):
             raise Undefined(f"a function is infinite at {', '.join(map(str, row))}")
         return value
 
-    def take(self, indices: Iterable[int]) -> Column:
-        places = list(indices)
-        return _Mapped(self.function, tuple(column.take(places) for column in self.columns))
-
     def _enclose(self) -> list[arb]:
         columns = [column._enclosures() for column in self.columns]
         balls = [
@@ -290,35 +311,66 @@ class _Mapped(Column):
         return [b if b.is_finite() else graph.enclose(self[i]) for i, b in enumerate(balls)]
 
     def _source(self, writer: Writer) -> str:
-        columns = ", ".join(column._source(writer) for column in self.columns)
+        columns = ", ".join(column._named(writer) for column in self.columns)
         return f"list(map({writer.function(self.function)}, {columns}))"
 
     def _key(self, normaliser: Normaliser) -> Hashable:
-        return normaliser.function_key(self.function), *(c._key(normaliser) for c in self.columns)
+        return normaliser.function_key(self.function), *(
+            c._numbered(normaliser) for c in self.columns
+        )
 
     def _effort(self, bits: int) -> float:
         return len(self) * self.function.effort(bits) + sum(c._effort(bits) for c in self.columns)
 
 
-class ColumnSum(Primitive):
-    def __init__(self, column: Column, start: int, stop: int) -> None:
-        self.column, self.start, self.stop = column, start, stop
+class _View(Column):
+    """Some entries of a lazy column, which share its enclosures."""
 
-    def ball(self) -> arb:
-        return self.column._enclosed_sum(self.start, self.stop)
+    _is_lazy = True
 
-    def source(self, writer: Writer, node: Real) -> str:
-        part = "" if self.stop - self.start == len(self.column) else f"[{self.start}:{self.stop}]"
-        return f"mpmath.fsum({self.column._source(writer)}{part})"
+    def __init__(self, parent: Column, places: list[int]) -> None:
+        self.parent, self.places = parent, places
 
-    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form:
-        if self.stop - self.start > _LONGEST_IDENTITY:
-            raise TooLong
-        entries = (self.column[index] for index in range(self.start, self.stop))
-        return normaliser.form(ZERO).plus(map(normaliser.form, entries))
+    def __len__(self) -> int:
+        return len(self.places)
 
-    def key(self, normaliser: Normaliser) -> Hashable:
-        return ColumnSum, self.start, self.stop, self.column._key(normaliser)
+    def __getitem__(self, index: int) -> Number:
+        return self.parent[self.places[index]]
 
-    def effort(self, bits: int) -> float:
-        return self.column._effort(bits)
+    def _enclose(self) -> list[arb]:
+        return list(map(self.parent._enclosures().__getitem__, self.places))
+
+    def _source(self, writer: Writer) -> str:
+        return f"[{self.parent._named(writer)}[k] for k in {self.places}]"
+
+    def _key(self, normaliser: Normaliser) -> Hashable:
+        return self.parent._numbered(normaliser), tuple(self.places)
+
+    def _effort(self, bits: int) -> float:
+        # The parent's work is shared among its views.
+        return self.parent._effort(bits) * min(1, len(self) / max(1, len(self.parent))) + len(self)
+
+
+class _Running(Column):
+    _is_lazy = True
+
+    def __init__(self, parent: Column) -> None:
+        self.parent = parent
+
+    def __len__(self) -> int:
+        return len(self.parent)
+
+    def __getitem__(self, index: int) -> Number:
+        return self.parent.sum(0, range(len(self))[index] + 1)
+
+    def _enclose(self) -> list[arb]:
+        return list(itertools.accumulate(self.parent._enclosures()))
+
+    def _source(self, writer: Writer) -> str:
+        return f"(lambda t: [t := t + x for x in {self.parent._named(writer)}])(0)"
+
+    def _key(self, normaliser: Normaliser) -> Hashable:
+        return _Running, self.parent._numbered(normaliser)
+
+    def _effort(self, bits: int) -> float:
+        return self.parent._effort(bits) + len(self)

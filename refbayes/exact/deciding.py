@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -9,7 +10,7 @@ from flint import arb
 
 from refbayes.errors import InvalidInput, TooLarge, Undecided
 from refbayes.exact import arithmetic, formatting, graph, identities, rounding
-from refbayes.exact.balls import NAN, magnitude, precision
+from refbayes.exact.balls import magnitude, precision
 from refbayes.exact.limits import EAGER_BITS, MAX_EXPONENT_BITS, MAX_FRACTION_BITS, MAX_PRECISION
 from refbayes.exact.number import FREE_VARIABLE_ADVICE, Number, Rational, Real
 
@@ -69,14 +70,8 @@ def tight(x: Number, accuracy: int) -> arb:
 
 def _refusal(x: Number, ball: arb, bits: int) -> Exception:
     with precision(FIRST_PRECISION):
-        for node in graph.walk([x]):
-            inner = node.best[1] if node.best else NAN
-            overflows = not inner.is_finite() and any(
-                MAX_EXPONENT_BITS < magnitude(graph.enclose(arg)) < float("inf")
-                for arg in node.args
-            )
-            if overflows or (inner.is_finite() and not inner.is_zero() and _is_extreme(inner)):
-                return exponent_too_large()
+        if any(map(_is_out_of_range, graph.walk([x]))):
+            return exponent_too_large()
         if not ball.is_finite():
             return Undecided(f"no bound on this number could be proved with {bits} bits")
     low, high = enclosure = rounding.outward(ball, 20)
@@ -87,8 +82,14 @@ def _refusal(x: Number, ball: arb, bits: int) -> Exception:
     )
 
 
-def _is_extreme(ball: arb) -> bool:
-    return int(magnitude(ball)).bit_length() > MAX_EXPONENT_BITS
+def _is_out_of_range(node: Real) -> bool:
+    """Whether an exponential has overflowed or underflowed even Arb's exponents."""
+    size = magnitude(graph.enclose(node))
+    if isinstance(size, int) and size.bit_length() > MAX_EXPONENT_BITS:
+        return True
+    is_lost = size == math.inf or (size < -(2**64) and graph.enclose(node).contains(0))
+    sizes = [magnitude(graph.enclose(arg)) for arg in node.args]
+    return bool(is_lost and any(MAX_EXPONENT_BITS < size < math.inf for size in sizes))
 
 
 def exponent_too_large() -> TooLarge:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -40,6 +40,7 @@ class Writer:
 
     def __init__(self) -> None:
         self._scopes = [_Scope({})]
+        self._shared: dict[int, tuple[object, str]] = {}
         self._numbers = itertools.count(1)
 
     def whole(self, x: Number) -> str:
@@ -74,6 +75,12 @@ class Writer:
         name = f"t{next(self._numbers)}"
         (scope or self._scopes[0]).assignments.append(f"{name} := {text}")
         return name
+
+    def shared(self, thing: object, source: Callable[[], str]) -> str:
+        """The name of something fixed that is not a number, such as a list."""
+        if id(thing) not in self._shared:
+            self._shared[id(thing)] = thing, self.name(source())
+        return self._shared[id(thing)][1]
 
     def estimate(self, ball: arb, count: int) -> str:
         """A starting value for mpmath's own search, which does not change what it finds."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 from refbayes.errors import TooLarge
@@ -24,7 +24,7 @@ class Normaliser:
         self.gave_up = False
         # Each entry holds its node, so that the id is not used again.
         self._closed: dict[int, tuple[Real, Form]] = {}
-        self._functions: dict[Function, Hashable] = {}
+        self._shared: dict[int, tuple[object, int]] = {}
 
     def form(self, x: Number, parameters: tuple[Hashable, ...] = ()) -> Form:
         opened: dict[int, tuple[Real, Form]] = {}
@@ -50,11 +50,15 @@ class Normaliser:
             self.gave_up = True
         return self.atoms.atom((node.op.key(self), *map(Form.key, args)), node.op.is_positive)
 
+    def shared(self, thing: object, key: Callable[[], Hashable]) -> int:
+        """A short key for something that is not a number, worked out once."""
+        if id(thing) not in self._shared:
+            self._shared[id(thing)] = thing, self.atoms.number(key())
+        return self._shared[id(thing)][1]
+
     def function_key(self, function: Function) -> Hashable:
         """Equal for functions with the same body, whatever their variables are called."""
-        if function not in self._functions:
-            self._functions[function] = self.form(function.body, function.parameters).key()
-        return self._functions[function]
+        return self.shared(function, lambda: self.form(function.body, function.parameters).key())
 
 
 def simplified(x: Number, most_bits: int = MAX_FRACTION_BITS) -> Number:

@@ -215,7 +215,8 @@ def incomplete_gamma(a: arb, x: arb, upper: bool) -> arb:
     if _is_sharp(x, a) and x.rad() < 2**-16:
         return _probability(_gamma_at_point(a, x, upper))
     ends = x.lower(), x.upper()
-    with precision(max(32, min(ctx.prec, x.rel_accuracy_bits() + 16))):
+    is_vague = x.rad() > 1 and x > 2 * a  # the tail is then known only to within a factor
+    with precision(32 if is_vague else max(32, min(ctx.prec, x.rel_accuracy_bits() + 16))):
         low, high = (_gamma_at_point(a, end, upper) for end in ends)
     return _probability(low.union(high))
 
