@@ -178,6 +178,8 @@ class _Writer:
         elif isinstance(value, Mapping | list | tuple | range):
             opening, items, closing = self.items(value)
             return opening + ", ".join(items) + closing
+        elif type(value).__repr__ is object.__repr__:
+            shown = f"<{type(value).__name__.lower()}>"  # not its address, which differs each run
         else:
             shown = plain(repr(value))
         self._count(0, len(shown))

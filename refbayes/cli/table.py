@@ -68,12 +68,9 @@ def _as_utf8(content: bytes, file: str) -> bytes:
     for start, kind in _NOT_TEXT.items():
         if content.startswith(start):
             raise InvalidInput(f"{file} is {kind}, not text: save the table as CSV")
-    encoding = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)[
-        "encoding"
-    ]
-    if encoding is None:
-        raise InvalidInput(f"{file} is not text: save the table as CSV, in UTF-8")
-    return content.decode(encoding, "replace").replace("\0", "\N{REPLACEMENT CHARACTER}").encode()
+    guess = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
+    text = content.decode(guess["encoding"] or "utf-8", "replace")
+    return text.replace("\0", "\N{REPLACEMENT CHARACTER}").encode()
 
 
 class Table:

@@ -41,6 +41,8 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
         (CLEAN.replace("site", ""), []),
         (CLEAN.replace("site", "#"), []),
         ("# " + CLEAN, []),
+        (CLEAN.replace("A,", "\x1b[31mA\x1b[0m\0,"), []),
+        (f"```csv\n{CLEAN}```\n", ["2 comment lines"]),
         ("größe\n4,5\n\n12\n0,25\n\n", []),
         ("Sizes\nsite größe\nA  4.5\nB  NA\nC 12\nD 0.25", ["1 line above the header"]),
         ("sep=;\n" + EUROPEAN, ["1 line above the header"]),
