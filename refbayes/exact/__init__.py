@@ -55,6 +55,14 @@ from refbayes.exact.powers import PI, exp, log, sqrt
 from refbayes.exact.ratio_sums import ratio_sum
 from refbayes.exact.roots import solve
 from refbayes.exact.rounding import bounds
+from refbayes.exact.series import (
+    GammaRatio,
+    Run,
+    entropy_series,
+    entropy_term,
+    polynomial_coefficients,
+    weighted_series,
+)
 from refbayes.exact.tails import erfc, incomplete_beta, lower_gamma, upper_gamma
 
 __all__ = [
@@ -65,10 +73,12 @@ __all__ = [
     "ZERO",
     "Column",
     "CrossCheck",
+    "GammaRatio",
     "Matrix",
     "Number",
     "Rational",
     "Real",
+    "Run",
     "Stretch",
     "beta",
     "bounds",
@@ -83,6 +93,8 @@ __all__ = [
     "digits",
     "double",
     "each",
+    "entropy_series",
+    "entropy_term",
     "erfc",
     "estimate",
     "exp",
@@ -116,6 +128,7 @@ __all__ = [
     "not_proved_smaller",
     "number",
     "on_floats",
+    "polynomial_coefficients",
     "positive",
     "probability",
     "product",
@@ -132,5 +145,6 @@ __all__ = [
     "total",
     "upper_gamma",
     "variable",
+    "weighted_series",
     "where",
 ]

@@ -11,7 +11,6 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -112,48 +111,40 @@ def _sign_within(function: Function, reach: arb) -> int:
 
 
 class _Term:
-    """factor(x) * size(x), where size is a positive product of powers and exponentials."""
+    """factor(x) * exp(log(x)). The second part, its size, takes the powers and exponentials."""
 
-    def __init__(self, like: Function, factor: Number, size: Number, logarithm: Number) -> None:
-        self.size = size
+    def __init__(self, like: Function, factor: Number, logarithm: Number) -> None:
         self.factor, self.log = (Function(like.parameters, x) for x in (factor, logarithm))
 
     def derivative(self) -> _Term:
         factor = self.factor.partial().body + self.factor.body * self.log.partial().body
-        return _Term(self.factor, factor, self.size, self.log.body)
+        return _Term(self.factor, factor, self.log.body)
 
 
 def _terms(x: Number, like: Function, lower: Number, upper: Number) -> list[_Term]:
     if isinstance(x, Real) and x.free and x.op is arithmetic.SUM:
         return [term for arg in x.args for term in _terms(arg, like, lower, upper)]
-    factors, sizes, logs, sums = [], [], [], []
+    pairs: list[tuple[Number, Number]] = []
+    spread: Real | None = None
     for part in factors_of(x):
         if not (isinstance(part, Real) and part.free):
             if not (side := deciding.sign(part)):
                 return []
-            factor, size, logarithm = ONE * side, part * side, powers.log(part * side)
+            pairs.append((rational(side), powers.log(part * side)))
         elif part.op is powers.EXP:
-            factor, size, logarithm = ONE, part, part.args[0]
-        elif part.op is powers.POWER:
-            factor, size, logarithm = _split_power(*part.args, like=like, lower=lower, upper=upper)
-        elif _is_sum_of_peaks(part) and not sums:
-            sums.append(part)
-            continue
+            pairs.append((ONE, part.args[0]))
+        elif spread is None and _is_sum_of_peaks(part):
+            spread = part
         else:
-            factor, size, logarithm = _split_power(part, ONE, like=like, lower=lower, upper=upper)
-        factors.append(factor)
-        sizes.append(size)
-        logs.append(logarithm)
-    factor, size, logarithm = (
-        arithmetic.product(factors),
-        arithmetic.product(sizes),
-        arithmetic.total(logs),
-    )
-    if not sums:
-        return [_Term(like, factor, size, logarithm)]
-    shift, scale, rest = arithmetic.parts(sums[0])
+            base, exponent = part.args if part.op is powers.POWER else (part, ONE)
+            pairs.append(_split_power(base, exponent, like, lower, upper))
+    factor = arithmetic.product(factor for factor, _ in pairs)
+    logarithm = arithmetic.total(logarithm for _, logarithm in pairs)
+    if spread is None:
+        return [_Term(like, factor, logarithm)]
+    shift, scale, rest = arithmetic.parts(spread)
     return [
-        _Term(like, factor * term.factor.body, size * term.size, logarithm + term.log.body)
+        _Term(like, factor * term.factor.body, logarithm + term.log.body)
         for addend in ([shift, scale * rest] if shift else [rest])
         for term in _terms(addend, like, lower, upper)
     ]
@@ -172,25 +163,21 @@ def _is_mild(exponent: Number) -> bool:
 
 
 def _split_power(
-    base: Number, exponent: Number, *, like: Function, lower: Number, upper: Number
-) -> tuple[Number, Number, Number]:
-    """A power as a factor, a positive size, and the logarithm of that size."""
+    base: Number, exponent: Number, like: Function, lower: Number, upper: Number
+) -> tuple[Number, Number]:
+    """A power as a factor, and the logarithm of a positive size."""
     if not (isinstance(exponent, Rational) and exponent.denominator == 1):
         if not _is_built_nonnegative(base, like, lower, upper):
             raise Undecided("the base of a power is not proved to be zero or more")
-        return ONE, base**exponent, exponent * powers.log(base)
+        return ONE, exponent * powers.log(base)
     line = _line(base, like)
     if line is not None and not lower < line[0] < upper:
         side = deciding.sign(line[1]) * (1 if line[0] <= lower else -1)
-        return (
-            rational(side) ** exponent,
-            (side * base) ** exponent,
-            exponent * powers.log(side * base),
-        )
+        return rational(side) ** exponent, exponent * powers.log(side * base)
     if _is_mild(exponent):
-        return base**exponent, ONE, ZERO
+        return base**exponent, ZERO
     odd = exponent % 2
-    return base**odd, base ** (exponent - odd), (exponent - odd) / 2 * powers.log(base**2)
+    return base**odd, (exponent - odd) / 2 * powers.log(base**2)
 
 
 class _ExactZero(Exception):
@@ -200,15 +187,9 @@ class _ExactZero(Exception):
 class _Search:
     """The signs of a sum of terms between two ends."""
 
-    def __init__(self, terms: list[_Term], lower: Number, upper: Number) -> None:
+    def __init__(self, terms: list[_Term], whole: Function, lower: Number, upper: Number) -> None:
         self.terms, self.lower, self.upper, self.bits = terms, lower, upper, 192
-
-    @cached_property
-    def function(self) -> Function:
-        if len(self.terms) == 1:
-            return self.terms[0].factor
-        body = arithmetic.total(term.factor.body * term.size for term in self.terms)
-        return Function(self.terms[0].factor.parameters, body)
+        self.function = terms[0].factor if len(terms) == 1 else whole
 
     def is_short(self) -> bool:
         """Whether the function's exact value at a fraction is cheap to work out."""
@@ -362,7 +343,7 @@ def _smooth_signs(function: Function, lower: Number, upper: Number, slope: bool)
     terms = _terms(function.body, function, lower, upper)
     terms = [term.derivative() for term in terms] if slope else terms
     terms = [term for term in terms if is_open(term.factor.body) or term.factor.body]
-    search = _Search(terms, lower, upper)
+    search = _Search(terms, function.partial() if slope else function, lower, upper)
     try:
         found = search.signs() if terms else [(lower, upper, 0)]
     except _ExactZero as met:
