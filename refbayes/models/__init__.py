@@ -5,6 +5,7 @@ from refbayes.models.change_point import change_point
 from refbayes.models.hierarchical_normal import hierarchical_normal
 from refbayes.models.hierarchical_poisson import hierarchical_poisson
 from refbayes.models.imperfect_test import imperfect_test
+from refbayes.models.integrate_out import integrate_out
 from refbayes.models.linkage import linkage
 from refbayes.models.poisson_mixture import poisson_mixture
 from refbayes.models.regression import regression
@@ -15,6 +16,7 @@ __all__ = [
     "hierarchical_normal",
     "hierarchical_poisson",
     "imperfect_test",
+    "integrate_out",
     "linkage",
     "poisson_mixture",
     "problem",

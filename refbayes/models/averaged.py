@@ -7,12 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import Beta, Binomial, Gamma, InverseGamma, Normal, Poisson, StudentT
-from refbayes.distributions.base import generator
-from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.univariate import Univariate, check_order
 from refbayes.errors import InvalidInput
-from refbayes.exact import HALF, Number, estimate, is_infinite, is_open, number, on_floats, variable
+from refbayes.exact import HALF, Number, is_infinite, is_open, number, on_floats, variable
+from refbayes.models.base import Marginal
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -93,7 +92,7 @@ class Averaged(Univariate):
         return self.model._draw_one(self.name, rng, scalars)
 
 
-class AveragedDensity(Averaged, Continuous):
+class AveragedDensity(Averaged, Marginal):
     def _density(self, x: Number) -> Number:
         return self._average(lambda law: law._density(x))
 
@@ -106,16 +105,6 @@ class AveragedDensity(Averaged, Continuous):
         if is_symmetric and not is_open(p) and p == HALF:
             return self._law.median()
         return super()._quantile(p, upper)
-
-    @cached_property
-    def _pilot(self) -> Any:
-        return self._draw(generator(0), 20_000)
-
-    def _quantile_guess(self, p: Number, upper: bool) -> Any:
-        import numpy as np
-
-        level = 0.5 if is_open(p) else estimate(p)
-        return np.quantile(self._pilot, 1 - level if upper else level)
 
 
 class AveragedMass(Averaged, Discrete):

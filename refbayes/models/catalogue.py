@@ -54,7 +54,7 @@ _ENTRIES = {
     ),
     "spun_coin": _Entry(
         "A coin spun on its edge, under a prior with two modes",
-        "heads ~ Binomial(spins, theta); theta is Beta(10, 20) or Beta(20, 10), with equal chances.",
+        "heads ~ Binomial(spins, theta); theta is Beta(10, 20) or Beta(20, 10), equally likely.",
         "After Diaconis and Ylvisaker (1985).",
         {"heads": 3, "spins": 10},
         lambda heads, spins: posterior(
@@ -77,8 +77,8 @@ _ENTRIES = {
     ),
     "coal_mining": _Entry(
         "British coal-mining disasters in each year from 1851 to 1961",
-        "The first `change` years are Poisson at the rate `early`, and the rest at the rate `late`. "
-        "Each rate is Gamma(1, rate=1), and change is uniform on 0 to 110. Two years are missing.",
+        "The first `change` years are Poisson at the rate `early`, and the rest at the rate "
+        "`late`. Each rate is Gamma(1, rate=1), and `change` is uniform on 0 to 110.",
         "Jarrett (1979), in the version of PyMC's tutorial.",
         {"disasters": [None if count == "?" else int(count) for count in _DISASTERS]},
         lambda disasters: change_point(disasters, rate=Gamma(1, rate=1), change=Finite(range(111))),

@@ -8,14 +8,16 @@ from typing import Any
 from refbayes.distributions import Finite
 from refbayes.errors import InvalidInput
 from refbayes.exact import Column, factorial, integer, invalid, log, product
+from refbayes.models.conjugate import Rate
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import gamma_prior, listed, one_each, scalar_prior
-from refbayes.models.parts import Hidden, Rate
+from refbayes.models.parts import Hidden
 from refbayes.models.summed import Summed
 
 
 def _count(value: Any, name: str) -> int | None:
-    is_missing = value is None or (isinstance(value, float) and value != value)
+    """NumPy and pandas have their own marks for a missing value."""
+    is_missing = value is None or type(value).__name__ == "NAType" or value != value
     return None if is_missing else integer(value, name)
 
 

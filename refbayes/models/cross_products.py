@@ -7,6 +7,7 @@ polynomials in s: the characteristic polynomial and the adjugate of s I + G / P.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -36,6 +37,11 @@ def _polynomial(coefficients: Sequence[Number], s: Number) -> Number:
     return total(coefficient * s**power for power, coefficient in enumerate(coefficients))
 
 
+def _from_power(lowest: int, coefficients: Sequence[Number]) -> list[Number]:
+    """With the zeros that rank implies written in, since irrational data may not prove them."""
+    return [x if power >= lowest else ZERO for power, x in enumerate(coefficients)]
+
+
 def _flat_inverse(table: Table, flat: list[int], rows: int) -> Matrix:
     if rows < len(flat):
         raise Undefined(
@@ -63,7 +69,7 @@ class LinearModel:
 
     def __init__(self, table: Table, rows: int, priors: Sequence[tuple[Number, Number]]) -> None:
         self.prior_means, self.precisions = zip(*priors, strict=True)
-        size = len(priors)
+        size, self._excess = len(priors), len(priors) - rows
         flat = [j for j in range(size) if not self.precisions[j]]
         self.normal = [j for j in range(size) if self.precisions[j]]
 
@@ -83,6 +89,7 @@ class LinearModel:
         reduced = combined.transpose() @ gram @ combined
         self._reduced = (reduced * 0 if rows == len(flat) else reduced).rows()
         self.residual = self._reduced[-1][-1]
+        self._spreads: dict[tuple[int, int], list[Number]] = {}
 
     @cached_property
     def _polynomials(self) -> tuple[list[Number], list[Matrix]]:
@@ -97,6 +104,15 @@ class LinearModel:
             adjugate.insert(0, Matrix.of((negated @ adjugate[0] + variances * coefficient).rows()))
         return determinant, adjugate
 
+    @cached_property
+    def _nullity(self) -> int:
+        """How many columns are known to be combinations of the others."""
+        count = max(self._excess, 0)
+        with contextlib.suppress(Undecided):
+            while not self._polynomials[0][count]:
+                count += 1
+        return count
+
     def _form(self, left: Sequence[Number], right: Sequence[Number]) -> list[Number]:
         """The numerator of left' (G + s P)**-1 right."""
         if not self.normal:
@@ -106,16 +122,18 @@ class LinearModel:
 
     @cached_property
     def _mean_numerators(self) -> Table:
-        return [self._form(row, self._reduced[-1]) for row in self._combined[:-1]]
+        forms = (self._form(row, self._reduced[-1]) for row in self._combined[:-1])
+        return [_from_power(self._nullity, form) for form in forms]
 
     @cached_property
     def _residual_numerator(self) -> list[Number]:
         explained = [*self._form(self._reduced[-1], self._reduced[-1]), ZERO]
         pairs = zip(self._polynomials[0], explained, strict=True)
-        return [self.residual * whole - part for whole, part in pairs]
+        coefficients = [self.residual * whole - part for whole, part in pairs]
+        return _from_power(max(self._nullity, self._excess + 1), coefficients)
 
     def determinant(self, s: Number) -> Number:
-        return _polynomial(self._polynomials[0], s)
+        return _polynomial(_from_power(self._nullity, self._polynomials[0]), s)
 
     def least_squares(self, s: Number) -> Number:
         """The least sum of squares, with s times each coefficient's squared prior score added."""
@@ -127,11 +145,11 @@ class LinearModel:
 
     def spread(self, i: int, j: int, s: Number) -> Number:
         """A covariance over s."""
-        key, known = (min(i, j), max(i, j)), vars(self).setdefault("_spreads", {})
-        if key not in known:
-            known[key] = self._form(self._combined[i], self._combined[j])
+        if (i, j) not in self._spreads:
+            form = self._form(self._combined[i], self._combined[j])
+            self._spreads[i, j] = _from_power(self._nullity - 1, form)
         fixed = self._flat_covariance[i, j] if self._flat_covariance else ZERO
-        return fixed + _polynomial(known[key], s) / self.determinant(s)
+        return fixed + _polynomial(self._spreads[i, j], s) / self.determinant(s)
 
 
 class Whitened:

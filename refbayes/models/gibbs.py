@@ -100,7 +100,7 @@ class Draw:
     def _reweighted(
         self, name: str, prior: Univariate, log_likelihood: Callable[[float], float]
     ) -> Any:
-        """A prior that is not conjugate: a draw if it is finite, or else a step of slice sampling."""
+        """With no conjugacy: a draw if the prior is finite, or else a step of slice sampling."""
         if name not in self._priors:
             self._priors[name] = _on_floats(name, prior)
         if isinstance(prior, Finite):

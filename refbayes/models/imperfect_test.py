@@ -6,9 +6,9 @@ from typing import Any
 
 from refbayes.distributions import Beta
 from refbayes.exact import Column, beta, choose, integer, invalid, rising
+from refbayes.models.conjugate import Chance
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import beta_prior
-from refbayes.models.parts import Chance
 from refbayes.models.summed import Summed, check_terms
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from refbayes.distributions import Beta
 from refbayes.exact import HALF, Column, choose, factorial, integer, invalid, product
+from refbayes.models.conjugate import Chance
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import beta_prior, listed
-from refbayes.models.parts import Chance
 from refbayes.models.summed import Summed, check_terms
 
 _UNIFORM = Beta(1, 1)

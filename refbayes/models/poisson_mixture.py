@@ -9,11 +9,14 @@ from itertools import product as combinations
 from typing import Any
 
 from refbayes.distributions import Beta
+from refbayes.errors import TooLarge
 from refbayes.exact import Column, factorial, integer, product
+from refbayes.models.conjugate import Chance, Rate
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import beta_prior, gamma_prior, listed, one_each
-from refbayes.models.parts import Chance, Rate
 from refbayes.models.summed import Summed, check_terms
+
+MAX_COUNTS = 2_000
 
 _UNIFORM = Beta(1, 1)
 
@@ -56,6 +59,8 @@ class poisson_mixture(Summed, WithGibbs):
 
     def __init__(self, counts: Any, *, weight: Any = _UNIFORM, rates: Any) -> None:
         self.counts, self.weight = listed(counts, "counts", integer), beta_prior(weight, "weight")
+        if len(self.counts) > MAX_COUNTS:
+            raise TooLarge(f"{len(self.counts):,} counts are past the limit of {MAX_COUNTS:,}")
         self.rates = one_each(rates, "rates", gamma_prior, 2)
         n, subsets = len(self.counts), _subsets(self.counts)
         sizes, events = map(list, zip(*subsets, strict=True))

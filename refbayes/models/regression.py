@@ -65,7 +65,7 @@ class regression(Integrated, WithGibbs):
         sigma: Any = _FLAT,
     ) -> None:
         self.y = listed(y, "y", number)
-        if intercept not in (True, False):
+        if is_collection(intercept) or intercept not in (True, False):
             raise invalid("intercept", intercept, "True or False")
         rows, self.intercept = len(self.y), bool(intercept)
         given = _columns(predictors, rows)

@@ -12,7 +12,7 @@ from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import ONE, Column, Number, brief, invalid, is_infinite, nonnegative, number
 from refbayes.models.base import Model
 from refbayes.models.inputs import checked_function, checked_laws, checked_name
-from refbayes.models.parts import Hidden, Listed, Part
+from refbayes.models.parts import Hidden, Listed, Part, Terms
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -42,18 +42,16 @@ class Summed(Model):
         return self._parts[name].marginal(self._weights)
 
     def _covariance(self, first: str, second: str) -> Number:
-        one, other = self._parts[first].means(), self._parts[second].means()
+        one, other = self._parts[first].means, self._parts[second].means
         products = self._weights.map(lambda weight, x, y: weight * x * y, one, other)
         return products.sum() / self._total - self[first].mean() * self[second].mean()
 
     @cached_property
-    def _cumulative(self) -> Any:
-        import numpy as np
-
-        return np.cumsum(self._weights.shares())
+    def _terms(self) -> Terms:
+        return Terms(self._weights)
 
     def _draw(self, rng: Generator, count: int) -> dict[str, Any]:
-        terms = self._cumulative.searchsorted(rng.random(count) * self._cumulative[-1], "right")
+        terms = self._terms.draw(rng, count)
         return {name: part.draw(rng, terms) for name, part in self._parts.items()}
 
 

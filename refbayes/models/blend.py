@@ -1,0 +1,158 @@
+"""A mixture of very many beta or gamma posteriors, with no object for each.
+
+Components whose shapes go up in steps of one form a ladder. A ladder's density is that of its
+lowest rung times a polynomial, and the cdfs of neighbouring rungs differ by a multiple of a
+density. So a whole ladder needs one incomplete beta or gamma function, and no term is negative.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from refbayes.distributions.univariate import Univariate, check_order
+from refbayes.exact import Column, Number, total
+from refbayes.models.base import Marginal
+from refbayes.models.parts import Terms
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from refbayes.models.conjugate import Conjugate
+
+
+class _Ladder:
+    def __init__(self, blend: Blend, terms: list[int]) -> None:
+        self.blend, self.terms, self.weights = blend, terms, blend._weights.take(terms)
+        self.weight = self.weights.sum()
+        self.lowest, self.highest = (blend._component(terms[end]) for end in (0, -1))
+
+    @cached_property
+    def _heights(self) -> Column:
+        """Each rung's normalising constant, over the lowest one's."""
+        evidences = self.blend._evidences.take(self.terms)
+        lowest = evidences.sum(0, 1)
+        return evidences.map(lambda evidence: lowest / evidence)
+
+    @cached_property
+    def _density_coefficients(self) -> Column:
+        return self.weights * self._heights
+
+    def _tail_coefficients(self, weights: Column) -> Column:
+        part, rungs = self.blend._part, range(len(weights))
+        shape = part.shape + part.pair(self.terms[0])[0]
+        return weights.map(
+            lambda weight, height, rung: weight * height / (shape + rung),
+            self._heights.take(rungs),
+            Column.of(rungs),
+        )
+
+    @cached_property
+    def _cdf_coefficients(self) -> Column:
+        return self._tail_coefficients(self.weights.running().take(range(len(self.terms) - 1)))
+
+    @cached_property
+    def _sf_coefficients(self) -> Column:
+        count = len(self.terms)
+        from_the_top = self.weights.take(range(count)[::-1]).running()
+        return self._tail_coefficients(from_the_top.take(range(count - 1)[::-1]))
+
+    def density(self, x: Number, ratio: Number) -> Number:
+        if len(self.terms) == 1:
+            return self.weight * self.lowest._density(x)
+        return self.lowest._density(x) * self._density_coefficients.polynomial(ratio)
+
+    def tail(self, x: Number, ratio: Number, gap: Number, upper: bool) -> Number:
+        shared = self.weight * (self.lowest._sf(x) if upper else self.highest._cdf(x))
+        if len(self.terms) == 1:
+            return shared
+        coefficients = self._sf_coefficients if upper else self._cdf_coefficients
+        return shared + gap * self.lowest._density(x) * coefficients.polynomial(ratio)
+
+
+class Blend(Marginal):
+    """A finite mixture, with `components` and `weights`."""
+
+    def __init__(self, part: Conjugate, weights: Column) -> None:
+        self._part, self._weights, self._total = part, weights, weights.sum()
+
+    def _component(self, term: int) -> Univariate:
+        return self._part.posterior(*self._part.pair(term))
+
+    @property
+    def components(self) -> list[Univariate]:
+        return list(map(self._component, range(len(self._weights))))
+
+    @property
+    def weights(self) -> list[Number]:
+        return [weight / self._total for weight in self._weights]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"components": self.components, "weights": self.weights}
+
+    def __repr__(self) -> str:
+        return (
+            f"<a mixture of {len(self._weights):,} {type(self._part.prior).__name__} distributions>"
+        )
+
+    @cached_property
+    def _evidences(self) -> Column:
+        return self._part.evidences()
+
+    @cached_property
+    def _ladders(self) -> tuple[int, list[_Ladder]]:
+        """The step that gives the fewest ladders, and those."""
+        terms = {pair: term for term, pair in enumerate(zip(*self._part.statistics, strict=True))}
+        feet = {
+            step: [
+                (first, second)
+                for first, second in terms
+                if (first - 1, second - step) not in terms
+            ]
+            for step in self._part.steps
+        }
+        step, ladders = min(feet, key=lambda step: len(feet[step])), []
+        for first, second in feet[step]:
+            rungs = []
+            while (first, second) in terms:
+                rungs.append(terms[first, second])
+                first, second = first + 1, second + step
+            ladders.append(_Ladder(self, rungs))
+        return step, ladders
+
+    def support(self) -> tuple[Number, Number]:
+        return self._part.prior.support()  # type: ignore[no-any-return]
+
+    def _moment(self, order: int) -> Number:
+        moments = self._part.means if order == 1 else self._part.moments(check_order(order))
+        return (self._weights * moments).sum() / self._total
+
+    def _density(self, x: Number) -> Number:
+        step, ladders = self._ladders
+        ratio = self._part.ratio(x, step)
+        return total(ladder.density(x, ratio) for ladder in ladders) / self._total
+
+    def _density_at_end(self, x: Number) -> Number:
+        """Only a component with no successes, or at 1 no failures, can be above zero there."""
+        terms = [term for term, count in enumerate(self._part.statistics[bool(x)]) if not count]
+        heights = (self._weights[i] * self._component(i)._density_at_end(x) for i in terms)
+        return total(heights) / self._total
+
+    def _tail(self, x: Number, upper: bool) -> Number:
+        step, ladders = self._ladders
+        ratio, gap = self._part.ratio(x, step), self._part.gap(x, step)
+        return total(ladder.tail(x, ratio, gap, upper) for ladder in ladders) / self._total
+
+    def _cdf(self, x: Number) -> Number:
+        return self._tail(x, upper=False)
+
+    def _sf(self, x: Number) -> Number:
+        return self._tail(x, upper=True)
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms(self._weights)
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        return self._part.draw(rng, self._terms.draw(rng, count))

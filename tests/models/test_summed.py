@@ -1,0 +1,191 @@
+"""The sum engine and its models, against brute force."""
+
+import math
+import pickle
+from fractions import Fraction
+from functools import partial
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+
+import refbayes as rb
+from tests.models import instances as some
+from tests.reference import models as reference
+
+FLAT, UNIT = rb.Beta(1, 1), rb.Gamma(1, rate=1)
+
+
+def check_moments(post, weighted):
+    """`weighted(powers)` is the chance of the data times the mean of a product of powers."""
+
+    def moment(*names):
+        return weighted([names.count(name) for name in post]) / post.evidence()
+
+    assert moment() == 1
+    for name in post:
+        assert isinstance(post[name].mean(), Fraction)
+        assert (post[name].mean(), post[name].moment(3)) == (moment(name), moment(*[name] * 3))
+    for first, second in combinations_with_replacement(post, 2):
+        assert post.cov(first, second) == moment(first, second) - moment(first) * moment(second)
+
+
+def check_marginals(post, x):
+    """Each marginal against its components, one at a time."""
+    for law in post.values():
+        if hasattr(law, "components"):
+            for method in ("pdf", "cdf", "sf"):
+                for point in (x, 0, 1):
+                    values = [getattr(part, method)(point) for part in law.components]
+                    plain = sum(w * v for w, v in zip(law.weights, values, strict=True))
+                    assert some.overlap(getattr(law, method)(point), plain), (method, point)
+
+
+@pytest.mark.spec("MODEL-CHANGE-POINT", "MODEL-SUM")
+@given(some.change_points(), some.size)
+def test_change_point(instance, x):
+    post, model = instance
+    check_moments(post, partial(reference.change_point, *model))
+    check_marginals(post, x)
+
+
+@pytest.mark.spec("MODEL-LINKAGE")
+@given(some.linkages(), some.chance)
+def test_linkage(instance, x):
+    post, model = instance
+    check_moments(post, partial(reference.linkage, *model))
+    check_marginals(post, x)
+    assert isinstance(post["theta"].cdf(x), Fraction)
+
+
+@pytest.mark.spec("MODEL-IMPERFECT-TEST")
+@given(some.imperfect_tests(), some.chance)
+def test_imperfect_test(instance, x):
+    post, model = instance
+    check_moments(post, partial(reference.imperfect_test, *model))
+    check_marginals(post, x)
+
+
+@pytest.mark.spec("MODEL-POISSON-MIXTURE")
+@given(some.poisson_mixtures(), some.chance)
+def test_poisson_mixture(instance, x):
+    post, model = instance
+    check_moments(post, partial(reference.poisson_mixture, *model))
+    check_marginals(post, x)
+
+
+@pytest.mark.spec("MODEL-POISSON-MIXTURE")
+@pytest.mark.parametrize("counts", [[0, 1, 2, 3, 4, 5, 6, 7, 8], [0, 1, 1, 2, 2, 3, 3, 4, 5, 5]])
+def test_many_subsets_share_a_sum(counts):
+    post = rb.poisson_mixture(counts, rates=[UNIT, rb.Gamma(3, rate=2)])
+    expected = reference.poisson_mixture(counts, (1, 1), [(1, 1), (3, 2)], [0, 0, 0])
+    assert post.evidence() == expected
+
+
+@pytest.mark.spec("MODEL-POISSON-MIXTURE")
+def test_two_hundred_counts_under_equal_priors_treat_the_components_alike():
+    post = rb.poisson_mixture([0, 1, 2, 1] * 45 + [3, 5] * 10, rates=UNIT)
+    assert some.overlap(post["weight"].mean(), Fraction(1, 2))
+    assert some.overlap(post["rate[1]"].cdf(1), 1 - post["rate[2]"].sf(1))
+
+
+@pytest.mark.spec("MODEL-SUM")
+def test_quantiles_and_far_tails_with_fractional_priors():
+    jeffreys = rb.Beta("1/2", "1/2")
+    posts = [
+        rb.imperfect_test(3, 7, prevalence=jeffreys, sensitivity=jeffreys, specificity=FLAT),
+        rb.poisson_mixture([0, 1, 2, 5], weight=jeffreys, rates=rb.Gamma("1/3", rate="1/7")),
+    ]
+    for law in (law for post in posts for law in post.values()):
+        plain = rb.Mixture(law.components, law.weights)
+        assert some.overlap(plain.cdf(law.ppf("1e-40")), rb.number("1e-40"))
+        assert some.overlap(plain.sf(law.isf("0.3")), rb.number("0.3"))
+        assert law.pdf(0) == math.inf or law.pdf(0) == plain.pdf(0)
+
+
+@pytest.mark.spec("MODEL-SUM")
+@given(some.change_points())
+def test_a_users_model_gives_what_the_built_in_one_does(instance):
+    post, (counts, priors, changes) = instance
+
+    def parts(k):
+        halves = counts[: int(k)], counts[int(k) :]
+        return zip(priors, ([x for x in half if x is not None] for half in halves), strict=True)
+
+    def rates(k):
+        laws = [rb.Gamma(a + sum(seen), rate=b + len(seen)) for (a, b), seen in parts(k)]
+        return dict(zip(("early", "late"), laws, strict=True))
+
+    def likelihood(k):
+        return math.prod(reference.poisson_moment(*part) for part in parts(k))
+
+    own = pickle.loads(pickle.dumps(rb.sum_out("change", rb.Finite(changes), likelihood, rates)))
+    assert (own.evidence(), own.cov()) == (post.evidence(), post.cov())
+    assert some.overlap(own["late"].cdf(1), post["late"].cdf(1))
+
+
+@pytest.mark.spec("MODEL-SUM")
+def test_values_that_the_data_rule_out_are_dropped():
+    post = rb.sum_out(
+        "n", rb.Binomial(3, "1/2"), lambda n: int(n >= 2), lambda n: {"x": rb.Beta(n - 1, 1)}
+    )
+    assert (post["n"].support(), post.evidence()) == ((2, 3), Fraction(1, 2))
+    assert post["x"].mean() == Fraction(3, 4) / 2 + Fraction(1, 4) * 2 / 3
+    with pytest.raises(rb.Undefined, match="impossible"):
+        rb.sum_out("n", rb.Finite([1, 2]), lambda n: 0, lambda n: {})
+
+
+@pytest.mark.spec("MODEL-CHANGE-POINT")
+def test_missing_counts_as_numpy_and_pandas_hold_them():
+    expected = rb.change_point([3, None, 0, 1], rate=UNIT)
+    assert expected.change == rb.Finite([1, 2, 3])
+    for counts in (np.array([3, np.nan, 0, 1]), pd.Series([3, None, 0, 1], dtype="Int64")):
+        assert rb.change_point(counts, rate=UNIT) == expected
+
+
+@pytest.mark.spec("MODEL-LIMITS")
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: rb.linkage([10**12, 1, 1, 1]),
+        lambda: rb.imperfect_test(5000, 10000, prevalence=FLAT, sensitivity=FLAT, specificity=FLAT),
+        lambda: rb.poisson_mixture(range(1000), rates=UNIT),
+        lambda: rb.poisson_mixture([0] * 100_000, rates=UNIT),
+        lambda: rb.change_point(range(10**12), rate=UNIT),
+        lambda: rb.sum_out("n", rb.Binomial(10**9, "1/2"), abs, dict),
+    ],
+)
+def test_too_many_terms(build):
+    with pytest.raises(rb.TooLarge):
+        build()
+
+
+@pytest.mark.parametrize(
+    ("build", "named"),
+    [
+        (lambda: rb.change_point([1], rate=UNIT), "two"),
+        (lambda: rb.change_point([], rate=UNIT), "counts"),
+        (lambda: rb.change_point([1, -2], rate=UNIT), r"counts\[2\]"),
+        (lambda: rb.change_point([1, 2], rate=FLAT), "rate"),
+        (lambda: rb.change_point([1, 2]), "rate"),
+        (lambda: rb.change_point([1, 2], rate=UNIT, change=rb.Finite([3])), "change"),
+        (lambda: rb.change_point([1, 2], rate=UNIT, change=rb.Finite(["1/2"])), "change"),
+        (lambda: rb.change_point([1, 2], rate=UNIT, change=rb.Uniform(0, 2)), "change"),
+        (lambda: rb.linkage([1, 2, 3]), "four"),
+        (lambda: rb.linkage([1, 2, 3, 4], prior=UNIT), "prior"),
+        (lambda: rb.poisson_mixture([1], rates=[UNIT] * 3), "rates"),
+        (
+            lambda: rb.imperfect_test(3, 2, prevalence=FLAT, sensitivity=FLAT, specificity=FLAT),
+            "most",
+        ),
+        (lambda: rb.sum_out("n", rb.Poisson(1), abs, dict), "prior"),
+        (lambda: rb.sum_out("n", rb.Finite([1]), lambda n: -1, dict), "likelihood"),
+        (lambda: rb.sum_out("n", rb.Finite([1]), abs, lambda n: FLAT), "given"),
+        (lambda: rb.sum_out("n", rb.Finite([1, 2]), abs, lambda n: {str(n): FLAT}), "same names"),
+    ],
+)
+def test_bad_input_is_named(build, named):
+    with pytest.raises(rb.InvalidInput, match=named):
+        build()
