@@ -178,7 +178,7 @@ class _Writer:
         elif isinstance(value, Mapping | list | tuple | range):
             opening, items, closing = self.items(value)
             return opening + ", ".join(items) + closing
-        elif type(value).__repr__ is object.__repr__:
+        elif " object at 0x" in repr(value) and not isinstance(value, str):
             shown = f"<{type(value).__name__.lower()}>"  # not its address, which differs each run
         else:
             shown = plain(repr(value))
