@@ -66,6 +66,11 @@ def error(bound: arb) -> arb:
     return arb(0, bound.abs_upper()) if bound.is_finite() else NAN
 
 
+def is_same(one: arb, other: arb) -> bool:
+    """Whether two balls are the same ball. `==` asks whether they are the same number."""
+    return bool(one.mid() == other.mid() and one.rad() == other.rad())
+
+
 def is_wide(ball: arb) -> bool:
     return bool(ball.rel_accuracy_bits() < 16)
 

@@ -114,6 +114,29 @@ class Integral(Binder):
     def ball(self, lower: arb, upper: arb, *given: arb) -> arb:
         if not (lower.is_finite() and upper.is_finite()):
             return NAN
+        value = self._from_last(lower, upper, given)
+        if value is None:
+            value = self._afresh(lower, upper, given)
+        self._last = ctx.prec, (lower, upper, *given), value
+        return value
+
+    def _from_last(self, lower: arb, upper: arb, given: Sequence[arb]) -> arb | None:
+        """A root search moves one limit a little at a time, so only the change is integrated."""
+        bits, last, value = vars(self).get("_last", (0, (), NAN))
+        pairs = list(zip(last, (lower, upper, *given), strict=False))
+        moved = [side for side, (old, new) in enumerate(pairs) if not balls.is_same(old, new)]
+        if bits != ctx.prec or moved not in ([0], [1]) or not value.is_finite():
+            return None
+        old, new = pairs[moved[0]]
+        if not (old.is_exact() and new.is_exact()):
+            return None
+        panel = Panel(self._integrand, given, *sorted([old, new]))
+        if not abs(panel.value) < abs(value) / 4:
+            return None
+        change = integrate([panel], scale=value.abs_lower())
+        return value + change if (new > old) == (moved[0] == 1) else value - change
+
+    def _afresh(self, lower: arb, upper: arb, given: Sequence[arb]) -> arb:
         limits = [lower, upper]
         seen = [self._improper_end(side, limits[side], limits[1 - side], given) for side in (0, 1)]
         improper = [(side, end) for side, end in enumerate(seen) if end is not None]

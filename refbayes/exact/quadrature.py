@@ -23,6 +23,7 @@ from refbayes.exact.centred import centred
 from refbayes.exact.envelope import envelope_of
 from refbayes.exact.function import Function
 
+_ZERO = arb(0)
 _ELLIPSES = (2, 4, 8, 32, 256, 2**16)
 _FARTHEST_UNBOUNDED = 2**15
 
@@ -173,10 +174,14 @@ class Tail:
         return [Panel(self.integrand, self.given, self.start, further), rest]
 
 
-def integrate(pieces: list[Panel | Tail], finished: Callable[[Panel | Tail, arb], None]) -> arb:
+def integrate(
+    pieces: list[Panel | Tail],
+    finished: Callable[[Panel | Tail, arb], None] = lambda piece, value: None,
+    scale: arb = _ZERO,
+) -> arb:
     """The sum of some pieces, to about the working precision relative to the largest part."""
     goal = ctx.prec - 8
-    total, scale = arb(0), arb(0)
+    total = _ZERO
     order = itertools.count()
     heap: list[tuple[int | float, int, Panel | Tail]] = []
     for _ in range(5_000 + 40 * ctx.prec):
