@@ -7,6 +7,7 @@ from typing import Any
 from refbayes.errors import Undefined
 from refbayes.exact import INFINITY, Number, brief
 from refbayes.inference.experiments import as_experiment
+from refbayes.inference.experiments.base import reusable
 from refbayes.inference.kernels import Kernel
 from refbayes.inference.priors import as_prior, is_proper
 from refbayes.inference.updating import Update, shortened, update
@@ -34,7 +35,7 @@ def evidence(prior: Any, experiment: Any, outcome: Any = None) -> Number:
     >>> evidence(Beta(2, 2), FixedTrials(12), 9), evidence(Beta(2, 2), UntilFailures(3), 9)
     (Fraction(8, 91), Fraction(2, 91))
     """
-    experiment = as_experiment(experiment)
+    experiment, outcome = as_experiment(experiment), reusable(outcome)
     result = _of_proper(prior, experiment.kernel(outcome))
     return shortened(result.mass * experiment.constant(outcome), result)
 
@@ -56,9 +57,7 @@ def bayes_factor(prior1: Any, prior0: Any, experiment: Any, outcome: Any = None)
 
 def _of_proper(prior: Any, kernel: Kernel) -> Update:
     if not is_proper(prior := as_prior(prior)):
-        raise Undefined(
-            f"{brief(prior)} is improper, so it gives no evidence: its scale is arbitrary"
-        )
+        raise Undefined(f"{brief(prior)} is improper, so it gives no evidence")
     return update(prior, kernel)
 
 

@@ -32,8 +32,10 @@ if TYPE_CHECKING:
 
 Conditional = Callable[[Any], Any]
 
-# Up to this many values of θ, or terms of a cdf, are taken one by one.
+# Up to this many values of θ are taken one by one.
 _FEW = 32
+# A tail on a grid is summed exactly up to this many cells times terms.
+_EXACT_TERMS = 2_000_000
 
 
 def compound(mixing: Univariate, given: Conditional, traceable: bool = True) -> Any:
@@ -107,6 +109,11 @@ class _Compound(Univariate):
     def _moment(self, order: int) -> Number:
         return self.mean() if order == 1 else self._average(lambda law: law._moment(order))
 
+    def _partial_moment(self, order: Any, lower: Number, upper: Number) -> Number:
+        if self.has_density and not any(map(is_open, self._law.support())):
+            return self._average(lambda law: law._partial_moment(order, lower, upper))
+        return super()._partial_moment(order, lower, upper)
+
     def _draw(self, rng: Generator, count: int) -> Any:
         import numpy as np
 
@@ -150,14 +157,23 @@ class _WithDensity(_Compound, Continuous):
 
 class _OnWholes(_Compound, Discrete):
     def _mass(self, k: Number) -> Number:
-        return self._average(lambda law: law._mass(k))
+        known = vars(self).setdefault("_masses", {})
+        if k not in known:
+            known[k] = self._average(lambda law: law._mass(k))
+        return known[k]  # type: ignore[no-any-return]
 
     def _short_cdf(self, k: Number) -> Number | None:
-        """On a grid, a few masses that are polynomials in θ are the quickest way to a fraction."""
-        lower = self.support()[0]
-        if self.mixing.has_atoms and k - lower < _FEW and isinstance(self._mass(k), Rational):
-            return total(self._mass(lower + step) for step in range(int(k - lower) + 1))
-        return None
+        """On a grid, masses that are polynomials in θ are the quickest way to a fraction."""
+        if not isinstance(self.mixing, Finite):
+            return None
+        lower, upper = self.support()
+        is_head = k - lower < upper - k
+        first, last = (lower, k) if is_head else (k + 1, upper)
+        terms = (last - first) * max(len(self.mixing._values), 2_000)
+        if terms > _EXACT_TERMS or not isinstance(self._mass(k), Rational):
+            return None
+        tail = total(self._mass(number(j)) for j in range(int(first), int(last) + 1))
+        return tail if is_head else 1 - tail
 
     def _cdf_at(self, k: Number) -> Number:
         short = self._short_cdf(k)

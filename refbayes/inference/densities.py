@@ -28,6 +28,7 @@ from refbayes.exact import (
     on_floats,
     positive,
     require_nonnegative,
+    simplified,
     solve,
     variable,
 )
@@ -114,11 +115,13 @@ class Unnormalised(Continuous):
         # One long integral reaches the guess, so that each step of the search needs a short one.
         head = integral(self._shape, self.support()[0], start)
         level = (1 - p if upper else p) * self._area
-        return solve(
+        root = solve(
             lambda x: head + integral(self._shape, start, x), level, *self.support(), guess=start
         )
+        return simplified(root) if isinstance(level, Rational) else root
 
     def _centre(self) -> Number | None:
+        """The median, where a symmetry gives it."""
         lower, upper = self.support()
         if is_infinite(lower) != is_infinite(upper):
             return None
@@ -126,7 +129,11 @@ class Unnormalised(Continuous):
             centre = self._mean if is_infinite(lower) else (lower + upper) / 2
         except (Undefined, Undecided):
             centre = ZERO
-        return centre if self._is_centre(centre) else None
+        try:
+            has_no_gap = self._is_centre(centre) and is_evidently_positive(self._shape(centre))
+        except Undefined:
+            has_no_gap = True  # the density is infinite there
+        return centre if has_no_gap else None
 
     def _quantile_guess(self, p: Number, upper: bool) -> Any:
         import numpy as np

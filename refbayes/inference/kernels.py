@@ -79,10 +79,10 @@ class Kernel(Value):
         least, most = self.space
         if lower < least or upper > most or (has_atoms and not self.allows_zero and lower == 0):
             rule = "zero or more" if self.allows_zero else "positive"
+            rule = rule if most == INFINITY else f"between {least} and {most}"
             raise InvalidInput(
-                f"θ can be {brief(upper if upper > most else lower)}, but as {self.meaning} it must "
-                f"be {rule if most == INFINITY else f'between {least} and {most}'}; "
-                "Truncated(prior, lower=, upper=) confines a prior"
+                f"θ reaches {brief(upper if upper > most else lower)}, but as {self.meaning} it "
+                f"must be {rule}: Truncated(prior, lower=, upper=) confines a prior"
             )
 
 

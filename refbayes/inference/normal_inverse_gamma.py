@@ -25,7 +25,7 @@ class MeanAndVariance(Joint):
 
 
 class NormalInverseGamma(MeanAndVariance):
-    """The variance is InverseGamma(shape, scale); given it, the mean is Normal(loc, variance / count).
+    """The variance is InverseGamma(shape, scale), and the mean is Normal(loc, variance / count).
 
     >>> NormalInverseGamma(5, count=2, shape=3, scale=4)["mean"].var()
     Fraction(1, 1)

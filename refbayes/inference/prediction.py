@@ -39,10 +39,9 @@ def predictive(prior: Any, experiment: Any) -> Any:
         raise Undefined(f"{brief(prior)} is improper, so it predicts nothing")
     if prior == Uniform(0, 1) and isinstance(experiment, BernoulliExperiment):
         prior = Beta(1, 1)
-    for row in TABLE:
-        if isinstance(prior, row.family):
-            if (named := row.predictive(prior, experiment)) is not None:
-                return named
+    row = next((row for row in TABLE if isinstance(prior, row.family)), None)
+    if row and (named := row.predictive(prior, experiment)) is not None:
+        return named
     if isinstance(prior, AnyMixture):
         parts = zip(prior.weights, prior.components, strict=True)
         return mixed([(weight, predictive(part, experiment)) for weight, part in parts if weight])

@@ -14,6 +14,7 @@ from refbayes.exact import (
     Rational,
     brief,
     estimate,
+    is_infinite,
     log,
     maximum,
     minimum,
@@ -69,7 +70,7 @@ def update(prior: Any, kernel: Kernel) -> Update:
     if isinstance(prior, AnyMixture):
         return _of_mixture(prior, kernel)
     if isinstance(kernel, SampleKernel):
-        from refbayes.inference.normal_pair import update_pair
+        from refbayes.inference.normal_pair import update_pair  # it calls `update` in turn
 
         return update_pair(prior, kernel)
     if not isinstance(prior, Univariate) or kernel.dimension not in (1, None):
@@ -126,6 +127,8 @@ def in_closed_form(prior: Univariate, kernel: Kernel) -> Update | None:
         return Update(prior, ZERO)
     if lower <= least and upper >= most:
         return Update(whole, mass)
+    if isinstance(prior, Truncated):
+        lower, upper = prior.lower, prior.upper
     return Update(Truncated(whole, lower, upper), mass * whole._between(lower, upper))
 
 
@@ -139,4 +142,6 @@ def _by_integration(prior: Univariate, kernel: Kernel) -> Update:
         mass = posterior._area if lower < upper else ZERO
     except Undefined as problem:
         raise Undefined(f"the posterior from {brief(prior)} is improper: {problem}") from None
+    if is_infinite(mass):
+        raise Undefined(f"the posterior from {brief(prior)} is improper: it is still flat")
     return Update(posterior if mass else prior, mass)

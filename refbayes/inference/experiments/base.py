@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from refbayes.distributions import Finite
 from refbayes.distributions.base import Value
-from refbayes.errors import InvalidInput
+from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import Column, Number, invalid, is_collection
 from refbayes.inference.kernels import Kernel
+
+MAX_OBSERVATIONS = 2_000_000
 
 
 class Experiment(Value):
@@ -34,6 +37,7 @@ class Experiment(Value):
         >>> FixedTrials(12).likelihood("1/2", 9), UntilFailures(3).likelihood("1/2", 9)
         (Fraction(55, 1024), Fraction(55, 4096))
         """
+        outcome = reusable(outcome)
         return self.kernel(outcome).at(theta) * self.constant(outcome)
 
     def sampling(self, theta: Any) -> Any:
@@ -52,14 +56,23 @@ class Experiment(Value):
         return None
 
 
-def listed(outcome: Any) -> Any:
-    """One observation or many, as a sequence."""
+def listed(outcome: Any) -> list[Any]:
+    """One observation or many, as a list."""
     if not is_collection(outcome):
         return [outcome]
     if isinstance(outcome, set | frozenset) or len(getattr(outcome, "shape", ())) > 1:
         raise invalid("the outcome", outcome, "one value, or a flat list of them")
     # Iterating an array yields NumPy's scalars, which are several times as slow to read.
-    return outcome.tolist() if hasattr(outcome, "tolist") else outcome
+    items = outcome.tolist() if hasattr(outcome, "tolist") else outcome
+    values = list(itertools.islice(items, MAX_OBSERVATIONS + 1))
+    if len(values) > MAX_OBSERVATIONS:
+        raise TooLarge(f"the observations are past the limit of {MAX_OBSERVATIONS:,}")
+    return values
+
+
+def reusable(outcome: Any) -> Any:
+    """The outcome in a form that can be read twice, which an iterator cannot."""
+    return listed(outcome) if isinstance(outcome, Iterator) else outcome
 
 
 def sample(outcome: Any, name: str = "an observation") -> Column:

@@ -1,4 +1,4 @@
-"""Independent trials, each a success with chance θ. The experiments differ only in when they stop."""
+"""Independent trials, each a success with chance θ. Experiments differ only in when they stop."""
 
 from __future__ import annotations
 

@@ -11,7 +11,6 @@ from refbayes.distributions import Finite, Poisson
 from refbayes.errors import InvalidInput
 from refbayes.exact import (
     ZERO,
-    Column,
     Number,
     check_length,
     choose,
@@ -27,10 +26,7 @@ from refbayes.inference.kernels import CategoryKernel, RateKernel
 
 
 def _counts(outcome: Any) -> list[int]:
-    values = listed(outcome)
-    if isinstance(values, range):
-        Column.of(values)  # its length is checked before anything is built
-    return [integer(count, "a count") for count in values]
+    return [integer(count, "a count") for count in listed(outcome)]
 
 
 class PoissonCounts(Experiment):
@@ -41,38 +37,39 @@ class PoissonCounts(Experiment):
     """
 
     def __init__(self, exposure: Any = 1) -> None:
-        self.exposure: Number | tuple[Number, ...] = (
-            tuple(nonnegative_sample(exposure, "an exposure"))
-            if is_collection(exposure)
-            else nonnegative(exposure, "exposure")
-        )
+        self._exposures = nonnegative_sample(exposure, "exposure")
+        self._is_shared = not is_collection(exposure)
 
-    def _tally(self, outcome: Any) -> dict[tuple[int, Number], int]:
-        """How often each count was seen with each exposure."""
-        counts = _counts(outcome)
-        if not isinstance(self.exposure, tuple):
-            tally = {(count, self.exposure): times for count, times in Counter(counts).items()}
-        elif len(counts) == len(self.exposure):
-            tally = Counter(zip(counts, self.exposure, strict=True))
-        else:
-            raise invalid("the outcome", outcome, f"{len(self.exposure)} counts, one an exposure")
-        for count, exposure in tally:
-            if count and not exposure:
+    @property
+    def exposure(self) -> Number | tuple[Number, ...]:
+        return self._exposures[0] if self._is_shared else tuple(self._exposures)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"exposure": self.exposure}
+
+    def _counts(self, outcome: Any) -> list[int]:
+        counts, signs = _counts(outcome), self._exposures.signs()
+        if self._is_shared:
+            signs *= len(counts)
+        if len(counts) != len(signs):
+            raise invalid("the outcome", outcome, f"{len(signs)} counts, one for each exposure")
+        for count, is_exposed in zip(counts, signs, strict=True):
+            if count and not is_exposed:
                 raise invalid("a count", count, "0, since its exposure is 0")
-        return tally
+        return counts
 
     def kernel(self, outcome: Any) -> RateKernel:
-        tally = self._tally(outcome).items()
-        return RateKernel(
-            sum(count * times for (count, _), times in tally),
-            Column.of(exposure * times for (_, exposure), times in tally).sum(),
-        )
+        counts = self._counts(outcome)
+        repeats = len(counts) if self._is_shared else 1
+        return RateKernel(sum(counts), self._exposures.sum() * repeats)
 
     def constant(self, outcome: Any) -> Number:
-        return product(
-            (exposure**count / factorial(count)) ** times
-            for (count, exposure), times in self._tally(outcome).items()
-        )
+        """The product of exposure**count / count!."""
+        counts = self._counts(outcome)
+        powers = map(pow, self._exposures, [sum(counts)] if self._is_shared else counts)
+        orders = product(factorial(count) ** times for count, times in Counter(counts).items())
+        return product(powers) / orders
 
     def sampling(self, theta: Any) -> Poisson:
         return Poisson(nonnegative(theta, "θ") * self._one_exposure())
@@ -81,11 +78,9 @@ class PoissonCounts(Experiment):
         return RateKernel(0, ZERO)
 
     def _one_exposure(self) -> Number:
-        if not isinstance(self.exposure, tuple):
-            return self.exposure
-        if len(self.exposure) != 1:
+        if len(self._exposures) != 1:
             raise invalid("exposure", self.exposure, "one number, for the law of one count")
-        return self.exposure[0]
+        return self._exposures[0]
 
 
 class Categories(Experiment):

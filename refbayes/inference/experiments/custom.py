@@ -11,14 +11,13 @@ from typing import Any
 from refbayes.distributions import Finite
 from refbayes.distributions.base import Distribution, Value
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import InvalidInput, Undefined
+from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
     ONE,
     ZERO,
     Column,
     Number,
     brief,
-    check_length,
     floats_refused,
     invalid,
     is_collection,
@@ -76,7 +75,6 @@ class Likelihood(Experiment):
         known = {value for row in rows if isinstance(row, dict) for value in row}
         is_one = isinstance(outcome, tuple) and _key(outcome) in known
         values = [outcome] if is_one else listed(outcome)
-        check_length(len(values) if hasattr(values, "__len__") else 0, "observations")
         seen = Counter(map(_key, values))
         if rows and all(isinstance(row, dict) for row in rows):
             for value in seen.keys() - known:
@@ -112,8 +110,8 @@ class Likelihood(Experiment):
         count = parameter_count(self.model) or size
         if count not in (size, size + 1):
             raise InvalidInput(
-                f"the likelihood takes {count} argument(s), but θ has {size} value(s): it must take "
-                "one for each, and at most one more for an observation"
+                f"the likelihood takes {count} argument(s), but θ has {size} value(s): it must "
+                "take one for each, and at most one more for an observation"
             )
         return count > size
 
@@ -179,7 +177,7 @@ def _chance(law: Any, value: Any) -> Number:
 
 
 def _margins(entry: Any, name: str = "") -> list[Number]:
-    """What must not be negative in a model's entry. With θ free, none of it has been checked yet."""
+    """What must not be negative in a model's entry. With θ free, it has not been checked yet."""
     if isinstance(entry, Value):
         return [m for name, value in entry.parameters.items() for m in _margins(value, name)]
     if isinstance(entry, tuple | dict):
@@ -246,7 +244,12 @@ class _ModelKernel(Kernel):
         if isinstance(self.experiment.model, dict):
             raise InvalidInput("a table of likelihoods needs a Finite prior on its hypotheses")
         for check in self._conditions(1):
-            require_nonnegative(check, lower, upper, "the likelihood, or a parameter in it")
+            try:
+                require_nonnegative(check, lower, upper, "the likelihood, or a parameter in it,")
+            except Undecided:
+                # A chance that tends to 1 at infinity can rarely be proved to stay below it.
+                if not is_infinite(upper - lower):
+                    raise
         return FormulaKernel(self)
 
 
