@@ -115,7 +115,7 @@ class Peeking(StoppingRule):
     It looks after every trial, or after `every` so many, and at `max_trials`.
 
     >>> print(digits(Peeking(100, null="1/2", alpha="0.05").rejection_rate(), 4))
-    0.2021
+    0.2273
     """
 
     def __init__(

@@ -176,12 +176,16 @@ def bayes_risk(
     if rule is not None and not callable(rule):
         raise invalid("rule", rule, "a function from the outcome to an action")
     if rule is None and _is_estimation(loss, actions):
-        estimation_loss(loss)
+        named = estimation_loss(loss)
         if isinstance(prior, Normal) and isinstance(experiment, NormalMean):
             # The outcome only shifts the posterior, and these losses depend on the error alone.
-            return loss._least(posterior(prior, experiment, 0))  # type: ignore[no-any-return]
-        if (type(prior), type(experiment), type(loss)) == (Gamma, PoissonCounts, SquaredLoss):
-            return prior.mean() / (prior.mean() / prior.var() + _whole_exposure(experiment))
+            return named._least(posterior(prior, experiment, 0))
+        if (
+            isinstance(prior, Gamma)
+            and isinstance(experiment, PoissonCounts)
+            and named == SquaredLoss()
+        ):
+            return prior.mean() / (prior.rate + _whole_exposure(experiment))
 
     def incurred(outcome: Any, belief: Univariate) -> Number:
         if rule is not None:

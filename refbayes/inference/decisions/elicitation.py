@@ -18,7 +18,6 @@ from refbayes.exact import (
     estimate,
     incomplete_beta,
     invalid,
-    inverse_gamma,
     lower_gamma,
     number,
     positive,
@@ -90,15 +89,18 @@ def gamma_from_quantiles(quantiles: Any) -> Gamma:
     """
     (p, x), (q, y) = _two_quantiles(quantiles, INFINITY)
     centre, spread = _normal_through((p, x), (q, y))
-    # The ratio of two quantiles depends on the shape alone, and shrinks as the shape grows.
+
+    def rate_through_first(shape: Number) -> Number:
+        return solve(lambda rate: lower_gamma(shape, rate * x), p, ZERO, INFINITY, guess=shape / x)
+
     shape = solve(
-        lambda shape: lower_gamma(shape, inverse_gamma(shape, p, False) * y / x),
+        lambda shape: lower_gamma(shape, rate_through_first(shape) * y),
         q,
         ZERO,
         INFINITY,
         guess=(max(centre, x) / spread) ** 2,
     )
-    return Gamma(shape, rate=inverse_gamma(shape, p, False) / x)
+    return Gamma(shape, rate=rate_through_first(shape))
 
 
 def _inside(x: Any, name: str, upper: Number) -> Number:
