@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import Beta, Binomial, Gamma, InverseGamma, Normal, Poisson, StudentT
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.univariate import Univariate, check_order
-from refbayes.errors import InvalidInput
-from refbayes.exact import HALF, Number, is_infinite, is_open, number, on_floats, variable
+from refbayes.errors import InvalidInput, Undecided
+from refbayes.exact import (
+    Number,
+    is_infinite,
+    is_open,
+    number,
+    on_floats,
+    polynomial_coefficients,
+    total,
+    variable,
+)
+from refbayes.inference.compound import _Compound, _OnWholes, _WithDensity
 from refbayes.models.base import Marginal
 
 if TYPE_CHECKING:
@@ -42,26 +52,18 @@ def draw_at(given: Callable[[Number], Univariate], rng: Generator, scalars: Any)
     return sampler(rng, *(program(scalars) for program in programs))
 
 
-class Averaged(Univariate):
+class Averaged(_Compound):
+    """A compound distribution whose model knows which moments exist, and how to draw quickly."""
+
     def __init__(self, model: Integrated, name: str) -> None:
         self.model, self.name = model, name
+        super().__init__(model._posterior, partial(model._given, name))
 
     def __repr__(self) -> str:
         return f"{self.model}[{self.name!r}]"
 
-    def _at(self, scalar: Number) -> Univariate:
-        return self.model._given(self.name, scalar)
-
     def _average(self, quantity: Callable[[Any], Number]) -> Number:
-        return self.model._average(lambda scalar: quantity(self._at(scalar)))
-
-    @cached_property
-    def _law(self) -> Univariate:
-        """The law at a free value of the scalar."""
-        return self._at(variable())
-
-    def support(self) -> tuple[Number, Number]:
-        return self._law.support()
+        return self.model._average(lambda scalar: quantity(self.given(scalar)))
 
     @cached_property
     def _mean(self) -> Number:
@@ -81,37 +83,32 @@ class Averaged(Univariate):
         self.model._require_moment(*[self.name] * check_order(order))
         return self._average(lambda law: law._moment(order) if order > 1 else law.mean())
 
-    def _cdf(self, x: Number) -> Number:
-        return self._average(lambda law: law._cdf(x))
-
-    def _sf(self, x: Number) -> Number:
-        return self._average(lambda law: law._sf(x))
-
     def _draw(self, rng: Generator, count: int) -> Any:
-        scalars = self.model._posterior._draw(rng, count).astype(float)
-        return self.model._draw_one(self.name, rng, scalars)
+        return draw_at(self.given, rng, self.mixing._draw(rng, count).astype(float))
 
 
-class AveragedDensity(Averaged, Marginal):
-    def _density(self, x: Number) -> Number:
-        return self._average(lambda law: law._density(x))
-
+class AveragedDensity(Averaged, Marginal, _WithDensity):
     def _density_at_end(self, x: Number) -> Number:
         height = self._law._density_at_end(x)
         return height if is_infinite(height) else self._density(x)
 
-    def _quantile(self, p: Number, upper: bool) -> Number:
-        is_symmetric = isinstance(self._law, Normal | StudentT) and not is_open(self._law.loc)
-        if is_symmetric and not is_open(p) and p == HALF:
-            return self._law.median()
-        return super()._quantile(p, upper)
+    def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
+        coefficients = polynomial_coefficients(function)
+        if coefficients is None:
+            raise Undecided(
+                f"that needs a double integral, over {self.name} and {self.model._scalar}, which "
+                "cannot be bounded: only the mean of a polynomial can be proved here"
+            )
+        is_whole = (lower, upper) == self.support()
+        return total(
+            factor * (self.moment(k) if is_whole else self._partial_moment(k, lower, upper))
+            for k, factor in enumerate(coefficients)
+            if factor
+        )
 
 
-class AveragedMass(Averaged, Discrete):
-    def _mass(self, k: Number) -> Number:
-        return self._average(lambda law: law._mass(k))
-
-    _cdf_at, _sf_at = Averaged._cdf, Averaged._sf
+class AveragedMass(Averaged, _OnWholes):
+    pass
 
 
 def averaged(model: Integrated, name: str) -> Univariate:

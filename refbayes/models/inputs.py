@@ -45,7 +45,7 @@ def indexed(name: str, count: int) -> list[str]:
 
 
 def beta_prior(prior: Any, name: str) -> Beta:
-    if isinstance(prior, Uniform) and prior.support() == (0, 1):
+    if isinstance(prior, Uniform) and prior == Uniform(0, 1):
         return Beta(1, 1)
     if not isinstance(prior, Beta):
         raise invalid(name, prior, "a Beta distribution")

@@ -24,13 +24,14 @@ from refbayes.exact import (
     product,
     require_nonnegative,
     sqrt,
+    total,
     variable,
 )
 from refbayes.models.inputs import checked_function, checked_laws, checked_name, scalar_prior
 from refbayes.models.integrated import Integrated
 
 # The parameter that decides which moments a family has.
-_TAIL_INDEX = {
+_TAIL_INDEX: dict[type, str] = {
     StudentT: "df",
     InverseGamma: "shape",
     Pareto: "shape",
@@ -52,7 +53,7 @@ def _size(law: Univariate) -> Number:
     try:
         return sqrt(law.var() + law.mean() ** 2)
     except Undefined:
-        return abs(law.ppf(HALF / 2)) + abs(law.isf(HALF / 2))
+        return total(map(abs, law.interval(HALF)))
 
 
 def _inner_points(lower: Number, upper: Number) -> list[Number]:
