@@ -73,7 +73,8 @@ def mixing(sums: Floats, squares: Any) -> Mixing:
         found = np.maximum(_geyer(long), [(long**2).sum(axis=0), 0 * freedom])
         variance, freedom = np.where(hidden, found, [variance, freedom])
     time = np.divide(variance, squares, out=np.ones_like(variance), where=squares > 0)
-    return Mixing(np.maximum(time, 1), freedom)
+    # An error matters the less, the further below 1 the time is.
+    return Mixing(np.maximum(time, 1), freedom / np.clip(time, 0.1, 1) ** 2)
 
 
 def _geyer(sums: Floats) -> tuple[Floats, Floats]:
@@ -95,7 +96,9 @@ def mixing_of_series(series: Floats, chains: int = 1) -> Mixing:
         # Chains that share a seed, or an ensemble's walkers, move together.
         steps = centred.reshape(chains, -1).sum(axis=0)
         together = mixing(batch_sums(steps, batch_size(len(steps)))[:, None], squares).slowest()
-        if together.time > 1.7 * found.time:
+        # Short chains give a noisy figure, which counts only if noise cannot explain it.
+        noise = math.sqrt(8 * found.time / min(len(steps), _BATCHES * found.time))
+        if together.time > (1.5 + 5 * noise) * found.time:
             return together
     if chains**2 > len(series):
         # More chains than steps may be an array of draws × chains.

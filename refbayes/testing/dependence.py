@@ -17,7 +17,7 @@ import numpy as np
 from refbayes.distributions.base import Joint
 from refbayes.testing.autocorrelation import Mixing, mixing_of_series
 from refbayes.testing.evidence import Finding, p_value, surprise
-from refbayes.testing.law import Law, joint_pilot, own_draws, remembered
+from refbayes.testing.law import Law, joint_draws, remembered
 from refbayes.testing.marginal import Variable
 from refbayes.testing.precision import Floats
 from refbayes.testing.tail_bounds import mean_bound
@@ -87,13 +87,13 @@ class Reference:
     """The features of a target's parameters, and their mean products over its own draws."""
 
     def __init__(self, target: Joint, names: Sequence[str], size: int) -> None:
-        pilot = joint_pilot(target, _PILOT)
+        pilot = joint_draws(target, _PILOT)
         self.scales = [Scale.of(pilot[name]) for name in names]
         scores = self.scores([pilot[name] for name in names])
         self.centre = scores.mean(axis=1, keepdims=True)
         inverse = np.linalg.inv(np.cov(scores) + _LEAST_RESIDUAL**2 * np.eye(len(names)))
         self.whiten = inverse / np.sqrt(np.diag(inverse))[:, None]
-        sample = own_draws(target, size, stream=1)
+        sample = joint_draws(target, size, 1)
         self.sample = self.scores([sample[name] for name in names])
         self.products = self.mean_products(self.sample)
         squares = self.mean_products(self.sample[:, :_PILOT], power=2)
@@ -147,7 +147,7 @@ def dependence(
 ) -> Iterator[Finding]:
     names, count = tuple(variable.name for variable in variables), len(variables[0].values)
     wanted = next((size for size in (2**15, 2**17) if size >= 6 * count), 2**19)
-    reference = _reference(target, names, min(wanted, max(2**23 // len(target), _PILOT)))
+    reference = _reference(target, names, wanted)
     scores = reference.scores([variable.values for variable in variables])
     shares = _shares(len(names))
     gaps = reference.mean_products(scores) - reference.products

@@ -17,6 +17,9 @@ ENOUGH_DRAWS = 400
 # The effective number of draws is an estimate, and a true 400 seldom reads lower than this.
 _ENOUGH_ESTIMATED = 200
 
+# With fewer degrees of freedom in that estimate, the tests would miss even a large fault.
+_ENOUGH_FREEDOM = 10
+
 
 def check_draws(
     draws: Any, target: Any, independent: bool = False, false_alarm: Any = 1e-5
@@ -102,6 +105,8 @@ def _doubt(exam: Examination) -> str | None:
             f"{slowest.variable.name}: only about {exam.count / exam.mixing.time:.0f} effective "
             f"draws, and {ENOUGH_DRAWS} are needed: the chains are too short, stuck or at odds"
         )
+    if exam.mixing.freedom < _ENOUGH_FREEDOM:
+        return "the chains have a slow drift or cycle, and are too short to measure it"
     return None
 
 

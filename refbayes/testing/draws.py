@@ -53,7 +53,7 @@ def as_array(draws: Any) -> NDArray[Any]:
     return np.asarray(list(draws) if isinstance(draws, Iterator) else draws)
 
 
-def chains_of(draws: Any, name: str = "the draws") -> Chains:
+def chains_of(draws: Any, name: str = "draws") -> Chains:
     """From draws, or chains × draws. The chains may differ in length."""
     if isinstance(draws, Chains):
         return draws

@@ -16,6 +16,9 @@ from refbayes.testing.verdict import Verdict
 # The share of the rate that goes to dependence, when there is any to test.
 _DEPENDENCE = 0.3
 
+# Pairs grow as the square of the parameters, so many parameters are taken in groups of this size.
+_GROUP = 100
+
 # Below this many effective draws their number is itself a guess, and only a stray draw can fail.
 _LEAST_EFFECTIVE = 20
 
@@ -77,8 +80,9 @@ class Examination:
         ]
         if isinstance(target, Joint):
             numeric = [v for v in self.subject.variables if v.name in target and not v.law.labels]
-            if len(numeric) > 1:
-                families.append(list(dependence(target, numeric, self.mixing)))
+            for start in range(0, len(numeric) - 1, _GROUP):
+                group = numeric[start : start + _GROUP + 1]
+                families.append(list(dependence(target, group, self.mixing)))
         return families
 
     @property

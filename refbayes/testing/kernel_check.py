@@ -135,14 +135,15 @@ class _Run:
 
     def still(self) -> list[str]:
         """The parameters that could have moved in many chains, and moved in next to none."""
-        found = []
+        moves, enough = {}, {}
         for start, end in self.pairs():
-            with np.errstate(invalid="ignore"):
-                moved = np.abs(end.values - start.values) > end.precision.slack(end.values)
-            could = np.count_nonzero(start.values != np.roll(start.values, 1))
-            if moved.sum() < min(_ENOUGH_MOVES, could // _ENOUGH_MOVES):
-                found.append(end.name)
-        return found
+            if len(start.law.cuts):
+                with np.errstate(invalid="ignore"):
+                    moved = np.abs(end.values - start.values) > end.precision.slack(end.values)
+                could = np.count_nonzero(start.values != np.roll(start.values, 1))
+                moves[end.name] = moved.sum()
+                enough[end.name] = min(_ENOUGH_MOVES, could // _ENOUGH_MOVES)
+        return [name for name in moves if moves[name] < enough[name] or not any(moves.values())]
 
 
 def _run(step: Step, target: Distribution, rng: Generator, count: int, length: int) -> _Run:

@@ -6,6 +6,7 @@ chance below each cut is proved, once for each target.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -15,8 +16,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from refbayes.distributions import Finite
-from refbayes.distributions.base import Distribution
+from refbayes.distributions.base import Distribution, Joint
 from refbayes.distributions.univariate import Univariate
+from refbayes.errors import TooLarge
 from refbayes.testing.precision import Floats
 from refbayes.testing.support import Support, as_float, support_of
 
@@ -28,6 +30,8 @@ _FINE, _COARSE = 0.25, 0.5
 
 # Up to this many possible values, each gets a bin of its own.
 MAX_SINGLES = 64
+
+_MOST_NUMBERS = 2**23
 
 # Far from any seed that a user would give to the sampler under test.
 _SEED = 0x5EED_0F_7E57_C075
@@ -82,15 +86,18 @@ def law_of(dist: Univariate, size: int) -> Law:
     if isinstance(dist, Finite):
         return _law_of_finite(dist)
     if type(dist)._draw is not Univariate._draw:
-        return _law_from_pilot(dist, own_draws(dist, size), _FINE)
+        # NumPy's generators refuse extreme parameters that quantiles can still serve.
+        with contextlib.suppress(OverflowError, ValueError, TooLarge):
+            return _law_from_pilot(dist, own_draws(dist, size), _FINE)
     quantiles = [as_float(dist.ppf(level)) for level in _levels(size, _COARSE)]
     support = support_of(dist)
     return _tabulated(dist, support, _around(np.array(quantiles), np.array(quantiles), support))
 
 
-@remembered(2)
-def joint_pilot(target: Distribution, size: int) -> dict[str, Any]:
-    return own_draws(target, size)  # type: ignore[no-any-return]
+@remembered(3)
+def joint_draws(target: Joint, size: int, stream: int = 0) -> dict[str, Any]:
+    """A model's own draws: `size` of them, or fewer if it has many parameters."""
+    return own_draws(target, min(size, max(_MOST_NUMBERS // len(target), 2**12)), stream)  # type: ignore[no-any-return]
 
 
 @remembered(1024)
@@ -98,7 +105,7 @@ def marginal_law(target: Any, name: str, size: int) -> Law:
     dist = target[name]
     if isinstance(dist, Finite):
         return _law_of_finite(dist)
-    return _law_from_pilot(dist, joint_pilot(target, size)[name], _COARSE)
+    return _law_from_pilot(dist, joint_draws(target, size)[name], _COARSE)
 
 
 def _law_of_finite(dist: Finite) -> Law:

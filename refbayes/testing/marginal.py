@@ -24,15 +24,8 @@ from refbayes.testing.precision import DOUBLE, Floats, Precision
 from refbayes.testing.tail_bounds import count_bound, mean_bound, misfit_exponent
 
 # Shares of the false-alarm rate. They sum to 1.
-_LOCATION, _SPREAD, _SHAPE, _TAILS, _INTERIOR, _MISFIT, _STRAYS = (
-    0.25,
-    0.25,
-    0.15,
-    0.15,
-    0.1,
-    0.05,
-    0.05,
-)
+_LOCATION, _SPREAD, _SHAPE = 0.4, 0.3, 0.08
+_TAILS, _INTERIOR, _MISFIT, _STRAYS = 0.1, 0.07, 0.025, 0.025
 
 # A point of the support may have been computed in a few float operations.
 _SUPPORT_ULPS = 4
@@ -81,18 +74,20 @@ def screened(variable: Variable) -> tuple[Variable, Finding | None]:
         limit = math.copysign(precision.largest, end)
         if end == (math.inf if upper else -math.inf) and law.beyond(limit, upper) < 1e-20:
             return impossible(values[np.isinf(values)], "infinite")
-    support = law.support
-    is_interval = len(support.intervals) == 1 and not support.runs and not len(support.atoms)
-    for tested in (ends, values):
-        slack = precision.slack(tested, _SUPPORT_ULPS)
+
+    def reach(draws: Floats) -> tuple[Floats, Floats]:
+        slack = precision.slack(draws, _SUPPORT_ULPS)
         with np.errstate(over="ignore"):
-            least, greatest = support.reach(tested - slack, tested + slack)
-        if is_interval and (least <= greatest).all():
-            return variable, None
-    if len(outside := values[least > greatest]):
+            return law.support.reach(draws - slack, draws + slack)
+
+    telling = ends if law.support.is_interval else np.unique(values)
+    least, greatest = reach(telling)
+    if (least > greatest).any():
+        outside = values[np.greater(*reach(values))]
         return impossible(outside, f"outside the support, such as {outside[0]:.15g}")
-    if not support.intervals and (least == greatest).all():
-        return Variable(variable.name, least, DOUBLE, law), None
+    if not law.support.intervals and (least == greatest).all():
+        atoms = values if (least == telling).all() else reach(values)[0]
+        return Variable(variable.name, atoms, DOUBLE, law), None
     return variable, None
 
 
@@ -201,7 +196,7 @@ class Tally:
     def _is_in_line(self, draw: float, upper: bool) -> bool:
         cuts = self.bins.cuts[::-1] if upper else self.bins.cuts
         support = self.variable.law.support
-        if len(cuts) < 8 or len(support.intervals) != 1 or math.isfinite(support.ends[upper]):
+        if len(cuts) < 8 or not support.is_interval or math.isfinite(support.ends[upper]):
             return False
         return bool(abs(draw - cuts[0]) < abs(cuts[2] - cuts[0]))
 

@@ -37,6 +37,10 @@ class Support:
         points = [float(end) for span in spans for end in span]
         return min(points), max(points)
 
+    @property
+    def is_interval(self) -> bool:
+        return len(self.intervals) == 1 and not self.runs and not len(self.atoms)
+
     def reach(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """The least and greatest point of the support in each [low, high]. They cross if none."""
         parts = [(np.maximum(low, a), np.minimum(high, b)) for a, b in self.intervals]

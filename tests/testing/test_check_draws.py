@@ -32,6 +32,7 @@ def rng():
         (rb.Truncated(NORMAL, lower=5), stats.truncnorm(5, np.inf)),
         (rb.Poisson(3), stats.poisson(3)),
         (rb.Poisson(10**9), stats.poisson(10**9)),
+        (rb.Poisson(10**20), stats.norm(1e20, 1e10)),
         (rb.Binomial(1, "0.0001"), stats.bernoulli(0.0001)),
         (rb.BetaBinomial(30, 2, 3), stats.betabinom(30, 2, 3)),
         (rb.Finite(range(1000)), stats.randint(0, 1000)),
@@ -200,6 +201,7 @@ def test_a_gross_error_fails_with_few_effective_draws(rng):
     draws = autoregressive(rng, 0.9, (4, 700))
     assert check_draws(draws, rb.Mixture([NORMAL, rb.Normal(9, sd=1)])).status == "fail"
     assert check_draws(draws + 2, NORMAL).status == "fail"
+    assert check_draws(np.tile([0.7, -0.7], 5000), NORMAL).status == "fail"
 
 
 @pytest.mark.spec("DRAWS-CHAINS")

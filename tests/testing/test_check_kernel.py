@@ -97,6 +97,7 @@ def test_wrong_kernels_fail(step, target, words):
         (lambda x, rng: x, NORMAL),
         (lambda x, rng: np.float32(x), NORMAL),
         (lambda x, rng: x, COUPLED),
+        (lambda x, rng: x, rb.Binomial(1, "0.001")),
         (lambda x, rng: (x[0], x[0] ^ (rng.random() < 0.25)), COUPLED),
         (lambda x, rng: x, SHARES),
     ],
