@@ -11,6 +11,7 @@ from refbayes.errors import InvalidInput
 from refbayes.testing.examination import Parameter, SamplerVerdict
 
 _MOST_PANELS = 24
+_FEWEST_EXPECTED = 10
 _BLUE, _RED, _GREY = "#3b75af", "#cf222e", "#d0d7de"
 
 
@@ -48,26 +49,31 @@ def draw(figure: Any, verdict: SamplerVerdict) -> None:
 
 def _panel(axes: Any, parameter: Parameter, colour: str) -> None:
     """Bins are drawn equally wide, which gives the tails as much room as the centre."""
-    chances, edges = np.array(parameter.chances), np.arange(len(parameter.chances) + 1)
-    error = 2 * np.sqrt((1 - chances) / (chances * parameter.effective_draws))
-    ratio = np.array(parameter.shares) / chances
+    # The far tails, where few draws belong, are pooled into the outermost bins.
+    below = np.cumsum(parameter.chances)[:-1]
+    is_shown = np.minimum(below, 1 - below) * parameter.effective_draws >= _FEWEST_EXPECTED
+    kept = np.flatnonzero(is_shown | bool(parameter.labels) | (not is_shown.any()))
+    chances, shares = np.add.reduceat([parameter.chances, parameter.shares], [0, *kept + 1], axis=1)
+    edges, ratio = np.arange(len(chances) + 1), shares / chances
+    error = 2 * np.sqrt(np.abs(1 - chances) / (chances * parameter.effective_draws))
     axes.stairs(1 + error, edges, baseline=np.maximum(1 - error, 0), fill=True, color=_GREY)
     axes.axhline(1, color="black", linewidth=0.6)
     axes.stairs(ratio, edges, baseline=None, color=colour, linewidth=1.6)
-    telling = error <= max(0.5, error.min())
-    reach = 1.3 * max(np.abs(ratio - 1)[telling].max(), error[telling].max(), 0.01)
-    axes.set(xlim=(0, len(chances)), ylim=(max(1 - reach, -0.03), 1 + reach))
+    reach = 1.2 * max(np.abs(ratio - 1).max(), np.median(error), 0.01)
+    axes.set(xlim=(0, len(chances)), ylim=(max(1 - reach, -reach / 30), 1 + reach))
     axes.set_title(parameter.name, color=colour, parse_math=False)
     if parameter.labels:
-        step = math.ceil(len(chances) / 5)
+        step = math.ceil(len(chances) / 4)
         axes.set_xticks(edges[:-1:step] + 0.5, parameter.labels[::step], parse_math=False)
-    elif parameter.cuts:
-        marks = np.unique(np.linspace(0, len(parameter.cuts) - 1, 7)[1:-1].round().astype(int))
-        cuts = [parameter.cuts[mark] for mark in marks]
-        digits = next(
-            (n for n in range(3, 17) if len({f"{c:.{n - 1}g}" for c in cuts}) == len(cuts)), 17
-        )
-        axes.set_xticks(
-            marks + 1, [f"{cut:.{digits}g}" for cut in cuts], rotation=30 * (digits > 4)
-        )
+    else:
+        step = max(math.ceil(len(kept) / 5), 1)
+        texts = _distinct([parameter.cuts[i] for i in kept[::step]])
+        is_long = any(len(text) > 6 for text in texts)
+        axes.set_xticks(edges[1:-1:step], texts, rotation=30 * is_long)
     axes.tick_params(labelsize="small")
+
+
+def _distinct(cuts: list[float]) -> list[str]:
+    """With one digit more than tells them apart."""
+    enough = next((n for n in range(2, 16) if len({f"{c:.{n}g}" for c in cuts}) == len(cuts)), 16)
+    return [f"{cut:.{enough + 1}g}" for cut in cuts]

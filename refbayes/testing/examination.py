@@ -131,7 +131,7 @@ def failures(findings: list[Finding], rate: float) -> tuple[Finding, ...]:
 def explained(failed: tuple[Finding, ...]) -> list[str]:
     """A line for each parameter that failed, with its plainest few findings."""
     told: dict[str, list[Finding]] = {}
-    for finding in failed:
+    for finding in [f for f in failed if f.kind != "dependence"] or failed:
         said = told.setdefault(finding.parameter, [])
         # One fault trips many tests. A vaguer finding is worth telling only if it is stronger.
         is_stronger = all(finding.p_value <= other.p_value for other in said)

@@ -83,6 +83,7 @@ def check_kernel(
     seed = np.random.SeedSequence().entropy % 2**32 if rng is None else None  # type: ignore[operator]
     source = generator(rng if seed is None else seed)
     length = length or _chosen_steps(step, target, source)
+    evidence: list[Finding] = []
     for stage in range(_STAGES):
         run = _run(step, target, source, min(count * 2**stage, MAX_CHAINS), length)
         exam = Examination(run.ends, target, independent=True)
@@ -91,10 +92,11 @@ def check_kernel(
         least = min((finding.p_value for finding in findings), default=1.0)
         # A right kernel gets this far with chance at most _SUSPICIOUS ** stage.
         share = 1 / _STAGES / _SUSPICIOUS**stage
+        # A p-value of 1 may have been capped, and is no evidence whatever its share.
+        evidence += [f.sharing(share) for f in findings if f.p_value < 1]
         if least > _SUSPICIOUS or least <= rate * share:
             break
-    findings = [f.sharing(share) for f in findings if f.p_value <= _SUSPICIOUS or not stage]
-    return _verdict(run, exam, findings, rate, length, seed)
+    return _verdict(run, exam, evidence, rate, length, seed)
 
 
 @dataclass(frozen=True)
