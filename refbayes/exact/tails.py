@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from flint import acb, arb, ctx, fmpq
 
-from refbayes.exact import arithmetic, deciding, inputs, tail_balls
+from refbayes.exact import arithmetic, deciding, inputs, tail_balls, tail_cells
 from refbayes.exact.balls import UNIT, error, precision, to_fmpq
 from refbayes.exact.gamma import beta, gamma
 from refbayes.exact.limits import SHORT_BITS
@@ -48,6 +48,11 @@ class IncompleteBeta(Tail):
     template = "mpmath.betainc({0}, {1}, 0, {2}, regularized=True)"
     ball = staticmethod(tail_balls.incomplete_beta)
 
+    def across(self, *args: Any) -> Any:
+        if [type(arg) for arg in args] == [arb, arb, list, list] and args[2]:
+            return tail_cells.incomplete_beta(*args)
+        return super().across(*args)
+
     def build(self, a: Number, b: Number, x: Number, y: Number) -> Number:
         return incomplete_beta(a, b, x, y)
 
@@ -83,6 +88,11 @@ class IncompleteGamma(Tail):
 
     def ball(self, a: arb, x: arb) -> arb:
         return tail_balls.incomplete_gamma(a, x, self.upper)
+
+    def across(self, *args: Any) -> Any:
+        if [type(arg) for arg in args] == [arb, list]:
+            return tail_cells.incomplete_gamma(args[0], args[1], self.upper)
+        return super().across(*args)
 
     def build(self, a: Number, x: Number) -> Number:
         return upper_gamma(a, x) if self.upper else lower_gamma(a, x)
