@@ -1,21 +1,11 @@
-import json
-import subprocess
-import sys
-
 import pytest
 
+from tests.cli.running import answer, refusal, run
 from tests.reference import decisions as reference
 
 
-def compare(*arguments):
-    command = [sys.executable, "-m", "refbayes", "compare", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=False, timeout=120)
-
-
 def arms_of(*arguments):
-    run = compare(*arguments, "--json")
-    assert run.returncode == 0, run.stderr
-    return json.loads(run.stdout)["arms"]
+    return answer("compare", *arguments)["arms"]
 
 
 def test_the_report_matches_polynomials():
@@ -57,7 +47,7 @@ def test_a_file_gives_what_its_totals_give(tmp_path, options, typed):
 
 
 def test_the_text_report():
-    lines = [" ".join(line.split()) for line in compare("9/12", "5/12").stdout.splitlines()]
+    lines = [" ".join(line.split()) for line in run("compare", "9/12", "5/12").stdout.splitlines()]
     assert "posterior Beta(10, 4)" in lines
     right = reference.beta_greater((6, 8), (10, 4), 0)
     assert any(line.startswith(f"P(beats A) {right} = ") for line in lines)
@@ -74,6 +64,4 @@ def test_the_text_report():
     ],
 )
 def test_mistakes_get_one_line(arguments, words):
-    run = compare(*arguments)
-    assert run.returncode == 2
-    assert words in run.stderr and run.stderr.count("\n") == 1
+    assert words in refusal("compare", *arguments)

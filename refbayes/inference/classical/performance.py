@@ -25,7 +25,7 @@ from refbayes.exact import (
     total,
 )
 from refbayes.inference.classical.significance import unsupported
-from refbayes.inference.classical.tails import checked, tail
+from refbayes.inference.classical.tails import checked, peaks, tail
 from refbayes.inference.decisions.arms import ask
 from refbayes.inference.experiments import FixedTrials, PoissonCounts, UntilFailures, UntilSuccesses
 from refbayes.inference.stopping import RandomStop, StoppingRule, mean_chance
@@ -152,7 +152,7 @@ class Peeking(StoppingRule):
         def is_accepted(k: int) -> bool:
             return tail(law, k, self.alternative) >= self.alpha
 
-        safe = {"greater": 0, "less": n}.get(self.alternative, int(law.modes()[0]))
+        safe = {"greater": 0, "less": n}.get(self.alternative, peaks(law)[0])
         return range(
             first_whole(is_accepted, last.start, ZERO, number(safe)),
             first_whole(lambda k: not is_accepted(k), last.stop, number(safe + 1), number(n + 1)),

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
-from refbayes.distributions import Binomial, Hypergeometric
+from refbayes.distributions import Binomial, Hypergeometric, NegativeBinomial
 from refbayes.distributions.discrete import Discrete, first_whole
 from refbayes.exact import ONE, ZERO, Number, invalid, number
 
@@ -17,6 +18,21 @@ def checked(alternative: Any) -> str:
     return alternative
 
 
+def peaks(law: Discrete) -> range:
+    """The one or two most probable counts. P(k) >= P(k - 1) just while k is at most `turn`."""
+    match law:
+        case Binomial():
+            turn = (law.n + 1) * law.p
+        case NegativeBinomial():
+            turn = (law.r - 1) * (1 - law.p) / law.p
+        case Hypergeometric():
+            turn = (law.draws + 1) * (law.successes + 1) / (law.population + 2)
+        case _:
+            turn = law.mean()  # Poisson
+    lower, upper = law.support()
+    return range(int(max(math.ceil(turn) - 1, lower)), int(min(math.floor(turn), upper)) + 1)
+
+
 def tail(law: Discrete, seen: int, alternative: str) -> Number:
     """The chance of a count as large as the one seen, as small, or no more probable."""
     if alternative == "greater":
@@ -26,10 +42,10 @@ def tail(law: Discrete, seen: int, alternative: str) -> Number:
     lower, upper = law.support()
     if not lower <= seen <= upper:
         return ZERO
-    modes = law.modes()
+    modes = peaks(law)
     if seen in modes:
         return ONE
-    peak, is_low = int(modes[0]), seen < modes[0]
+    peak, is_low = modes[0], seen < modes[0]
     near = tail(law, seen, "less" if is_low else "greater")
     if isinstance(law, Binomial | Hypergeometric) and 2 * law.mean() == lower + upper:
         return 2 * near  # it is symmetric
@@ -39,7 +55,7 @@ def tail(law: Discrete, seen: int, alternative: str) -> Number:
 
 def no_more_probable(law: Discrete, level: Number) -> Number:
     """The chance of a count whose own chance is at most `level`."""
-    peak = int(law.modes()[0])
+    peak = peaks(law)[0]
     if law.pmf(peak) <= level:
         return ONE
     return _rare_below(law, level, peak, peak) + _rare_above(law, level, peak, peak)
