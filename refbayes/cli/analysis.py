@@ -12,7 +12,7 @@ from refbayes.cli.observations import Observed, Source
 from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
-from refbayes.exact import Number, bounds, is_infinite, number
+from refbayes.exact import Column, Number, bounds, is_infinite, number
 from refbayes.inference.experiments import BernoulliExperiment, Experiment
 from refbayes.inference.priors import as_prior
 
@@ -91,8 +91,7 @@ class Analysis:
         """Each parameter's posterior by name, or nothing if there is only one parameter."""
         return dict(self.posterior.items()) if isinstance(self.posterior, Joint) else {}
 
-    def on_grid(self, cells: int, lower: Any, upper: Any) -> tuple[Analysis, Number, Number]:
-        """The same data under the discretised prior, and the ends of the grid."""
+    def on_grid(self, cells: int, lower: Any, upper: Any) -> Grid:
         if not isinstance(self.posterior, Univariate):
             raise InvalidInput("--grid is for a posterior with one parameter")
         ends = [lower, upper]
@@ -102,7 +101,8 @@ class Analysis:
             if is_infinite(ends[side]):
                 ends[side] = self._round_end(quantile(_BEYOND_THE_GRID), side)
         prior = rb.grid(self.prior, cells=cells, lower=ends[0], upper=ends[1])
-        return Analysis.of(prior, self.observed), ends[0], ends[1]
+        is_whole = tuple(ends) == as_prior(self.prior).support()
+        return Grid(Analysis.of(prior, self.observed), cells, ends[0], ends[1], is_whole)
 
     def _round_end(self, end: Number, side: int) -> Number:
         """A short decimal a little beyond `end`, however narrow the posterior is."""
@@ -113,8 +113,24 @@ class Analysis:
         return rounded
 
 
+@dataclass(frozen=True)
+class Grid:
+    """The same data under the discretised prior."""
+
+    analysis: Analysis
+    cells: int
+    lower: Number
+    upper: Number
+    is_whole: bool  # A grid that cuts the prior short rescales it, and so has another evidence.
+
+
 def quantities(law: Any, level: Number, hpd: bool) -> Quantities:
     """What is reported of one parameter. Each is worked out when called, and may refuse."""
+    if isinstance(law, rb.Finite) and not isinstance(law._values, Column):
+        return {
+            "probabilities": lambda: dict(law.items()),
+            "mode": lambda: _one_or_all(law.modes()),
+        }
     listed: Quantities = {
         "mean": law.mean,
         "variance": law.var,

@@ -129,6 +129,15 @@ def test_the_grid_stands_beside_the_closed_form():
     assert lines(*options, "--digits", 3)["mean"] == f"11/16 = 0.688 {mean} = 0.687"
     grid = answer("posterior", "--prior", "Gamma(1, rate=1)", *COAL, "--grid", 50)["grid"]
     assert float(grid["lower"]["value"]) < 189 / 110 < float(grid["upper"]["value"])
+    assert "evidence" not in grid
+    assert "evidence" in answer(*options)["grid"]
+
+
+def test_hypotheses_with_names():
+    table = 'Likelihood({"a": {"x": 0.5, "y": 0.5}, "b": {"x": 0.1, "y": 0.9}})'
+    options = ("--prior", '{"a": 1, "b": 1}', "--experiment", table, "--outcome", '"x"')
+    report = answer("posterior", *options)
+    assert (report["probabilities"]["a"]["exact"], report["mode"]) == ("5/6", "a")
 
 
 @pytest.mark.spec("CLI-STATUS")

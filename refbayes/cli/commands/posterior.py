@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from refbayes.cli.analysis import Analysis, Quantities, observe, quantities
+from refbayes.cli.analysis import Analysis, Grid, Quantities, observe, quantities
 from refbayes.cli.observations import Source, trial_options
 from refbayes.cli.options import (
     COUNT,
@@ -94,7 +94,11 @@ class _Request:
         own = {} if analysis.marginals() else quantities(analysis.posterior, self.level, self.hpd)
         return own | {"evidence": analysis.evidence}
 
-    def _json(self, analysis: Analysis, grid: tuple[Analysis, Number, Number] | None) -> Any:
+    def _grid_quantities(self, grid: Grid) -> Quantities:
+        listed = self._quantities(grid.analysis)
+        return {name: ask for name, ask in listed.items() if grid.is_whole or name != "evidence"}
+
+    def _json(self, analysis: Analysis, grid: Grid | None) -> Any:
         def worked_out(listed: Quantities) -> dict[str, Any]:
             return {name: json_or_error(ask, self.digits) for name, ask in listed.items()}
 
@@ -114,11 +118,15 @@ class _Request:
                 for name, law in marginals.items()
             }
         if grid is not None:
-            ends = as_json({"lower": grid[1], "upper": grid[2]}, self.digits)
-            report["grid"] = {"cells": self.grid, **ends, **worked_out(self._quantities(grid[0]))}
+            ends = as_json({"lower": grid.lower, "upper": grid.upper}, self.digits)
+            report["grid"] = {
+                "cells": grid.cells,
+                **ends,
+                **worked_out(self._grid_quantities(grid)),
+            }
         return report
 
-    def _text(self, analysis: Analysis, grid: tuple[Analysis, Number, Number] | None) -> str:
+    def _text(self, analysis: Analysis, grid: Grid | None) -> str:
         rows = [
             ["prior", as_text(analysis.prior)],
             ["experiment", as_text(analysis.observed.experiment)],
@@ -127,13 +135,17 @@ class _Request:
             [],
         ]
         for name, law in analysis.marginals().items():
-            rows += [[name, as_text(law)], *self._rows(quantities(law, self.level, self.hpd)), []]
+            rows += [
+                ["parameter", f"{name} ~ {as_text(law)}"],
+                *self._rows(quantities(law, self.level, self.hpd)),
+                [],
+            ]
         if grid is None:
             rows += self._rows(self._quantities(analysis))
         else:
-            title = f"grid of {self.grid:,} cells on [{brief(grid[1])}, {brief(grid[2])}]"
+            title = f"grid of {grid.cells:,} cells on [{brief(grid.lower)}, {brief(grid.upper)}]"
             rows.append(["", "exact posterior", title])
-            rows += self._rows(self._quantities(analysis), self._quantities(grid[0]))
+            rows += self._rows(self._quantities(analysis), self._grid_quantities(grid))
         return table_text(rows)
 
     def _rows(self, first: Quantities, *others: Quantities) -> list[list[str]]:
