@@ -5,17 +5,22 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.symmetry import same
+from refbayes.distributions.univariate import Order
 from refbayes.exact import (
+    HALF,
     INFINITY,
     ONE,
     ZERO,
     Number,
+    Stretch,
     beta,
     digamma,
     incomplete_beta,
     inverse_beta,
     log,
     positive,
+    sign,
 )
 
 if TYPE_CHECKING:
@@ -41,12 +46,12 @@ class Beta(Continuous):
     def var(self) -> Number:
         return self.mean() * (self.b / (self.a + self.b)) / (self.a + self.b + 1)
 
-    def _moment(self, order: int) -> Number:
-        return beta(self.a + self.b, order) / beta(self.a, order)
+    def _moment(self, order: Order) -> Number:
+        return beta(self.a + self.b, order) / beta(self.a, order) if order else ONE
 
-    def _partial_moment(self, order: int, lower: Number, upper: Number) -> Number:
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         weighted = Beta(self.a + order, self.b)
-        return self._moment(order) * (weighted.cdf(upper) - weighted.cdf(lower))  # type: ignore[no-any-return]
+        return self._moment(order) * weighted._between(lower, upper)
 
     def entropy(self) -> Number:
         a, b = self.a, self.b
@@ -56,6 +61,24 @@ class Beta(Continuous):
             - (b - 1) * digamma(b)
             + (a + b - 2) * digamma(a + b)
         )
+
+    def _stretches(self) -> list[Stretch]:
+        a, b = self.a, self.b
+        if (a - 1) * (b - 1) > 0:
+            return self._turning_at((a - 1) / (a + b - 2), sign(a - 1))
+        return [Stretch(ZERO, ONE, sign(a - b), self._density)]
+
+    def _region(self, level: Number) -> list[Any]:
+        if (self.a - self.b) * (self.a + self.b - 2) > 0:
+            # An end that crowds against 1 is found as its distance from 1.
+            return [(1 - y, 1 - x) for x, y in reversed(Beta(self.b, self.a)._region(level))]
+        return super()._region(level)
+
+    def _centre(self) -> Number | None:
+        return HALF if same(self.a, self.b) else None
+
+    def _mirror(self, centre: Number) -> Beta | None:
+        return Beta(self.b, self.a) if same(centre, HALF) else None
 
     def _density(self, x: Number) -> Number:
         return x ** (self.a - 1) * (1 - x) ** (self.b - 1) / beta(self.a, self.b)
@@ -73,4 +96,6 @@ class Beta(Continuous):
         return inverse_beta(self.a, self.b, p, upper)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return rng.beta(float(self.a), float(self.b), count)
+        from refbayes.distributions import draws
+
+        return draws.beta_pair(rng, self.a, self.b, count)[0]

@@ -4,8 +4,25 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions.discrete import Discrete
-from refbayes.exact import ONE, ZERO, Number, beta, integer, number, positive, ratio_sum
+from refbayes.distributions.counting import Counting
+from refbayes.distributions.discrete import nearest_whole
+from refbayes.distributions.symmetry import same
+from refbayes.exact import (
+    HALF,
+    ONE,
+    ZERO,
+    GammaRatio,
+    Number,
+    Rational,
+    beta,
+    integer,
+    inverse_beta,
+    is_evidently_positive,
+    number,
+    positive,
+    ratio_sum,
+    rising,
+)
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -16,7 +33,7 @@ def ways(shape: Number, count: Number) -> Number:
     return 1 / ((shape + count) * beta(shape, count + 1))
 
 
-class BetaBinomial(Discrete):
+class BetaBinomial(Counting):
     """Binomial(n, θ), with θ drawn from Beta(a, b).
 
     >>> BetaBinomial(10, 11, 5).pmf(7)
@@ -36,18 +53,51 @@ class BetaBinomial(Discrete):
         n, a, b = self.n, self.a, self.b
         return n * a * b * (a + b + n) / ((a + b) ** 2 * (a + b + 1))
 
+    def _proportions(self) -> GammaRatio:
+        n, a, b = self.n, self.a, self.b
+        return GammaRatio(ONE, [(a, 1), (n + b, -1)], [(ONE, 1), (n + 1, -1)])
+
+    def _factorial_moment(self, order: int) -> Number:
+        falling = rising(self.n - order + 1, order)
+        return falling * rising(self.a, order) / rising(self.a + self.b, order)
+
+    def _weighted(self, order: int) -> BetaBinomial:
+        return BetaBinomial(self.n - order, self.a + order, self.b)
+
+    def _centre(self) -> Number | None:
+        return self.n / 2 if same(self.a, self.b) else None
+
+    def _mirror(self, centre: Number) -> BetaBinomial | None:
+        return BetaBinomial(self.n, self.b, self.a) if same(2 * centre, self.n) else None
+
+    def _quantile_guess(self, p: Number, upper: bool) -> int:
+        """With many trials, the share of successes is nearly θ itself."""
+        if not is_evidently_positive(self.n - 1000 * (self.a + self.b + 1)):
+            return super()._quantile_guess(p, upper)
+        return nearest_whole(self.n * inverse_beta(self.a, self.b, p, upper))
+
     def _mass(self, k: Number) -> Number:
         return ways(self.a, k) * ways(self.b, self.n - k) / ways(self.a + self.b, self.n)
 
     def _at_least(self, k: Number) -> Number:
         n, a, b = self.n, self.a, self.b
+        if self._is_long_sum(n - k):
+            return self._summed(k, n)
         steps = [(k + a, k + 1), (k - n, k + 1 - n - b)]
         return self._mass(k) * ratio_sum(steps, ONE, int(n - k) + 1)
 
     def _sf_at(self, k: Number) -> Number:
-        if k >= self.mean():
-            return self._at_least(k + 1)
-        return 1 - BetaBinomial(self.n, self.b, self.a)._at_least(self.n - k)
+        n, a, b = self.n, self.a, self.b
+        if all(isinstance(x, Rational) and x.denominator == 1 for x in (a, b)) and a + b <= n:
+            # θ and the (k + 1)-th of n uniforms are both beta variables, and may swap roles.
+            return 1 - BetaBinomial(a + b - 1, k + 1, n - k)._sf_at(a - 1)
+        if 2 * k + 1 == n and same(a, b):
+            return HALF
+        if is_evidently_positive(self.mean() - k):
+            return 1 - BetaBinomial(n, b, a)._at_least(n - k)
+        return self._at_least(k + 1)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return rng.binomial(int(self.n), rng.beta(float(self.a), float(self.b), count))
+        from refbayes.distributions import draws
+
+        return draws.binomial(rng, int(self.n), *draws.beta_pair(rng, self.a, self.b, count))

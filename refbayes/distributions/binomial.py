@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.counting import Counting
+from refbayes.distributions.symmetry import same
 from refbayes.exact import (
+    HALF,
+    ONE,
     ZERO,
+    GammaRatio,
     Number,
     choose,
     incomplete_beta,
@@ -14,13 +18,14 @@ from refbayes.exact import (
     is_open,
     number,
     probability,
+    rising,
 )
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
 
-class Binomial(Discrete):
+class Binomial(Counting):
     """The number of successes in n trials, each with chance p.
 
     >>> Binomial(12, "1/2").sf(8)
@@ -41,6 +46,21 @@ class Binomial(Discrete):
     def var(self) -> Number:
         return self.n * self.p * (1 - self.p)
 
+    def _proportions(self) -> GammaRatio:
+        return GammaRatio(self.p / (1 - self.p), [], [(ONE, 1), (self.n + 1, -1)])
+
+    def _factorial_moment(self, order: int) -> Number:
+        return rising(self.n - order + 1, order) * self.p**order
+
+    def _weighted(self, order: int) -> Binomial:
+        return Binomial(self.n - order, self.p)
+
+    def _centre(self) -> Number | None:
+        return self.n / 2 if same(self.p, HALF) else None
+
+    def _mirror(self, centre: Number) -> Binomial | None:
+        return Binomial(self.n, 1 - self.p) if same(2 * centre, self.n) else None
+
     def _mass(self, k: Number) -> Number:
         return choose(self.n, k) * self.p**k * (1 - self.p) ** (self.n - k)
 
@@ -48,4 +68,9 @@ class Binomial(Discrete):
         return incomplete_beta(k + 1, self.n - k, self.p)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return rng.binomial(int(self.n), float(self.p), count)
+        from refbayes.distributions import draws
+
+        if self.var() > draws.NEARLY_NORMAL:
+            return draws.nearly_normal(rng, self.mean(), self.var(), 1 - 2 * self.p, count)
+        chances = (draws.repeated(chance, count) for chance in (self.p, 1 - self.p))
+        return draws.binomial(rng, int(self.n), *chances)

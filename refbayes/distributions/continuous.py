@@ -6,7 +6,17 @@ from collections.abc import Callable
 from typing import Any
 
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import HALF, Number, integral, is_evidently_positive, log, solve
+from refbayes.exact import (
+    HALF,
+    Number,
+    entropy_term,
+    integral,
+    is_evidently_positive,
+    is_infinite,
+    is_open,
+    rough,
+    solve,
+)
 
 
 class Continuous(Univariate):
@@ -15,7 +25,7 @@ class Continuous(Univariate):
     has_density = True
 
     def entropy(self) -> Number:
-        return self.expect(lambda x: -log(self._density(x)))
+        return integral(lambda x: entropy_term(self._density(x)), *self.support())
 
     def _cdf(self, x: Number) -> Number:
         return integral(self._density, self.support()[0], x)
@@ -30,7 +40,9 @@ class Continuous(Univariate):
 
     def _quantile_guess(self, p: Number, upper: bool) -> Any:
         """Where the search for a quantile starts. It need not be close."""
-        return HALF
+        lower, stop = self.support()
+        is_bounded = not any(is_infinite(end) or is_open(end) for end in (lower, stop))
+        return rough((lower + stop) / 2) if is_bounded else HALF
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         return integral(lambda x: function(x) * self._density(x), lower, upper)

@@ -4,36 +4,64 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions.mass_regions import MAX_SEARCH_BITS
+from refbayes.distributions.mass_regions import first_whole as first_whole
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import Undefined
-from refbayes.exact import ZERO, Column, Number, estimate, inverse_erfc, is_infinite, number
+from refbayes.errors import TooLarge, Undefined
+from refbayes.exact import (
+    ONE,
+    ZERO,
+    Column,
+    Number,
+    bounds,
+    brief,
+    entropy_term,
+    estimate,
+    inverse_erfc,
+    is_evidently_positive,
+    is_infinite,
+    log,
+    maximum,
+    minimum,
+    number,
+    rough,
+    sqrt,
+)
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 
-def first_whole(holds: Callable[[int], bool], guess: int, lower: Number, upper: Number) -> int:
-    """The least whole number from `lower` at which a condition holds. It must hold at `upper`."""
-    failing: int | None = None if is_infinite(lower) else int(lower) - 1
-    passing: int | None = None if is_infinite(upper) else int(upper)
-    k, step = guess, 1
-    while failing is None or passing is None or passing - failing > 1:
-        if (failing is not None and k <= failing) or (passing is not None and k >= passing):
-            if failing is not None and passing is not None:
-                k, step = (failing + passing) // 2, 0
-            else:
-                k = passing - 1 if failing is None else failing + 1  # type: ignore[operator]
-        if holds(k):
-            passing, k = k, k - step
-        else:
-            failing, k = k, k + step
-        step *= 2 if step < 2**40 else step
-    return passing
+MAX_LISTED = 200_000
+
+
+def wholes(lower: Number, upper: Number) -> Column:
+    """The whole numbers in a range that is short enough to list."""
+    if upper - lower >= MAX_LISTED:
+        raise TooLarge(
+            f"the values from {brief(lower)} to {brief(upper)} would have to be listed, "
+            f"which is past the limit of {MAX_LISTED:,}"
+        )
+    return Column.of(range(math.ceil(lower), math.floor(upper) + 1))
+
+
+def nearest_whole(x: Number) -> int:
+    """A whole number near x, and at least zero, to start a search from."""
+    if not is_evidently_positive(x - 1):
+        return 0
+    digits = min(estimate(log(x)) / 2 + 3, MAX_SEARCH_BITS / 3)
+    return math.floor(minimum(bounds(x, int(digits))[0], number(2) ** MAX_SEARCH_BITS))
 
 
 class Discrete(Univariate):
     """A family supplies `_mass`, and `_cdf_at` or `_sf_at`, for a whole k in its support."""
 
     has_atoms = True
+
+    def entropy(self) -> Number:
+        return self._entropy_within(*self.support(), ONE)
 
     def _mass(self, k: Number) -> Number:
         raise NotImplementedError
@@ -56,6 +84,22 @@ class Discrete(Univariate):
     def _sf(self, x: Number) -> Number:
         return self._sf_at(number(math.floor(x)))
 
+    def _below(self, x: Number) -> Number:
+        return self._cdf_anywhere(x if is_infinite(x) else number(math.ceil(x) - 1))
+
+    def _from(self, x: Number) -> Number:
+        return self._sf_anywhere(x if is_infinite(x) else number(math.ceil(x) - 1))
+
+    def _support_within(self, lower: Number, upper: Number) -> tuple[Number, Number] | None:
+        start, stop = maximum(lower, self.support()[0]), minimum(upper, self.support()[1])
+        if start > stop or is_infinite(start):
+            return None
+        start, stop = (
+            number(math.ceil(start)),
+            stop if is_infinite(stop) else number(math.floor(stop)),
+        )
+        return (start, stop) if start <= stop else None
+
     def _quantile(self, p: Number, upper: bool) -> Number:
         def is_reached(k: int) -> bool:
             return self._sf_at(number(k)) <= p if upper else self._cdf_at(number(k)) >= p
@@ -63,13 +107,29 @@ class Discrete(Univariate):
         return number(first_whole(is_reached, self._quantile_guess(p, upper), *self.support()))
 
     def _quantile_guess(self, p: Number, upper: bool) -> int:
-        """The normal approximation."""
-        score = estimate(inverse_erfc(2 * p)) * math.sqrt(2) * (1 if upper else -1)
+        """The normal approximation, unless the spread dwarfs the mean."""
         try:
-            return math.floor(self.mean()) + math.floor(score * estimate(self.std()))
-        except (Undefined, OverflowError, ValueError):
+            mean, variance = self.mean(), self.var()
+        except Undefined:
             return 0
+        if rough(variance) > 16 * rough(mean) ** 2:
+            return 0
+        distance = sqrt(2 * variance) * inverse_erfc(2 * p)
+        return nearest_whole(mean + (distance if upper else -distance))
+
+    def _quantile_estimate(self, p: Number, upper: bool) -> Number:
+        return number(self._quantile_guess(p, upper))
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
-        points = Column.of(range(math.ceil(lower), math.floor(upper) + 1))
+        points = wholes(lower, upper)
         return (points.map(function) * Column.of(map(self._mass, points))).sum()
+
+    def _entropy_within(self, lower: Number, upper: Number, kept: Number) -> Number:
+        """The entropy given a range that holds the mass `kept`."""
+        masses = Column.of(self._mass(k) / kept for k in wholes(lower, upper))
+        return masses.map(entropy_term).sum() if len(masses) > 1 else ZERO
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        from refbayes.distributions import inversion
+
+        return inversion.from_masses(self, rng, count)

@@ -45,6 +45,20 @@ def times_exp(factor: Number, logs: Any) -> Any:
         return np.where(np.abs(logs) < 700, size * np.exp(logs), far)
 
 
+def times_expm1(factor: Number, logs: Any) -> Any:
+    """factor * (exp(logs) - 1), for logs above zero."""
+    with np.errstate(all="ignore"):
+        return times_exp(factor, logs + np.log(-np.expm1(-logs)))
+
+
+def located(loc: Number, scale: Number, values: Any) -> Any:
+    """loc + scale * values."""
+    if not math.isfinite(estimate(loc)):
+        raise TooLarge("a draw is past the limit of 1e308")
+    with np.errstate(all="ignore"):
+        return estimate(loc) + estimate(scale) * values
+
+
 def beta_pair(rng: Generator, a: Number, b: Number, count: int) -> tuple[Any, Any]:
     """Draws of X from Beta(a, b), and 1 - X, each with its own relative accuracy."""
     logs = log_gamma_over_mean(rng, a, count) - log_gamma_over_mean(rng, b, count)
@@ -98,6 +112,10 @@ def _around(rng: Generator, means: Any, variances: Any, leans: Any, small: Any) 
     steps = np.rint(_skewed_steps(rng, variances, leans, len(means)) + means % 1)
     draws = shifted(0, np.floor(means)) + shifted(0, steps)
     return np.where(large, draws, small)
+
+
+def repeated(x: Number, count: int) -> Any:
+    return np.full(count, estimate(x))
 
 
 def poisson(rng: Generator, rates: Any) -> Any:

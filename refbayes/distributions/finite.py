@@ -5,8 +5,10 @@ from __future__ import annotations
 import bisect
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
+from refbayes.distributions.mass_regions import likeliest, runs_of
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import (
@@ -16,13 +18,15 @@ from refbayes.exact import (
     Rational,
     brief,
     check_length,
+    each,
+    entropy_term,
     extended,
     invalid,
     is_collection,
     is_evidently_positive,
     is_infinite,
-    log,
     number,
+    probability,
     total,
 )
 
@@ -65,7 +69,7 @@ class Finite(Univariate):
             return
         if not (isinstance(weights, Mapping) or is_collection(weights)):
             raise invalid("Finite's argument", weights, "weights by value, or a list of values")
-        values = list(weights)
+        values = list(islice(weights, 10**7))
         check_length(len(values))
         numbers = _as_numbers(values)
         merged: dict[Any, Any] = {}
@@ -87,16 +91,24 @@ class Finite(Univariate):
             keys if numbers is None else Column.of(keys), Column.of(merged[key] for key in keys)
         )
 
-    def _hold(self, values: Column | list[Hashable], weights: Column) -> None:
-        self._values, self._weights, self._total = values, weights, weights.sum()
+    def _hold(
+        self, values: Column | list[Hashable], weights: Column, total: Number | None = None
+    ) -> None:
+        self._values, self._weights = values, weights
+        self._total = weights.sum() if total is None else total
         if not self._total:
             raise Undefined("every value has weight zero")
 
     @classmethod
-    def _from_columns(cls, values: Column | list[Hashable], weights: Column) -> Self:
-        """For distinct labels or increasing numbers, and weights known to be zero or more."""
+    def _from_columns(
+        cls, values: Column | list[Hashable], weights: Column, total: Number | None = None
+    ) -> Self:
+        """For distinct labels or increasing numbers, and weights known to be zero or more.
+
+        `total` is the sum of the weights, where that is known.
+        """
         result = object.__new__(cls)
-        result._hold(values, weights)
+        result._hold(values, weights, total)
         return result
 
     @property
@@ -176,15 +188,55 @@ class Finite(Univariate):
     def modes(self) -> list[Any]:
         return [self._values[index] for index in self._weights.largest()]
 
+    def hpd(self, level: Any) -> Any:
+        """Runs of the likeliest values as intervals, or for labels the labels themselves."""
+        if isinstance(self._values, Column):
+            return super().hpd(level)
+        return each(
+            lambda item: [self._values[i] for i in self._likeliest(probability(item, "level"))],
+            level,
+        )
+
+    def _likeliest(self, level: Number) -> list[int]:
+        if level == 1:
+            return self._possible
+        return [
+            self._possible[i]
+            for i in likeliest(self._weights.take(self._possible), level * self._total)
+        ]
+
+    def _region(self, level: Number) -> list[Any]:
+        # A value of weight zero parts two runs, like any other that is left out.
+        return [(self._points[i], self._points[j]) for i, j in runs_of(self._likeliest(level))]
+
+    def _places_within(self, lower: Number, upper: Number) -> list[int]:
+        points, possible = self._points, self._possible
+        start = bisect.bisect_left(possible, lower, key=points.__getitem__)
+        return possible[start : bisect.bisect_right(possible, upper, key=points.__getitem__)]
+
+    def _support_within(self, lower: Number, upper: Number) -> tuple[Number, Number] | None:
+        places = self._places_within(lower, upper)
+        return (self._points[places[0]], self._points[places[-1]]) if places else None
+
+    def _within(self, lower: Number, upper: Number) -> Finite:
+        places = self._places_within(lower, upper)
+        span = range(places[0], places[-1] + 1)
+        return Finite._from_columns(self._points.take(span), self._weights.take(span))
+
+    def _mirror(self, centre: Number) -> Finite:
+        backwards = range(len(self._points) - 1, -1, -1)
+        points = self._points.take(backwards).map(lambda x: 2 * centre - x)
+        return Finite._from_columns(points, self._weights.take(backwards), self._total)
+
     def entropy(self) -> Number:
         weights = self._weights.take(self._possible)
         if len(weights) == 1:
             return ZERO
-        return log(self._total) - weights.map(lambda w: w * log(w)).sum() / self._total
+        return weights.map(lambda weight: entropy_term(weight / self._total)).sum()
 
     def expect(self, function: Callable[[Any], Any]) -> Number:
         if isinstance(self._values, Column):
-            return super().expect(function)
+            return self._expect(function, *self.support())
         outcomes = Column.of(
             (function(self._values[index]) for index in self._possible), "the function's value"
         )
@@ -194,11 +246,7 @@ class Finite(Univariate):
         return self._points.map(lambda x, w: x**order * w, self._weights).sum() / self._total
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
-        start, stop = (
-            bisect.bisect_left(self._points, lower),
-            bisect.bisect_right(self._points, upper),
-        )
-        inside = [index for index in self._possible if start <= index < stop]
+        inside = self._places_within(lower, upper)
         return (
             self._points.take(inside).map(function) * self._weights.take(inside)
         ).sum() / self._total
@@ -223,17 +271,24 @@ class Finite(Univariate):
             bisect.bisect_left(counts, True, key=lambda count: self._head(count) >= level)
         ]
 
-    def _draw(self, rng: Generator, count: int) -> Any:
+    def _table(self) -> Any:
+        """The values as a NumPy array."""
         import numpy as np
 
         values = self.values
         if not isinstance(self._values, Column):
             table = np.fromiter(values, dtype=object, count=len(values))
         elif all(isinstance(x, Rational) and x.denominator == 1 for x in values):
-            table = np.array([int(x) for x in values])
+            table = np.array(
+                [int(x) for x in values],
+                None if max(abs(values[0]), abs(values[-1])) < 2**63 else object,
+            )
         else:
             table = np.array([float(x) for x in values])
-        return table[rng.choice(len(values), count, p=self._weights.shares())]
+        return table
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        return self._table()[rng.choice(len(self._values), count, p=self._weights.shares())]
 
 
 class PointMass(Finite):
@@ -250,6 +305,9 @@ class PointMass(Finite):
     @property
     def parameters(self) -> dict[str, Any]:
         return {"x": self.x}
+
+    def _mirror(self, centre: Number) -> Finite:
+        return PointMass(2 * centre - self.x)
 
     def __repr__(self) -> str:
         return f"PointMass({brief(self.x)})"

@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.base import one_of
 from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.univariate import Order
 from refbayes.exact import (
     INFINITY,
     ZERO,
     Number,
+    Stretch,
     digamma,
     exp,
     gamma,
     inverse_gamma,
     log,
     lower_gamma,
+    maximum,
     positive,
     rising,
     upper_gamma,
@@ -50,16 +53,19 @@ class Gamma(Continuous):
     def var(self) -> Number:
         return self.shape / self.rate**2
 
-    def _moment(self, order: int) -> Number:
+    def _moment(self, order: Order) -> Number:
         return rising(self.shape, order) / self.rate**order
 
-    def _partial_moment(self, order: int, lower: Number, upper: Number) -> Number:
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         weighted = Gamma(self.shape + order, rate=self.rate)
-        return self._moment(order) * (weighted._cdf_anywhere(upper) - weighted._cdf_anywhere(lower))
+        return self._moment(order) * weighted._between(lower, upper)
 
     def entropy(self) -> Number:
         shape = self.shape
         return shape - log(self.rate) + log(gamma(shape)) + (1 - shape) * digamma(shape)
+
+    def _stretches(self) -> list[Stretch]:
+        return self._turning_at(maximum(self.shape - 1, 0) / self.rate)
 
     def _density(self, x: Number) -> Number:
         shape, rate = self.shape, self.rate
@@ -78,4 +84,6 @@ class Gamma(Continuous):
         return inverse_gamma(self.shape, p, upper) / self.rate
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return rng.gamma(float(self.shape), float(self.scale), count)
+        from refbayes.distributions import draws
+
+        return draws.times_exp(self.mean(), draws.log_gamma_over_mean(rng, self.shape, count))

@@ -4,14 +4,28 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions.discrete import Discrete
-from refbayes.exact import ONE, ZERO, Number, brief, choose, integer, invalid, number, ratio_sum
+from refbayes.distributions.counting import Counting
+from refbayes.distributions.symmetry import same
+from refbayes.exact import (
+    HALF,
+    ONE,
+    ZERO,
+    GammaRatio,
+    Number,
+    brief,
+    choose,
+    integer,
+    invalid,
+    number,
+    ratio_sum,
+    rising,
+)
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
 
-class Hypergeometric(Discrete):
+class Hypergeometric(Counting):
     """The number of successes among draws without replacement from a population.
 
     >>> Hypergeometric(population=52, successes=4, draws=2).pmf(2)
@@ -47,6 +61,22 @@ class Hypergeometric(Discrete):
             / (population - 1)
         )
 
+    def _proportions(self) -> GammaRatio:
+        successes, draws = self.successes, self.draws
+        spare = self.population - successes - draws
+        return GammaRatio(ONE, [], [(ONE, 1), (spare + 1, 1), (successes + 1, -1), (draws + 1, -1)])
+
+    def _factorial_moment(self, order: int) -> Number:
+        counts = self.successes, self.draws, self.population
+        a, b, c = (rising(n - order + 1, order) for n in counts)
+        return a * b / c
+
+    def _weighted(self, order: int) -> Hypergeometric:
+        return Hypergeometric(**{name: n - order for name, n in self.parameters.items()})
+
+    def _centre(self) -> Number | None:
+        return self.mean() if self.population in (2 * self.successes, 2 * self.draws) else None
+
     def _mass(self, k: Number) -> Number:
         # The law is the same with these two swapped, and the smaller gives shorter numbers.
         few, many = sorted([self.draws, self.successes])
@@ -56,10 +86,14 @@ class Hypergeometric(Discrete):
 
     def _at_least(self, k: Number) -> Number:
         successes, draws = self.successes, self.draws
+        if self._is_long_sum(min(successes, draws) - k):
+            return self._summed(k, min(successes, draws))
         steps = [(k - successes, k + 1), (k - draws, k + 1 + self.population - successes - draws)]
         return self._mass(k) * ratio_sum(steps, ONE, int(min(successes, draws) - k) + 1)
 
     def _sf_at(self, k: Number) -> Number:
+        if same(self._centre(), k + HALF):
+            return HALF
         if k >= self.mean():
             return self._at_least(k + 1)
         failures = self.population - self.successes
@@ -67,5 +101,14 @@ class Hypergeometric(Discrete):
         return 1 - mirror._at_least(self.draws - k)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        failures = self.population - self.successes
-        return rng.hypergeometric(int(self.successes), int(failures), int(self.draws), count)
+        from refbayes.distributions import draws
+
+        population, successes, drawn = self.population, self.successes, self.draws
+        if population < 10**9:
+            return rng.hypergeometric(
+                int(successes), int(population - successes), int(drawn), count
+            )
+        if self.var() <= draws.NEARLY_NORMAL:
+            return super()._draw(rng, count)
+        lean = (1 - 2 * successes / population) * (population - 2 * drawn) / (population - 2)
+        return draws.nearly_normal(rng, self.mean(), self.var(), lean, count)

@@ -21,9 +21,8 @@ class Improper(Continuous):
         )
 
     _pdf_anywhere = _cdf_anywhere = _sf_anywhere = _quantile_anywhere = _refuse
-    _cdf = _quantile = _partial_moment = _expect = _moment = moment = expect = entropy = modes = (
-        hpd
-    ) = _draw = _refuse
+    _cdf = _sf = _quantile = _partial_moment = _expect = _moment = _refuse
+    moment = expect = entropy = modes = hpd = _stretches = _draw = _refuse
 
 
 class Flat(Improper):

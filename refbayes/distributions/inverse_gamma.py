@@ -10,6 +10,7 @@ from refbayes.exact import (
     INFINITY,
     ZERO,
     Number,
+    Stretch,
     digamma,
     exp,
     gamma,
@@ -58,6 +59,9 @@ class InverseGamma(Continuous):
         shape = self.shape
         return shape + log(self.scale) + log(gamma(shape)) - (1 + shape) * digamma(shape)
 
+    def _stretches(self) -> list[Stretch]:
+        return self._turning_at(self.scale / (self.shape + 1))
+
     def _density(self, x: Number) -> Number:
         shape, scale = self.shape, self.scale
         return scale**shape * x ** (-shape - 1) * exp(-scale / x) / gamma(shape)
@@ -75,4 +79,7 @@ class InverseGamma(Continuous):
         return self.scale / inverse_gamma(self.shape, p, not upper)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return float(self.scale) / rng.standard_gamma(float(self.shape), count)
+        from refbayes.distributions import draws
+
+        logs = draws.log_gamma_over_mean(rng, self.shape, count)
+        return draws.times_exp(self.scale / self.shape, -logs)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.univariate import Order
-from refbayes.exact import Number, estimate, log, simplified
+from refbayes.exact import Number, Stretch, estimate, log, simplified
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -29,6 +29,9 @@ class LogUniform(Continuous):
 
     def entropy(self) -> Number:
         return log(self.lower * self.upper) / 2 + log(self._width)
+
+    def _stretches(self) -> list[Stretch]:
+        return self._turning_at(self.lower)
 
     def _density(self, x: Number) -> Number:
         return 1 / (x * self._width)

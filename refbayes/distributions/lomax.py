@@ -4,8 +4,22 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions.beta import Beta
 from refbayes.distributions.continuous import Continuous
-from refbayes.exact import INFINITY, ZERO, Number, factorial, is_open, log, positive, rising
+from refbayes.distributions.univariate import Order
+from refbayes.exact import (
+    INFINITY,
+    ZERO,
+    Number,
+    Stretch,
+    estimate,
+    factorial,
+    is_infinite,
+    is_open,
+    log,
+    positive,
+    rising,
+)
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -24,13 +38,23 @@ class Lomax(Continuous):
     def support(self) -> tuple[Number, Number]:
         return ZERO, INFINITY
 
-    def _moment(self, order: int) -> Number:
+    def _moment(self, order: Order) -> Number:
         if not is_open(self.shape) and self.shape <= order:
             raise self._no_moment(order, f"shape > {order}")
         return self.scale**order * factorial(order) * rising(self.shape, -order)
 
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
+        """scale / (scale + X) is a beta variable, and stays one when weighted by X**order."""
+        if not is_infinite(upper) and self.shape <= order:
+            return super()._partial_moment(order, lower, upper)
+        moment, ends = self._moment(order), (self.scale / (self.scale + x) for x in (upper, lower))
+        return moment * Beta(self.shape - order, order + 1)._between(*ends)
+
     def entropy(self) -> Number:
         return log(self.scale / self.shape) + 1 + 1 / self.shape
+
+    def _stretches(self) -> list[Stretch]:
+        return self._turning_at(ZERO)
 
     def _density(self, x: Number) -> Number:
         return self.shape / self.scale * (1 + x / self.scale) ** (-self.shape - 1)
@@ -45,4 +69,8 @@ class Lomax(Continuous):
         return self.scale * ((p if upper else 1 - p) ** (-1 / self.shape) - 1)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return float(self.scale) * rng.pareto(float(self.shape), count)
+        from refbayes.distributions import draws
+
+        return draws.times_expm1(
+            self.scale, rng.standard_exponential(count) * estimate(1 / self.shape)
+        )

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.base import one_of
 from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.univariate import Order, check_order
 from refbayes.exact import (
     INFINITY,
     PI,
     ZERO,
     Number,
     Rational,
-    check_length,
+    Stretch,
     erfc,
     exp,
     inverse_erfc,
@@ -70,17 +71,28 @@ class Normal(Continuous):
     def std(self) -> Number:
         return self.sd
 
-    def _partial_moment(self, order: int, lower: Number, upper: Number) -> Number:
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         """By parts, each moment follows from the two before it."""
+        if not isinstance(order, int):
+            return super()._partial_moment(order, lower, upper)
         ends = [(end, side) for end, side in ((lower, 1), (upper, -1)) if not is_infinite(end)]
-        before, moment = ZERO, self._cdf_anywhere(upper) - self._cdf_anywhere(lower)
-        for k in range(check_length(order, "orders of moment")):
+        before, moment = ZERO, self._between(lower, upper)
+        for k in range(check_order(order)):
             edges = total(side * end**k * self._density(end) for end, side in ends)
             before, moment = moment, self.loc * moment + self.variance * (k * before + edges)
         return moment
 
     def entropy(self) -> Number:
         return (1 + log(2 * PI * self.variance)) / 2
+
+    def _stretches(self) -> list[Stretch]:
+        return self._turning_at(self.loc)
+
+    def _centre(self) -> Number:
+        return self.loc
+
+    def _mirror(self, centre: Number) -> Normal:
+        return Normal(2 * centre - self.loc, variance=self.variance)
 
     def _density(self, x: Number) -> Number:
         return exp(-((x - self.loc) ** 2) / (2 * self.variance)) / sqrt(2 * PI * self.variance)
@@ -96,4 +108,6 @@ class Normal(Continuous):
         return self.loc + distance if upper else self.loc - distance
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return rng.normal(float(self.loc), float(self.sd), count)
+        from refbayes.distributions import draws
+
+        return draws.located(self.loc, self.sd, rng.standard_normal(count))

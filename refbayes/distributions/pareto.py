@@ -5,7 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
-from refbayes.exact import INFINITY, Number, is_infinite, log, positive
+from refbayes.distributions.symmetry import same
+from refbayes.distributions.univariate import Order
+from refbayes.exact import (
+    INFINITY,
+    Number,
+    Stretch,
+    estimate,
+    is_infinite,
+    is_open,
+    log,
+    number,
+    positive,
+)
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -24,17 +36,25 @@ class Pareto(Continuous):
     def support(self) -> tuple[Number, Number]:
         return self.scale, INFINITY
 
-    def _partial_moment(self, order: int, lower: Number, upper: Number) -> Number:
+    def var(self) -> Number:
+        return self._moment(2) / (self.shape - 1) ** 2
+
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         shape, scale = self.shape, self.scale
-        if is_infinite(upper) and shape <= order:
+        if is_infinite(upper) and not is_open(shape) and shape <= order:
             raise self._no_moment(order, f"shape > {order}")
-        if shape == order:
+        if same(shape, number(order)):
             return shape * scale**order * log(upper / lower)
-        share = (scale / lower) ** (shape - order) - (scale / upper) ** (shape - order)
+        share = (scale / lower) ** (shape - order) - (
+            0 if is_infinite(upper) else (scale / upper) ** (shape - order)
+        )
         return shape * scale**order / (shape - order) * share
 
     def entropy(self) -> Number:
         return log(self.scale / self.shape) + 1 + 1 / self.shape
+
+    def _stretches(self) -> list[Stretch]:
+        return self._turning_at(self.scale)
 
     def _density(self, x: Number) -> Number:
         return self.shape / x * self._sf(x)
@@ -49,4 +69,8 @@ class Pareto(Continuous):
         return self.scale * (p if upper else 1 - p) ** (-1 / self.shape)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return float(self.scale) * (1 + rng.pareto(float(self.shape), count))
+        from refbayes.distributions import draws
+
+        return draws.times_exp(
+            self.scale, rng.standard_exponential(count) * estimate(1 / self.shape)
+        )

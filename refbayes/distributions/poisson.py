@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions.discrete import Discrete
-from refbayes.exact import INFINITY, ZERO, Number, exp, factorial, is_open, nonnegative, upper_gamma
+from refbayes.distributions.counting import Counting
+from refbayes.exact import (
+    INFINITY,
+    ONE,
+    ZERO,
+    GammaRatio,
+    Number,
+    estimate,
+    exp,
+    factorial,
+    is_open,
+    nonnegative,
+    upper_gamma,
+)
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
 
-class Poisson(Discrete):
+class Poisson(Counting):
     """P(X = k) = exp(-rate) rate**k / k!.
 
     >>> print(Poisson(3).sf(8))
@@ -30,6 +42,15 @@ class Poisson(Discrete):
     def var(self) -> Number:
         return self.rate
 
+    def _proportions(self) -> GammaRatio:
+        return GammaRatio(self.rate, [], [(ONE, 1)])
+
+    def _factorial_moment(self, order: int) -> Number:
+        return self.rate**order
+
+    def _weighted(self, order: int) -> Poisson:
+        return self
+
     def _mass(self, k: Number) -> Number:
         return exp(-self.rate) * self.rate**k / factorial(k)
 
@@ -37,4 +58,8 @@ class Poisson(Discrete):
         return upper_gamma(k + 1, self.rate)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return rng.poisson(float(self.rate), count)
+        from refbayes.distributions import draws
+
+        if self.rate > draws.NEARLY_NORMAL:
+            return draws.nearly_normal(rng, self.rate, self.rate, ONE, count)
+        return rng.poisson(estimate(self.rate), count)

@@ -5,24 +5,27 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.symmetry import same
+from refbayes.distributions.univariate import Order, shifted_moment
 from refbayes.exact import (
     HALF,
     INFINITY,
+    ONE,
     ZERO,
     Number,
+    Stretch,
     beta,
-    check_length,
-    choose,
     digamma,
     incomplete_beta,
     inverse_beta,
+    is_infinite,
     is_open,
     log,
     number,
     positive,
     rising,
+    simplified,
     sqrt,
-    total,
 )
 
 if TYPE_CHECKING:
@@ -58,15 +61,45 @@ class StudentT(Continuous):
         return (self.df * self.scale**2) ** half * rising(HALF, half) * rising(self.df / 2, -half)
 
     def _moment(self, order: int) -> Number:
-        orders = range(check_length(order, "orders of moment"), -1, -1)
-        return total(
-            choose(order, k) * self._central_moment(k) * self.loc ** (order - k) for k in orders
-        )
+        return shifted_moment(order, self.loc, self._central_moment)
+
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
+        is_bounded = not (is_infinite(lower) or is_infinite(upper))
+        if not is_bounded and self.df <= order:
+            raise self._no_moment(order, f"df > {order}")
+        if not isinstance(order, int) or self.df <= order:
+            return super()._partial_moment(order, lower, upper)
+
+        def part(k: int) -> Number:
+            """The mean of (X - loc)**k over the range, in which each side is a beta tail."""
+            a, b, spread = (self.df - k) / 2, HALF * (k + 1), self.df * self.scale**2
+            side = spread ** (HALF * k) * beta(a, b) / beta(self.df / 2, HALF) / 2
+
+            def beyond(distance: Number) -> Number:
+                if is_infinite(distance) or distance <= 0:
+                    return ZERO if distance > 0 else ONE
+                whole = spread + distance**2
+                return incomplete_beta(a, b, spread / whole, distance**2 / whole)
+
+            right = beyond(lower - self.loc) - beyond(upper - self.loc)
+            left = beyond(self.loc - upper) - beyond(self.loc - lower)
+            return simplified(side) * (right - left if k % 2 else right + left)
+
+        return shifted_moment(order, self.loc, part)
 
     def entropy(self) -> Number:
         df = self.df
         spread = log(self.scale * sqrt(df) * beta(df / 2, HALF))
         return spread + (df + 1) / 2 * (digamma((df + 1) / 2) - digamma(df / 2))
+
+    def _stretches(self) -> list[Stretch]:
+        return self._turning_at(self.loc)
+
+    def _centre(self) -> Number:
+        return self.loc
+
+    def _mirror(self, centre: Number) -> StudentT:
+        return StudentT(self.df, 2 * centre - self.loc, self.scale)
 
     def _density(self, x: Number) -> Number:
         df, t_squared = self.df, (x - self.loc) ** 2 / self.scale**2
@@ -91,7 +124,9 @@ class StudentT(Continuous):
         return self._beyond(x - self.loc)
 
     def _quantile(self, p: Number, upper: bool) -> Number:
-        if p == HALF:
+        if is_open(p):
+            return super()._quantile(p, upper)
+        if same(p, HALF):
             return self.loc
         if p > HALF:
             p, upper = 1 - p, not upper
@@ -100,4 +135,8 @@ class StudentT(Continuous):
         return self.loc + distance if upper else self.loc - distance
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return float(self.loc) + float(self.scale) * rng.standard_t(float(self.df), count)
+        from refbayes.distributions import draws
+
+        logs = draws.log_gamma_over_mean(rng, self.df / 2, count)
+        spreads = draws.times_exp(self.scale, -logs / 2)
+        return draws.located(self.loc, ONE, spreads * rng.standard_normal(count))

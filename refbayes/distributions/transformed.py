@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
-from refbayes.distributions.univariate import Order, Univariate, check_order
+from refbayes.distributions.inverse_gamma import InverseGamma
+from refbayes.distributions.univariate import Order, Univariate, shifted_moment
 from refbayes.errors import Undefined
 from refbayes.exact import (
+    HALF,
     Number,
-    choose,
+    Stretch,
     derivative,
-    extended,
     invalid,
     log,
     number,
+    on_floats,
     sqrt,
-    total,
 )
 
 if TYPE_CHECKING:
@@ -71,10 +73,7 @@ class Transformed(Continuous):
         return self.dist._expect(lambda x: function(self._forward(x)), *ends)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        import numpy as np
-
-        draws = self.dist._draw(rng, count)
-        return np.array([float(self._forward(extended(x))) for x in draws])
+        return on_floats(self._forward)(self.dist._draw(rng, count))
 
 
 class LocationScale(Transformed):
@@ -107,22 +106,38 @@ class LocationScale(Transformed):
         return self.dist.entropy() + log(abs(self.scale))
 
     def _moment(self, order: int) -> Number:
-        return self._expanded(order, self.dist.moment)
+        return shifted_moment(order, self.loc, lambda k: self.scale**k * self.dist.moment(k))
 
     def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         if not isinstance(order, int):
             return super()._partial_moment(order, lower, upper)
         ends = self._ends(self._backward, lower, upper)
-        return self._expanded(order, lambda k: self.dist._partial_moment(k, *ends))
-
-    def _expanded(self, order: int, moment: Callable[[int], Number]) -> Number:
-        return total(
-            choose(order, k) * self.scale**k * moment(k) * self.loc ** (order - k)
-            for k in range(check_order(order), -1, -1)
+        return shifted_moment(
+            order, self.loc, lambda k: self.scale**k * self.dist._partial_moment(k, *ends)
         )
 
+    def _stretches(self) -> list[Stretch]:
+        way = -1 if self._reverses else 1
+        # Ends and formulas that two stretches share must stay shared.
+        stretches = self.dist._monotone
+        ends = {id(x): self._forward(x) for s in stretches for x in s[:2]}
+        formulas = {id(s.function): partial(self._carried, s.function) for s in stretches}
+        return [
+            Stretch(ends[id(start)], ends[id(stop)], s.sign * way, formulas[id(s.function)])
+            for s in stretches[::way]
+            for start, stop in [s[:2][::way]]
+        ]
+
+    def _carried(self, density: Callable[[Number], Number], y: Number) -> Number:
+        return density(self._backward(y)) / abs(self.scale)
+
+    def _centre(self) -> Number | None:
+        return None if (centre := self.dist._centre()) is None else self._forward(centre)
+
     def _draw(self, rng: Generator, count: int) -> Any:
-        return float(self.loc) + float(self.scale) * self.dist._draw(rng, count)
+        from refbayes.distributions import draws
+
+        return draws.located(self.loc, self.scale, self.dist._draw(rng, count))
 
 
 class SquareRoot(Transformed):
@@ -153,5 +168,7 @@ class SquareRoot(Transformed):
         except Undefined:
             raise self._no_moment(order, f"one of order {half} for {self.dist}") from None
 
-    def _draw(self, rng: Generator, count: int) -> Any:
-        return self.dist._draw(rng, count) ** 0.5
+    def _stretches(self) -> list[Stretch]:
+        if isinstance(self.dist, InverseGamma):
+            return self._turning_at(sqrt(self.dist.scale / (self.dist.shape + HALF)))
+        return super()._stretches()

@@ -3,28 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions.counting import Counting
+from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.finite import Finite
 from refbayes.distributions.improper import Flat, LogFlat
 from refbayes.distributions.log_uniform import LogUniform
+from refbayes.distributions.mass_regions import Slope
+from refbayes.distributions.mixture import Mixture
+from refbayes.distributions.symmetry import Parts, same
 from refbayes.distributions.uniform import Uniform
-from refbayes.distributions.univariate import Univariate
+from refbayes.distributions.univariate import Order, Univariate
 from refbayes.errors import Undefined
 from refbayes.exact import (
+    HALF,
     INFINITY,
+    ONE,
     ZERO,
     Number,
+    Run,
+    Stretch,
     brief,
+    entropy_term,
+    estimate,
     extended,
+    integral,
     invalid,
+    is_evidently_positive,
     is_infinite,
     maximum,
     minimum,
+    rough,
+    simplified,
 )
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+_FEW_VALUES = 200
 
 
 class Truncated(Univariate):
-    """`dist` given that lower <= X <= upper.
+    """`dist` given that lower <= X <= upper. An improper prior is proper between finite bounds.
 
     >>> Truncated(Beta(11, 5), lower="1/2").mean()
     Fraction(693209, 986464)
@@ -38,47 +60,194 @@ class Truncated(Univariate):
         self.upper = INFINITY if upper is None else extended(upper, "upper")
         if self.lower > self.upper:
             raise invalid("lower", self.lower, f"at most upper, {brief(self.upper)}")
-        self.has_atoms, self.has_density = dist.has_atoms, dist.has_density
-        start, stop = maximum(dist.support()[0], self.lower), minimum(dist.support()[1], self.upper)
-        law = dist._law if isinstance(dist, Truncated) and not dist.is_proper else dist
-        if start < stop and not (is_infinite(start) or is_infinite(stop)):
-            if isinstance(law, Flat):
-                law = Uniform(start, stop)
-            elif isinstance(law, LogFlat) and start:
-                law = LogUniform(start, stop)
-        self._law, self.is_proper = law, law.is_proper
-        self._before = law._below(start) if law.is_proper else ZERO
-        self._after = law._sf_anywhere(stop) if law.is_proper else ZERO
-        self._kept = 1 - self._before - self._after
-        if not self._kept:
+        if (ends := dist._support_within(self.lower, self.upper)) is None:
             raise Undefined(
                 f"{dist} has no mass between {brief(self.lower)} and {brief(self.upper)}"
             )
+        law: Univariate = dist._law if isinstance(dist, Truncated) else dist
+        if not any(map(is_infinite, ends)):
+            if isinstance(law, Flat):
+                law = Uniform(*ends)
+            elif isinstance(law, LogFlat) and ends[0]:
+                law = LogUniform(*ends)
+        self._law: Univariate = law
+        self._ends, self.is_proper = ends, law.is_proper
+        inside = [leaf for _, leaf in law._leaves() if leaf._support_within(*ends)]
+        self.has_atoms = any(leaf.has_atoms for leaf in inside)
+        self.has_density = any(leaf.has_density for leaf in inside)
+        self._mass_kept = law._between(*ends) if law.is_proper else ONE
+        if not self._mass_kept:
+            raise Undefined(f"{dist} has no mass between {brief(ends[0])} and {brief(ends[1])}")
+
+    @property
+    def _kept(self) -> Number:
+        """The mass that the whole law has between the bounds."""
+        if not self.is_proper:
+            raise Undefined(f"{self} is improper: it needs data, or bounds on both sides")
+        return self._mass_kept
+
+    def _given(self, quantity: Number) -> Number:
+        """Over a few whole numbers, a factor such as a Poisson's exp(-rate) cancels."""
+        result = quantity / self._kept
+        is_short = isinstance(self._law, Counting) and self._ends[1] < _FEW_VALUES
+        return simplified(result) if is_short else result
 
     def support(self) -> tuple[Number, Number]:
-        lower, upper = self._law.support()
-        return maximum(lower, self.lower), minimum(upper, self.upper)
+        return self._ends
+
+    def _support_within(self, lower: Number, upper: Number) -> tuple[Number, Number] | None:
+        lower, upper = maximum(lower, self._ends[0]), minimum(upper, self._ends[1])
+        return self._law._support_within(lower, upper) if lower <= upper else None
+
+    @cached_property
+    def _equivalent(self) -> Univariate | None:
+        """The same law with the bounds taken inside, where the whole is a table or a mixture."""
+        law, ends = self._law, self._ends
+        if isinstance(law, Finite):
+            return law._within(*ends)
+        if not isinstance(law, Mixture):
+            return None
+        parts = [(w, leaf) for w, leaf in law._leaves() if leaf._support_within(*ends)]
+        weights = [weight * leaf._between(*ends) for weight, leaf in parts]
+        return Mixture([Truncated(leaf, *ends) for _, leaf in parts], weights)
+
+    def _leaves(self) -> Parts:
+        return self._equivalent._leaves() if self._equivalent else super()._leaves()
+
+    def modes(self) -> list[Any]:
+        return self._equivalent.modes() if self._equivalent else super().modes()
+
+    def _region(self, level: Number) -> list[Any]:
+        return self._equivalent._region(level) if self._equivalent else super()._region(level)
+
+    def entropy(self) -> Number:
+        if self._equivalent:
+            return self._equivalent.entropy()
+        if isinstance(self._law, Discrete):
+            return self._law._entropy_within(*self._ends, self._kept)
+        kept = self._kept
+        return integral(lambda x: entropy_term(self._law._density(x) / kept), *self._ends)
+
+    def _mirror(self, centre: Number) -> Univariate | None:
+        mirror = self._law._mirror(centre) if self.is_proper else None
+        return mirror and Truncated(mirror, 2 * centre - self.upper, 2 * centre - self.lower)
+
+    def _centre(self) -> Number | None:
+        centre, (start, stop) = self._law._centre(), self._ends
+        if is_infinite(start) or is_infinite(stop):
+            return centre if is_infinite(start) and is_infinite(stop) else None
+        return centre if centre is not None and same(start + stop, 2 * centre) else None
+
+    def _stretches(self) -> list[Stretch]:
+        (start, stop), kept = self._ends, self._kept
+        formulas: dict[int, Callable[[Number], Number]] = {}
+        return [
+            Stretch(
+                s.start if s.start >= start else start,
+                s.stop if s.stop <= stop else stop,
+                s.sign,
+                formulas.setdefault(id(s.function), partial(_scaled, s.function, kept)),
+            )
+            for s in self._law._monotone
+            if s.start < stop and s.stop > start
+        ]
+
+    def _slopes(self) -> list[Slope] | None:
+        return self._law._slopes_within(*self._ends) if isinstance(self._law, Counting) else None
+
+    def _all_runs(self, factor: Number) -> list[Run] | None:
+        if not isinstance(self._law, Counting):
+            return None
+        return self._law._runs(*self._ends, factor / self._kept)
+
+    def _compare_masses(self, j: Number, k: Number) -> int:
+        return self._law._compare_masses(j, k)
+
+    def _log_masses(self, lower: Number, upper: Number) -> Any:
+        return self._law._log_masses(lower, upper)
 
     def _density(self, x: Number) -> Number:
-        return self._law._density(x) / self._kept
+        return self._law._density(x) / self._mass_kept
+
+    def _pdf_anywhere(self, x: Number) -> Number:
+        if self._equivalent:
+            return self._equivalent._pdf_anywhere(x)
+        return self._kept and super()._pdf_anywhere(x)
 
     def _density_at_end(self, x: Number) -> Number:
         return self._law._pdf_anywhere(x) / self._kept
 
     def _pmf_anywhere(self, x: Number) -> Number:
-        return self._law._pmf_anywhere(x) / self._kept * (self.lower <= x <= self.upper)
+        is_inside = self._ends[0] <= x <= self._ends[1]
+        return self._given(self._law._pmf_anywhere(x)) if is_inside else ZERO
+
+    @cached_property
+    def _is_high(self) -> bool:
+        """Whether the range lies in the upper half, where the law's sf loses fewer digits."""
+        return is_evidently_positive(self._law._below(self._ends[0]) - HALF)
 
     def _cdf(self, x: Number) -> Number:
-        return (self._law._cdf(x) - self._before) / self._kept
+        law, start = self._law, self._ends[0]
+        head = law._from(start) - law._sf(x) if self._is_high else law._cdf(x) - law._below(start)
+        return self._given(head)
 
     def _sf(self, x: Number) -> Number:
-        return (self._law._sf(x) - self._after) / self._kept
+        law, stop = self._law, self._ends[1]
+        if is_evidently_positive(HALF - law._cdf_anywhere(stop)):
+            return self._given(law._cdf_anywhere(stop) - law._cdf(x))
+        return self._given(law._sf(x) - law._sf_anywhere(stop))
 
     def _quantile(self, p: Number, upper: bool) -> Number:
-        return self._law._quantile((self._after if upper else self._before) + p * self._kept, upper)
+        law, (start, stop) = self._law, self._ends
+        if is_evidently_positive(p - HALF):
+            p, upper = 1 - p, not upper
+        if upper:
+            level = law._sf_anywhere(stop) + p * self._kept
+            other = law._cdf_anywhere(stop) - p * self._kept
+        else:
+            level, other = law._below(start) + p * self._kept, law._from(start) - p * self._kept
+        if is_evidently_positive(level - HALF):
+            level, upper = other, not upper
+        return law._quantile_anywhere(level, upper)
 
-    def _partial_moment(self, order: int, lower: Number, upper: Number) -> Number:
-        return self._law._partial_moment(order, lower, upper) / self._kept
+    def _quantile_estimate(self, p: Number, upper: bool) -> Number:
+        return rough(self._quantile(p, upper))
+
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
+        centre = self._centre() if order == 1 and (lower, upper) == self._ends else None
+        if centre is not None and not is_infinite(lower):
+            return centre
+        if (
+            self._kept
+            and same(lower, -upper)
+            and order % 2 == 1
+            and same(self._law._centre(), ZERO)
+            and not is_infinite(lower)
+        ):
+            return ZERO
+        return self._given(self._law._partial_moment(order, lower, upper))
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
-        return self._law._expect(function, lower, upper) / self._kept
+        return self._given(self._law._expect(function, lower, upper))
+
+    def _draw(self, rng: Generator, count: int) -> Any:
+        import numpy as np
+
+        from refbayes.distributions import inversion
+
+        if self._equivalent:
+            return self._equivalent._draw(rng, count)
+        if self.has_atoms:
+            return inversion.from_masses(self, rng, count)
+        (start, stop), kept = map(estimate, self._ends), estimate(self._kept)
+        if not (kept > 0.1 and stop - start > 1e-9 * min(abs(start), abs(stop), 1e300)):
+            return inversion.from_density(self, rng, count)
+        found = np.empty(0)
+        while len(found) < count:
+            draws = self._law._draw(rng, min(int((count - len(found)) / kept) + 16, 2**22))
+            found = np.concatenate([found, draws[(start <= draws) & (draws <= stop)]])
+        return found[:count]
+
+
+def _scaled(function: Callable[[Number], Number], kept: Number, x: Number) -> Number:
+    return function(x) / kept

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
-from refbayes.exact import Number, log, number, positive
+from refbayes.distributions.univariate import Order
+from refbayes.exact import Number, Stretch, log, number, positive
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -28,11 +29,20 @@ class Uniform(Continuous):
     def var(self) -> Number:
         return self._width**2 / 12
 
-    def _partial_moment(self, order: int, lower: Number, upper: Number) -> Number:
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         return (upper ** (order + 1) - lower ** (order + 1)) / ((order + 1) * self._width)
 
     def entropy(self) -> Number:
         return log(self._width)
+
+    def _stretches(self) -> list[Stretch]:
+        return [Stretch(self.lower, self.upper, 0, self._density)]
+
+    def _centre(self) -> Number:
+        return (self.lower + self.upper) / 2
+
+    def _mirror(self, centre: Number) -> Uniform:
+        return Uniform(2 * centre - self.upper, 2 * centre - self.lower)
 
     def _density(self, x: Number) -> Number:
         return 1 / self._width
@@ -44,4 +54,6 @@ class Uniform(Continuous):
         return self.upper - p * self._width if upper else self.lower + p * self._width
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return rng.uniform(float(self.lower), float(self.upper), count)
+        from refbayes.distributions import draws
+
+        return draws.located(self.lower, self._width, rng.random(count))

@@ -7,16 +7,25 @@ variable; other layers use those too.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from refbayes.distributions.base import Distribution
+from refbayes.distributions.density_regions import density_modes, density_region
+from refbayes.distributions.mass_regions import Slope, slope_modes, slope_region
+from refbayes.distributions.symmetry import Parts, same
 from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import (
     HALF,
+    INFINITY,
     ONE,
     ZERO,
     Number,
+    Rational,
+    Run,
+    Stretch,
     brief,
     each,
     extended,
@@ -24,9 +33,17 @@ from refbayes.exact import (
     is_evidently_positive,
     is_infinite,
     is_open,
+    limit,
     log,
+    maximum,
+    minimum,
+    monotone_stretches,
+    polynomial_coefficients,
     probability,
+    rough,
+    sign,
     sqrt,
+    total,
     where,
 )
 
@@ -44,6 +61,14 @@ def check_order(order: int) -> int:
     if order > MAX_ORDER:
         raise TooLarge(f"order is {brief(order)}, past the limit of {MAX_ORDER:,} for this moment")
     return order
+
+
+def shifted_moment(order: int, shift: Number, moment: Callable[[int], Number]) -> Number:
+    """The moment of X + shift, from those of X. The highest is asked for first."""
+    if same(shift, ZERO):
+        return moment(order)
+    orders = range(check_order(order), -1, -1)
+    return total(moment(k) * math.comb(order, k) * shift ** (order - k) for k in orders)
 
 
 class Univariate(Distribution):
@@ -126,15 +151,100 @@ class Univariate(Distribution):
 
     def expect(self, function: Callable[[Number], Any]) -> Number:
         """The mean of function(X), for a function that is written with refbayes's numbers."""
+        if self.is_proper and (coefficients := polynomial_coefficients(function)) is not None:
+            # The highest order first, since it is the first to be missing.
+            terms = reversed(list(enumerate(coefficients)))
+            return total(c * self.moment(k) for k, c in terms if not same(c, ZERO))
         return self._expect(function, *self.support())
 
     def modes(self) -> list[Any]:
         """Every maximum of the density or mass that is not proved lower than another."""
-        raise NotImplementedError
+        if not self.has_atoms:
+            return density_modes(self)
+        if (slopes := self._slopes()) is not None:
+            return slope_modes(self, slopes)
+        from refbayes.distributions.tables import tabulated
 
-    def hpd(self, level: Any) -> list[tuple[Number, Number]]:
-        """The region of highest density that holds `level` of the mass, as intervals."""
-        raise NotImplementedError
+        return tabulated(self, ZERO).modes()
+
+    def hpd(self, level: Any) -> Any:
+        """The region of highest density that holds `level` of the mass, as a list of intervals.
+
+        With masses it is the likeliest values, ties and all, that hold at least `level`.
+        """
+
+        def region(item: Any) -> list[Any]:
+            share = probability(item, "level")
+            return self._region(share) if share else [(x, x) for x in self.modes()]
+
+        return each(region, level)
+
+    def _region(self, level: Number) -> list[Any]:
+        """For a level above zero."""
+        if not self.has_atoms:
+            return density_region(self, level)
+        if level < 1 and (slopes := self._slopes()) is not None:
+            return slope_region(self, slopes, level)
+        from refbayes.distributions.tables import table_region
+
+        return table_region(self, level)
+
+    def _stretches(self) -> list[Stretch]:
+        """Where the density rises, falls and is flat. A family knows this in closed form."""
+        return monotone_stretches(self._density, *self.support())
+
+    def _turning_at(self, turn: Number, sign: int = 1) -> list[Stretch]:
+        """The stretches of a density that goes one way up to a point, and then the other."""
+        (lower, upper), density = self.support(), self._density
+        both = Stretch(lower, turn, sign, density), Stretch(turn, upper, -sign, density)
+        return [stretch for stretch in both if not same(stretch.start, stretch.stop)]
+
+    @cached_property
+    def _monotone(self) -> list[Stretch]:
+        stretches = self._stretches()
+        turns = [i for i in range(1, len(stretches)) if stretches[i - 1].sign != stretches[i].sign]
+        # A symmetric density's middle turn is its centre.
+        if len(turns) % 2 and (centre := self._centre()) is not None:
+            i = turns[len(turns) // 2]
+            stretches[i - 1] = stretches[i - 1]._replace(stop=centre)
+            stretches[i] = stretches[i]._replace(start=centre)
+        return stretches
+
+    def _slopes(self) -> list[Slope] | None:
+        """Where the masses rise and fall, in order, if that is known."""
+        return None
+
+    def _all_runs(self, factor: Number) -> list[Run] | None:
+        """The masses times a factor, if they are ratios of gamma functions."""
+        return None
+
+    def _compare_masses(self, j: Number, k: Number) -> int:
+        return sign(self._pmf_anywhere(j) - self._pmf_anywhere(k))
+
+    def _log_masses(self, lower: Number, upper: Number) -> Any:
+        """For draws: floats for the whole numbers in a range, up to a constant, if cheap."""
+        return None
+
+    def _centre(self) -> Number | None:
+        """The point about which it is symmetric, if that is known."""
+        return None
+
+    def _mirror(self, centre: Number) -> Univariate | None:
+        """The law of 2 centre - X, if its family has it."""
+        return self if same(self._centre(), centre) else None
+
+    def _leaves(self) -> Parts:
+        """It as a mixture of parts that are not mixtures."""
+        return [(ONE, self)]
+
+    def _support_within(self, lower: Number, upper: Number) -> tuple[Number, Number] | None:
+        """The ends of the mass that lies in a closed range, if there is any."""
+        start, stop = maximum(lower, self.support()[0]), minimum(upper, self.support()[1])
+        return (start, stop) if start < stop else None
+
+    def _quantile_estimate(self, p: Number, upper: bool) -> Number:
+        """Near a quantile, with no proof."""
+        return rough(self._quantile(p, upper))
 
     def _density(self, x: Number) -> Number:
         raise NotImplementedError
@@ -178,7 +288,7 @@ class Univariate(Distribution):
         return self._density_at_end(x) if x in (lower, upper) else ZERO
 
     def _density_at_end(self, x: Number) -> Number:
-        return self._density(x)
+        return limit(self._density, x, 1 if x == self.support()[0] else -1)
 
     def _cdf_anywhere(self, x: Number) -> Number:
         return self._extend(self._cdf, x, ZERO, ONE)
@@ -202,19 +312,28 @@ class Univariate(Distribution):
         """P(X < x)."""
         return self._cdf_anywhere(x) - self._pmf_anywhere(x)
 
+    def _from(self, x: Number) -> Number:
+        """P(X >= x)."""
+        return self._sf_anywhere(x) + self._pmf_anywhere(x)
+
     def _between(self, lower: Number, upper: Number) -> Number:
         """P(lower <= X <= upper), from the tail in which it loses least to cancellation."""
         below = self._below(lower)
         if is_evidently_positive(below - HALF):
-            return self._sf_anywhere(lower) + self._pmf_anywhere(lower) - self._sf_anywhere(upper)
+            return self._from(lower) - self._sf_anywhere(upper)
         return self._cdf_anywhere(upper) - below
 
     def _quantile_anywhere(self, p: Number, upper: bool) -> Number:
         if not is_open(p) and p in (0, 1):
             return self.support()[(p == 1) != upper]
+        if isinstance(p, Rational) and p == HALF and (centre := self._centre()) is not None:
+            if not self.has_atoms and is_open(centre):
+                return centre
+            if (half := self._support_within(-INFINITY, centre)) is not None:
+                return half[1]
         return self._quantile(p, upper)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        import numpy as np
+        from refbayes.distributions import inversion
 
-        return np.array([float(self.ppf(u + 2**-54)) for u in map(extended, rng.random(count))])
+        return inversion.from_density(self, rng, count)

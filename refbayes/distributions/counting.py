@@ -1,0 +1,166 @@
+"""What the classical counting distributions share: masses that are ratios of gamma functions.
+
+For each of them the sign of P(k + 1) - P(k) is that of a straight line in k, so the masses turn
+at most once; and weighting by k (k - 1) ... (k - j + 1) gives another of the same family.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.mass_regions import Slope
+from refbayes.distributions.univariate import Order, check_order
+from refbayes.errors import Undefined
+from refbayes.exact import (
+    ONE,
+    ZERO,
+    GammaRatio,
+    Number,
+    Run,
+    entropy_series,
+    estimate,
+    is_infinite,
+    is_open,
+    log,
+    number,
+    product,
+    sign,
+    total,
+    weighted_series,
+)
+
+# Up to this many values, a sum is written out, and so is a fraction if its terms are.
+_FEW_VALUES = 1_000
+_NEIGHBOURS = 8
+_LONGEST_SUM = 200_000
+
+
+def _stirling_row(order: int) -> list[int]:
+    """The coefficients that turn factorial moments into the moment of this order."""
+    row = [1]
+    for _ in range(check_order(order)):
+        row = [a + j * b for j, (a, b) in enumerate(zip([0, *row], [*row, 0], strict=True))]
+    return row
+
+
+class Counting(Discrete):
+    def _proportions(self) -> GammaRatio:
+        """What the masses are proportional to, where there are two or more."""
+        raise NotImplementedError
+
+    def _factorial_moment(self, order: int) -> Number:
+        """The mean of X (X - 1) ... (X - order + 1), for an order within the support."""
+        raise NotImplementedError
+
+    def _weighted(self, order: int) -> Discrete:
+        """The law of X - order, once the masses are weighted as in the factorial moment."""
+        raise NotImplementedError
+
+    def _expanded(self, order: int, share: Callable[[int], Number]) -> Number:
+        row, top = _stirling_row(order), self.support()[1]
+        orders = [j for j in range(order, -1, -1) if row[j] and j <= top]
+        return total(row[j] * self._factorial_moment(j) * share(j) for j in orders)
+
+    def _moment(self, order: int) -> Number:
+        return self._expanded(order, lambda j: ONE)
+
+    def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
+        if isinstance(order, int) and not upper - lower < _FEW_VALUES:
+            try:
+                return self._expanded(
+                    order, lambda j: self._weighted(j)._between(lower - j, upper - j)
+                )
+            except Undefined:
+                if is_infinite(upper):
+                    raise
+        return self._expect(lambda x: x**order, lower, upper)
+
+    def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
+        if upper - lower < _FEW_VALUES:
+            return super()._expect(function, lower, upper)
+        return weighted_series(self._runs(lower, upper, ONE), function)
+
+    def _entropy_within(self, lower: Number, upper: Number, kept: Number) -> Number:
+        if upper - lower < _FEW_VALUES:
+            return super()._entropy_within(lower, upper, kept)
+        if not any(map(self._rise, (ZERO, ONE))):
+            return log(upper - lower + 1)
+        return entropy_series(self._runs(lower, upper, 1 / kept))
+
+    def _runs(self, lower: Number, upper: Number, factor: Number) -> list[Run]:
+        """The masses in a range, times a factor."""
+        return [
+            Run(
+                self._proportions(),
+                start,
+                away,
+                None if is_infinite(length) else int(length),
+                factor * self._mass(number(start)),
+            )
+            for start, away, length in self._slopes_within(lower, upper)
+        ]
+
+    def _is_long_sum(self, count: Number) -> bool:
+        """Whether a tail of so many terms is too long to add one by one."""
+        return count > _LONGEST_SUM and not any(map(is_open, self.parameters.values()))
+
+    def _summed(self, lower: Number, upper: Number) -> Number:
+        return weighted_series(self._runs(lower, upper, ONE), lambda k: 1)
+
+    def _all_runs(self, factor: Number) -> list[Run]:
+        return self._runs(*self.support(), factor)
+
+    def _rise(self, k: Number) -> Number:
+        up, down = self._proportions().step(k)
+        return up - down  # type: ignore[no-any-return]
+
+    def _slopes(self) -> list[Slope]:
+        return self._slopes_within(*self.support())
+
+    def _slopes_within(self, lower: Number, upper: Number) -> list[Slope]:
+        if lower == upper:
+            return [Slope(int(lower), 1, ONE)]
+        first = self._rise(ZERO)
+        change = self._rise(ONE) - first
+        # The turn is the first k from which the masses go the second way.
+        turn = -first / change if change else upper if first > 0 else lower
+        turn = lower if turn <= lower else upper if turn >= upper else number(math.ceil(turn))
+        before, after = turn - lower + 1, upper - turn
+        if change > 0:
+            slopes = [Slope(int(lower), 1, before), Slope(int(upper), -1, after)]
+        else:
+            slopes = [Slope(int(turn), -1, before), Slope(int(turn) + 1, 1, after)]
+        return [slope for slope in slopes if slope.length]
+
+    def _compare_masses(self, j: Number, k: Number) -> int:
+        """Ties are settled in fractions where they can be, since the masses may be very long."""
+        if j == k or ((centre := self._centre()) is not None and j + k == 2 * centre):
+            return 0
+        if j > k:
+            return -self._compare_masses(k, j)
+        if k - j <= _NEIGHBOURS:
+            ups, downs = zip(
+                *(self._proportions().step(j + i) for i in range(int(k - j))), strict=True
+            )
+            return sign(product(downs) - product(ups))
+        if not any(map(self._rise, (ZERO, ONE))):
+            return 0
+        return sign(self._mass(j) - self._mass(k))
+
+    def _log_masses(self, lower: Number, upper: Number) -> Any:
+        import numpy as np
+
+        if lower == upper:
+            return np.zeros(1)
+        z, tops, bottoms = self._proportions()
+        steps = np.arange(int(upper - lower))
+        logs = np.full(len(steps), estimate(log(z)))
+        for side, gammas in ((1, tops), (-1, bottoms)):
+            for a, s in gammas:
+                # Each argument is measured from the end at which it is least.
+                least = estimate(a + lower if s > 0 else a - upper)
+                logs += side * s * np.log(least + steps[::s])
+        return np.concatenate([[0], np.cumsum(logs)])

@@ -1,0 +1,255 @@
+"""The modes and highest-density regions of a density, from its monotone stretches."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from refbayes.distributions.symmetry import same
+from refbayes.errors import Undecided, Undefined
+from refbayes.exact import (
+    HALF,
+    ONE,
+    ZERO,
+    Number,
+    Stretch,
+    bounds,
+    brief,
+    is_infinite,
+    is_open,
+    limit,
+    maximum,
+    minimum,
+    not_proved_smaller,
+    rough,
+    solve,
+    total,
+)
+
+if TYPE_CHECKING:
+    from refbayes.distributions.univariate import Univariate
+
+Interval = tuple[Number, Number]
+Kept = list[Interval | None]  # what a region holds of each stretch
+
+
+def _ends(stretch: Stretch) -> Interval:
+    """The end at which the density is lower, and then the other."""
+    return (stretch.stop, stretch.start) if stretch.sign < 0 else (stretch.start, stretch.stop)
+
+
+def _heights() -> Callable[[Stretch, Number], Number]:
+    """The density at an end of a stretch. Neighbours with one formula share the number."""
+    found: dict[tuple[int, int], Number] = {}
+
+    def height(stretch: Stretch, end: Number) -> Number:
+        key = id(stretch.function), id(end)
+        if key not in found:
+            inwards = 1 if end is stretch.start else -1
+            # A monotone density with a finite integral falls to zero.
+            found[key] = ZERO if is_infinite(end) else limit(stretch.function, end, inwards)
+        return found[key]
+
+    return height
+
+
+def density_modes(dist: Univariate) -> list[Number]:
+    stretches, height = dist._monotone, _heights()
+    if all(s.sign for s in stretches) and all(
+        _ends(s)[1] is _ends(stretches[0])[1] for s in stretches
+    ):
+        return [_ends(stretches[0])[1]]
+    best = not_proved_smaller({i: height(s, _ends(s)[1]) for i, s in enumerate(stretches)})
+    modes: list[Number] = []
+    for stretch in (stretches[index] for index in best):
+        if not stretch.sign:
+            raise Undefined(
+                f"{dist} has no single modes: its density is highest on the whole range from "
+                f"{brief(stretch.start)} to {brief(stretch.stop)}"
+            )
+        if not (modes and same(modes[-1], _ends(stretch)[1])):
+            modes.append(_ends(stretch)[1])
+    return modes
+
+
+def joined(parts: Kept) -> list[Interval]:
+    """Intervals in order, with those that meet made one."""
+    result: list[Interval] = []
+    for part in filter(None, parts):
+        if result and (
+            result[-1][1] is part[0]
+            or (not _is_open(result[-1][1], part[0]) and same(result[-1][1], part[0]))
+        ):
+            part = result.pop()[0], part[1]
+        result.append(part)
+    return result
+
+
+def _is_open(*numbers: Number) -> bool:
+    return any(map(is_open, numbers))
+
+
+class _Landscape:
+    """A density's stretches, ranked by the heights at their ends.
+
+    The region above a height keeps its form between one rank and the next.
+    """
+
+    def __init__(self, dist: Univariate, tail: Number) -> None:
+        self.dist, self.stretches, self.tail = dist, dist._monotone, tail
+        height = _heights()
+        ends = [[height(stretch, end) for end in _ends(stretch)] for stretch in self.stretches]
+        distinct = {id(h): h for h in (ZERO, *(h for pair in ends for h in pair))}
+        enclosures = {key: bounds(h, 25) for key, h in distinct.items()}
+        # Heights too close to order share a rank.
+        self.ranks: list[list[Number]] = []
+        rank, reached = {}, -ONE
+        for key in sorted(distinct, key=lambda key: enclosures[key][0]):
+            if enclosures[key][0] > reached:
+                self.ranks.append([])
+            self.ranks[-1].append(distinct[key])
+            rank[key], reached = len(self.ranks) - 1, max(reached, enclosures[key][1])
+        self.spans = [(rank[id(low)], rank[id(high)]) for low, high in ends]
+
+    def crossing(self, rank: float) -> list[int]:
+        return [index for index, (low, high) in enumerate(self.spans) if low < rank < high]
+
+    def kept(self, rank: float, edge: Callable[[Stretch], Number]) -> Kept:
+        """The region above a rank, where `edge` gives its end on each stretch that crosses it."""
+        result: Kept = []
+        for stretch, (low, high) in zip(self.stretches, self.spans, strict=True):
+            if low < rank < high:
+                x = edge(stretch)
+                result.append((x, stretch.stop) if stretch.sign > 0 else (stretch.start, x))
+            else:
+                result.append((stretch.start, stretch.stop) if low >= rank else None)
+        return result
+
+    def outside(self, kept: Kept) -> Number:
+        dist = self.dist
+
+        def cdf(x: Number) -> Number:
+            return dist._cdf(x) if is_open(x) else dist._cdf_anywhere(x)
+
+        if not (region := joined(kept)):
+            return ONE
+        gaps = (cdf(right[0]) - cdf(left[1]) for left, right in pairwise(region))
+        last = region[-1][1]
+        return total(
+            [cdf(region[0][0]), *gaps, dist._sf(last) if is_open(last) else dist._sf_anywhere(last)]
+        )
+
+    def guess(self, stretch: Stretch) -> Number:
+        """A point inside a stretch, near where a region of a single peak would end."""
+        x = self.dist._quantile_estimate(self.tail / 2, stretch.sign < 0)
+        if bounds(stretch.start)[1] < x < bounds(stretch.stop)[0]:
+            return x
+        if is_infinite(stretch.start) or is_infinite(stretch.stop):
+            return rough(_ends(stretch)[1] - stretch.sign)
+        return rough((stretch.start + stretch.stop) / 2)
+
+    def at_height(self, height: Number) -> Callable[[Stretch], Number]:
+        return lambda s: solve(
+            s.function, height, s.start, s.stop, guess=self.guess(s), decreasing=s.sign < 0
+        )
+
+    def flats(self, rank: int) -> list[int]:
+        return [i for i, span in enumerate(self.spans) if span == (rank, rank)]
+
+    def region(self) -> Kept:
+        @cache
+        def at_rank(rank: int) -> tuple[Kept, Number, Number]:
+            """The region from a rank up, and the mass outside it with and without its flats."""
+            kept = self.kept(rank, self.at_height(self.ranks[rank][0]))
+            flats = self.flats(rank)
+            steep: Kept = [None if i in flats else part for i, part in enumerate(kept)]
+            least = self.outside(kept)
+            return kept, least, self.outside(steep) if flats else least
+
+        ranks = range(1, len(self.ranks) - 1)
+        rank = 1 + bisect.bisect_left(ranks, True, key=lambda r: self.tail <= at_rank(r)[2])
+        if rank in ranks or self.flats(rank):
+            kept, least, most = at_rank(rank)
+            if self.tail >= least:
+                if not self.is_level(rank) or any(self.stretches[i].sign for i in self.flats(rank)):
+                    raise Undecided(
+                        f"the region of {self.dist} ends among heights too close to order"
+                    )
+                return (
+                    self.trimmed(kept, rank, (self.tail - least) / (most - least))
+                    if self.flats(rank)
+                    else kept
+                )
+        return self.below_rank(rank)
+
+    def is_level(self, rank: int) -> bool:
+        return all(same(height, self.ranks[rank][0]) for height in self.ranks[rank])
+
+    def trimmed(self, kept: Kept, rank: int, share: Number) -> Kept:
+        """Each flat at a rank loses a share, away from any higher neighbour that it touches."""
+        flats, result = self.flats(rank), list(kept)
+        level: Kept = [part if i in flats else None for i, part in enumerate(kept)]
+        steep = [part for i, part in enumerate(kept) if part and i not in flats]
+        for start, stop in joined(level):
+            members = [i for i in flats if start <= self.stretches[i].start < stop]
+            left = any(same(part[1], start) for part in steep)
+            right = any(same(part[0], stop) for part in steep)
+            loss, middle = share * (stop - start), (start + stop) / 2
+            if left and right:
+                parts = [(start, middle - loss / 2), (middle + loss / 2, stop)]
+            else:
+                shift = loss * (HALF if left == right else right)
+                parts = [(start + shift, stop + shift - loss)]
+            for index in members:
+                result[index] = None
+            result += parts if share != 1 else []
+        return [*sorted(filter(None, result))]
+
+    def below_rank(self, rank: int) -> Kept:
+        """The region whose height lies between a rank and the one below."""
+        between, dist = rank - 0.5, self.dist
+        crossing = [self.stretches[index] for index in self.crossing(between)]
+        floor, ceiling = maximum(self.ranks[rank - 1]), minimum(self.ranks[rank])
+        if len(crossing) == 1 or (len(crossing) == 2 and dist._centre() is not None):
+            # Each edge gives up the same mass, so it is a quantile.
+            each = (self.tail - self.outside(self.kept(between, lambda s: _ends(s)[0]))) / len(
+                crossing
+            )
+
+            @cache
+            def edge(index: int) -> Number:
+                s = crossing[index]
+                before = dist._cdf_anywhere(s.start) if s.sign > 0 else dist._sf_anywhere(s.stop)
+                return dist._quantile_anywhere(before + each, upper=s.sign < 0)
+
+            kept = self.kept(between, lambda s: edge(0 if s is crossing[0] else 1))
+            found = lambda: crossing[0].function(edge(0))  # noqa: E731
+        else:
+            height = solve(
+                lambda h: self.outside(self.kept(between, self.at_height(h))),
+                self.tail,
+                floor,
+                ceiling,
+                guess=rough(total(s.function(self.guess(s)) for s in crossing) / len(crossing)),
+            )
+            kept, found = self.kept(between, self.at_height(height)), lambda: height
+        if not (self.is_level(rank - 1) and self.is_level(rank)) and not floor < found() < ceiling:
+            raise Undecided(f"the region of {dist} ends among heights too close to order")
+        return kept
+
+
+def density_region(dist: Univariate, level: Number) -> list[Interval]:
+    """For a level above zero."""
+    stretches = dist._monotone
+    if level == 1:
+        return joined([s[:2] for s in stretches if s.sign or s.function(s.start)])
+    signs, tail = [s.sign for s in stretches], 1 - level
+    if signs == [1] or signs == [-1]:
+        edge = dist._quantile_anywhere(tail, upper=signs == [-1])
+        return [(edge, stretches[0].stop) if signs == [1] else (stretches[0].start, edge)]
+    if signs == [1, -1] and dist._centre() is not None:
+        return [dist.interval(level)]
+    return joined(_Landscape(dist, tail).region())
