@@ -143,6 +143,13 @@ def test_a_margin_between_exponentials():
     assert encloses(found, reference.precisely(lambda: 3 * mpmath.exp(-2) / 5))
 
 
+@pytest.mark.spec("CMP-GREATER")
+def test_an_endless_count_against_a_finite_one():
+    waiting, coin = rb.NegativeBinomial(1, HALF), rb.Finite([0, 1])
+    assert exactly(rb.prob_greater(waiting, coin), Fraction(3, 8))
+    assert exactly(rb.prob_greater(coin, waiting), Fraction(1, 4))
+
+
 @pytest.mark.spec("CMP-GREATER", "CMP-BEST")
 def test_symmetry_gives_fractions():
     jeffreys, odd = rb.Beta("1/2", "1/2"), rb.Beta("1000001/2", "7/3")
@@ -152,6 +159,10 @@ def test_symmetry_gives_fractions():
         assert exactly(rb.prob_greater(a, b), HALF)
     assert exactly(rb.prob_greater(rb.Normal(3, sd=2), rb.Normal(1, sd=7), by=2), HALF)
     assert all(exactly(found, Fraction(1, 3)) for found in rb.prob_best([odd] * 3))
+    humps = rb.Mixture([rb.Normal(-1, sd=1), rb.Normal(1, sd=1)])
+    assert exactly(rb.prob_greater(humps, rb.Normal(0, sd=2)), HALF)
+    assert exactly(rb.prob_best([jeffreys, HALF, jeffreys])[0], Fraction(3, 8))
+    assert exactly(rb.expected_loss(rb.Beta("1/2", "3/2"), rb.Beta(1, 1)), Fraction(5, 16))
     assert rb.prob_best({"only": odd}) == {"only": 1}
 
 

@@ -56,7 +56,7 @@ def unbiased_estimate(experiment: Any, outcome: Any) -> Number:
 
 
 def confidence_interval(
-    experiment: Any, outcome: Any, level: Any = "0.95", *, alternative: Any = "two-sided"
+    experiment: Any, outcome: Any, level: Any = "0.95", alternative: Any = "two-sided"
 ) -> tuple[Number, Number]:
     """Every θ that neither one-sided test rejects at (1 - level) / 2.
 

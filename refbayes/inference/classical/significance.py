@@ -43,7 +43,7 @@ def unsupported(experiment: Any) -> Exception:
 
 
 def p_value(
-    experiment: Any, outcome: Any, *, null: Any = None, alternative: Any = "two-sided"
+    experiment: Any, outcome: Any, null: Any = None, alternative: Any = "two-sided"
 ) -> Number:
     """The chance, if θ = null, of an outcome at least as extreme as the one seen.
 

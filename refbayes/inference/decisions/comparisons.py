@@ -9,12 +9,13 @@ from typing import Any
 
 from refbayes.distributions import Beta, Gamma, Normal, PointMass, StudentT, Uniform
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import TooLarge
+from refbayes.errors import TooLarge, Undefined
 from refbayes.exact import (
     HALF,
     ONE,
     ZERO,
     Number,
+    Rational,
     derivative,
     estimate,
     integral,
@@ -23,12 +24,14 @@ from refbayes.exact import (
     is_infinite,
     number,
     product,
+    simplified,
     total,
 )
 from refbayes.inference.decisions import races
 from refbayes.inference.decisions.arms import (
     atoms,
     cdf_within,
+    is_countable,
     parts,
     proper,
     sf_within,
@@ -81,7 +84,10 @@ def prob_greater(a: Any, b: Any, by: Any = 0) -> Number:
     a, b, margin = _arm(a, "a"), _arm(b, "b"), number(by, "by")
     if not margin and not a.has_atoms and a == b:
         return HALF
-    return _over_parts(partial(_exceeds, margin=margin), a, b)
+    chance = _over_parts(partial(_exceeds, margin=margin), a, b)
+    # In a symmetric mixture of normals, the tails cancel in pairs.
+    kinds = [type(part) for _, part in parts(a) + parts(b)]
+    return simplified(chance) if len(kinds) > 2 and set(kinds) <= {Normal, PointMass} else chance
 
 
 def _centre(dist: Univariate) -> Number | None:
@@ -93,11 +99,15 @@ def _centre(dist: Univariate) -> Number | None:
     return None
 
 
+def _below(dist: Univariate, value: Number) -> Number:
+    return dist._cdf_anywhere(value) - dist._pmf_anywhere(value)
+
+
 def _exceeds(a: Univariate, b: Univariate, margin: Number) -> Number:
-    if b.has_atoms:
+    if is_countable(b) or (b.has_atoms and not is_countable(a)):
         return total(chance * a.sf(value + margin) for value, chance in atoms(b))
     if a.has_atoms:
-        return total(chance * b.cdf(value - margin) for value, chance in atoms(a))
+        return total(chance * _below(b, value - margin) for value, chance in atoms(a))
     if isinstance(a, Normal) and isinstance(b, Normal):
         return Normal(a.loc - b.loc, variance=a.variance + b.variance)._sf(margin)
     if not margin:
@@ -128,25 +138,29 @@ def prob_best(arms: Any) -> Any:
     # Equal arms have equal chances, so each kind is worked out once, at its first place.
     kinds = [dists.index(dist) for dist in dists]
     leader = _leader(dists, kinds)
-    chances = {
-        kind: _is_best(dists[kind], dists[:kind] + dists[kind + 1 :])
-        for kind in set(kinds) - {leader}
-    }
-    if leader is not None:
-        rest = total(chances[kind] for kind in kinds if kind != leader)
-        chances[leader] = (1 - rest) / kinds.count(leader)
+
+    def directly(kind: int) -> Number:
+        return _is_best(dists[kind], dists[:kind] + dists[kind + 1 :])
+
+    chances = {kind: directly(kind) for kind in set(kinds) - {leader}}
+    rest = total(chances[kind] for kind in kinds if kind != leader)
+    # The leader takes what is left, unless that might be a difference too small to prove.
+    is_safe = isinstance(rest, Rational) or estimate(rest) < 0.999
+    chances[leader] = (1 - rest) / kinds.count(leader) if is_safe else directly(leader)
     result = [chances[kind] for kind in kinds]
     return dict(zip(arms, result, strict=True)) if isinstance(arms, Mapping) else result
 
 
-def _leader(dists: Sequence[Univariate], kinds: Sequence[int]) -> int | None:
-    """A kind of arm whose chance is far from zero, so that it may be taken as what is left."""
-    if len(set(kinds)) == 1:
-        return 0
-    smooth = [part for dist in dists for _, part in parts(dist)]
-    if not all(isinstance(part, Beta | Gamma | Normal) for part in smooth):
-        return None
-    return max(kinds, key=lambda kind: estimate(dists[kind].mean()))
+def _leader(dists: Sequence[Univariate], kinds: Sequence[int]) -> int:
+    """The arm that it saves most to leave out: one with a density, and likely to be the best."""
+
+    def promise(kind: int) -> tuple[bool, float]:
+        try:
+            return dists[kind].has_density, estimate(dists[kind].mean())
+        except Undefined:
+            return False, 0
+
+    return max(kinds, key=promise)
 
 
 def _is_best(dist: Univariate, rivals: Sequence[Univariate]) -> Number:
@@ -183,8 +197,7 @@ def _share_at(value: Number, rivals: Sequence[Univariate]) -> Number:
     """The mean share of first place that a value wins."""
     by_ties = [ONE]  # the chance that no rival is above it and so many equal it
     for rival in rivals:
-        equal = rival._pmf_anywhere(value)
-        below = rival._cdf_anywhere(value) - equal
+        below, equal = _below(rival, value), rival._pmf_anywhere(value)
         by_ties = [
             same * below + fewer * equal
             for same, fewer in zip([*by_ties, ZERO], [ZERO, *by_ties], strict=True)
@@ -205,7 +218,7 @@ def expected_loss(a: Any, b: Any) -> Number:
 
 
 def _shortfall(a: Univariate, b: Univariate) -> Number:
-    if a.has_atoms:
+    if a.has_atoms and not is_countable(b):
         return total(chance * mean_excess(b, value, above=True) for value, chance in atoms(a))
     if b.has_atoms:
         return total(chance * mean_excess(a, value, above=False) for value, chance in atoms(b))

@@ -68,6 +68,8 @@ def beta_shortfall(first: Beta, second: Beta) -> Number:
     """The mean of max(second - first, 0)."""
     a, b, c, d = first.a, first.b, second.a, second.b
     overlap = beta(a + c, b + d) / (beta(a, b) * beta(c, d))
+    if a + b + c + d <= _MOST_TERMS:
+        overlap = simplified(overlap)
     lead = second.mean() - first.mean()
     spread = overlap * (1 / (a + b) + 1 / (c + d))
     return lead * beta_exceeds(second, first) + spread if lead else spread
