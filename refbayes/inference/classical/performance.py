@@ -74,7 +74,8 @@ def _in_fixed_trials(holds: Callable[[int, int], Any], theta: Number, n: int) ->
         if kept
     ]
     return total(
-        law.cdf(run[-1]) - law.cdf(run[0] - 1) if len(run) > 1 else law.pmf(run[0]) for run in runs
+        law._between(number(run[0]), number(run[-1])) if len(run) > 1 else law.pmf(run[0])
+        for run in runs
     )
 
 

@@ -47,8 +47,8 @@ def tail(law: Discrete, seen: int, alternative: str) -> Number:
         return ONE
     peak, is_low = modes[0], seen < modes[0]
     near = tail(law, seen, "less" if is_low else "greater")
-    if isinstance(law, Binomial | Hypergeometric) and 2 * law.mean() == lower + upper:
-        return 2 * near  # it is symmetric
+    if law._centre() is not None:
+        return 2 * near
     opposite = _rare_above if is_low else _rare_below
     return near + opposite(law, law._mass(number(seen)), peak, guess=2 * peak - seen)
 

@@ -38,15 +38,11 @@ def ask(function: Callable[..., Any], name: str, takes: str, *arguments: Any) ->
 
 def parts(dist: Univariate) -> list[tuple[Number, Univariate]]:
     """The components with their weights, however deeply mixtures are nested."""
-    if not isinstance(dist, Mixture):
-        if dist.has_atoms and dist.has_density:
-            raise invalid("a distribution", dist, "a Mixture, since it has atoms and a density")
-        return [(ONE, proper(dist, "a component"))]
-    return [
-        (weight * share, part)
-        for weight, component in dist._parts
-        for share, part in parts(component)
-    ]
+    leaves = dist._leaves()
+    for _, leaf in leaves:
+        if leaf.has_atoms and leaf.has_density:
+            raise invalid("a distribution", leaf, "a Mixture, since it has atoms and a density")
+    return list(leaves)
 
 
 def is_countable(dist: Univariate) -> bool:

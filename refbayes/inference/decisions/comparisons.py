@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from refbayes.distributions import Beta, Gamma, Normal, PointMass, StudentT, Uniform
+from refbayes.distributions import Beta, Gamma, Normal, PointMass
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import TooLarge, Undefined
 from refbayes.exact import (
@@ -24,7 +24,6 @@ from refbayes.exact import (
     is_infinite,
     number,
     product,
-    simplified,
     total,
 )
 from refbayes.inference.decisions import races
@@ -82,32 +81,26 @@ def prob_greater(a: Any, b: Any, by: Any = 0) -> Number:
     Fraction(353687, 380190)
     """
     a, b, margin = _arm(a, "a"), _arm(b, "b"), number(by, "by")
-    if not margin and not a.has_atoms and a == b:
+    if _is_even(a, b, margin):
         return HALF
-    chance = _over_parts(partial(_exceeds, margin=margin), a, b)
-    # In a symmetric mixture of normals, the tails cancel in pairs.
-    kinds = [type(part) for _, part in parts(a) + parts(b)]
-    return simplified(chance) if len(kinds) > 2 and set(kinds) <= {Normal, PointMass} else chance
+    return _over_parts(partial(_exceeds, margin=margin), a, b)
 
 
-def _centre(dist: Univariate) -> Number | None:
-    """The point about which a density is symmetric, for the families that can be."""
-    if isinstance(dist, Normal | StudentT):
-        return dist.loc
-    if isinstance(dist, Uniform) or (isinstance(dist, Beta) and dist.a == dist.b):
-        return dist.mean()
-    return None
-
-
-def _below(dist: Univariate, value: Number) -> Number:
-    return dist._cdf_anywhere(value) - dist._pmf_anywhere(value)
+def _is_even(a: Univariate, b: Univariate, margin: Number) -> bool:
+    """Whether A - B - margin has a density that is symmetric about zero."""
+    if a.has_atoms and b.has_atoms:
+        return False
+    first, second = a._centre(), b._centre()
+    if first is not None and second is not None:
+        return first == second + margin
+    return not margin and a == b
 
 
 def _exceeds(a: Univariate, b: Univariate, margin: Number) -> Number:
     if is_countable(b) or (b.has_atoms and not is_countable(a)):
         return total(chance * a.sf(value + margin) for value, chance in atoms(b))
     if a.has_atoms:
-        return total(chance * _below(b, value - margin) for value, chance in atoms(a))
+        return total(chance * b._below(value - margin) for value, chance in atoms(a))
     if isinstance(a, Normal) and isinstance(b, Normal):
         return Normal(a.loc - b.loc, variance=a.variance + b.variance)._sf(margin)
     if not margin:
@@ -115,8 +108,7 @@ def _exceeds(a: Univariate, b: Univariate, margin: Number) -> Number:
             return races.beta_exceeds(a, b)
         if isinstance(a, Gamma) and isinstance(b, Gamma):
             return races.gamma_exceeds(a, b)
-    first, second = _centre(a), _centre(b)
-    if first is not None and second is not None and first == second + margin:
+    if _is_even(a, b, margin):
         return HALF
     (start, stop), (lower, upper) = (end - margin for end in a.support()), b.support()
     lower, upper = max(lower, start), min(upper, stop)
@@ -181,8 +173,7 @@ def _beats_all(part: Univariate, rivals: Sequence[Univariate]) -> Number:
     def within(lower: Number, upper: Number) -> Number:
         cdfs = [cdf_within(rival, lower, upper) for rival in rivals]
         if not any(_spreads_over(rival, lower, upper) for rival in rivals):
-            mass = part._cdf_anywhere(upper) - part._cdf_anywhere(lower)
-            return mass * product(cdf(lower) for cdf in cdfs)
+            return part._between(lower, upper) * product(cdf(lower) for cdf in cdfs)
         return integral(lambda x: part._density(x) * product(cdf(x) for cdf in cdfs), lower, upper)
 
     return total(within(*ends) for ends in stretches(rivals, *part.support()))
@@ -197,7 +188,7 @@ def _share_at(value: Number, rivals: Sequence[Univariate]) -> Number:
     """The mean share of first place that a value wins."""
     by_ties = [ONE]  # the chance that no rival is above it and so many equal it
     for rival in rivals:
-        below, equal = _below(rival, value), rival._pmf_anywhere(value)
+        below, equal = rival._below(value), rival._pmf_anywhere(value)
         by_ties = [
             same * below + fewer * equal
             for same, fewer in zip([*by_ties, ZERO], [ZERO, *by_ties], strict=True)

@@ -33,8 +33,7 @@ def mean_excess(dist: Univariate, point: Number, above: bool) -> Number:
         beyond = (point >= upper) if above else (point <= lower)
         return ZERO if beyond else abs(dist.mean() - point)
     if above:
-        reached = dist._sf_anywhere(point) + dist._pmf_anywhere(point)
-        return dist._partial_moment(1, point, upper) - point * reached
+        return dist._partial_moment(1, point, upper) - point * dist._from(point)
     return point * dist._cdf_anywhere(point) - dist._partial_moment(1, lower, point)
 
 

@@ -65,7 +65,7 @@ class SuccessRule(Value):
     def _belief(self, dist: Univariate) -> Number:
         if self._is_above:
             return dist._sf_anywhere(self._threshold)
-        return dist._cdf_anywhere(self._threshold) - dist._pmf_anywhere(self._threshold)
+        return dist._below(self._threshold)
 
     @cached_property
     def _end(self) -> Number:
