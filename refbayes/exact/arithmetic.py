@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, cast
 from flint import arb, fmpq
 
 from refbayes.errors import Undefined
-from refbayes.exact import deciding, powers
+from refbayes.exact import balls, boxes, deciding, powers
 from refbayes.exact.balls import to_ball, to_fmpq
 from refbayes.exact.limits import EAGER_BITS, SHORT_BITS
 from refbayes.exact.number import MINUS_ONE, ONE, ZERO, Number, Rational, Real, rational
@@ -111,9 +111,13 @@ class Sum(Primitive):
 
 class Product(Primitive):
     def ball(self, *factors: Any) -> Any:
-        return functools.reduce(operator.mul, factors)
+        return functools.reduce(balls.times, factors)
 
-    box = envelope = ball
+    def box(self, *factors: Any) -> Any:
+        return functools.reduce(boxes.times, factors)
+
+    def envelope(self, *args: Envelope) -> Envelope:
+        return functools.reduce(operator.mul, args)
 
     def across(self, *args: Any) -> Any:
         return functools.reduce(functools.partial(spread, operator.mul), args)

@@ -75,6 +75,17 @@ def is_wide(ball: arb) -> bool:
     return bool(ball.rel_accuracy_bits() < 16)
 
 
+def times(x: arb, y: arb) -> arb:
+    """x * y. For two wide balls Arb's own product loses their signs."""
+    if (
+        x.rel_accuracy_bits() > 3
+        or y.rel_accuracy_bits() > 3
+        or not (x.is_finite() and y.is_finite())
+    ):
+        return x * y
+    return (x.lower() * y).union(x.upper() * y)
+
+
 def power(base: arb, exponent: arb) -> arb:
     """base ** exponent. Arb's own gives NaN for a base that touches zero, even when squared."""
     if not is_wide(base):

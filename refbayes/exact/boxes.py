@@ -25,6 +25,11 @@ def is_off_the_cut(z: acb) -> bool:
     return bool(z.real > 0 or z.imag > 0 or z.imag < 0)
 
 
+def times(z: acb, w: acb) -> acb:
+    a, b, c, d = z.real, z.imag, w.real, w.imag
+    return acb(balls.times(a, c) - b * d, a * d + b * c)
+
+
 def exp(z: acb) -> acb:
     real = z.real
     if not z.is_finite():

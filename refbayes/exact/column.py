@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from flint import arb, ctx
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 # Up to this length, each entry is simply built as its own closed form.
 _SHORT = 32
 _BATCH = 1_024
+_PROBES = (1, 4, 6, 9, 12)
 
 
 def check_length(count: int, what: str = "values") -> int:
@@ -34,11 +36,17 @@ def check_length(count: int, what: str = "values") -> int:
     return count
 
 
-def _is_cheap(sample: Number, count: int) -> bool:
-    """Whether `count` entries like this one are worth building as fractions."""
-    if not isinstance(sample, Rational):
+def _are_cheap(samples: Iterable[Number], count: int) -> bool:
+    """Whether `count` entries like these are worth building as fractions."""
+    fractions = list(itertools.takewhile(lambda x: isinstance(x, Rational), samples))
+    if len(fractions) < len(_PROBES):
         return False
-    return arithmetic.size(sample) <= 256 or count * arithmetic.size(sample) <= 2**22
+    bits = max(arithmetic.size(cast("Rational", x)) for x in fractions)
+    denominators = [cast("Rational", x).denominator for x in fractions]
+    # With a denominator each, a long column's sum is too long to be a fraction anyway.
+    if math.lcm(*denominators) > max(denominators) << 24:
+        return count * bits <= 2**18
+    return bits <= 256 or count * bits <= 2**22
 
 
 class Column:
@@ -62,6 +70,9 @@ class Column:
         check_length(len(items))
         if all(type(item) is int for item in items):
             return _Integers(Scaled(items))
+        if all(isinstance(item, float) for item in items) and all(map(math.isfinite, items)):
+            with contextlib.suppress(Unfit):
+                return _Integers(Scaled.of_floats(items))
         numbers = [inputs.number(item, name) for item in items]
         try:
             return _Integers(Scaled.of(numbers))
@@ -110,7 +121,7 @@ class Column:
         count = len(self)
         if count > 1 and any(column._is_lazy for column in columns):
             return lazy
-        if count <= _SHORT or all(_is_cheap(lazy[count * k // 7], count) for k in (1, 3, 6)):
+        if count <= _SHORT or _are_cheap((lazy[count * k // 13] for k in _PROBES), count):
             return Column.of(lazy[index] for index in range(count))
         return lazy
 

@@ -14,6 +14,7 @@ from refbayes.exact.primitive import Primitive
 
 if TYPE_CHECKING:
     from refbayes.exact.column import Column
+    from refbayes.exact.envelope import Envelope
     from refbayes.exact.formula import Writer
     from refbayes.exact.identities import Normaliser
     from refbayes.exact.normal_form import Form
@@ -73,6 +74,14 @@ class ColumnPolynomial(Primitive):
 
     def partial(self, node: Real, index: int) -> Number:
         return self._slopes.polynomial(node.args[0])
+
+    def envelope(self, *args: Envelope) -> Envelope:
+        [x], degree = args, len(self.column) - 1
+        if (span := x.range()).is_finite():
+            return x.constant(self.ball(span))
+        # Far out it is x**degree times the reversed polynomial of 1 / x.
+        reversed_one = arb_poly(self.column._enclosures()[::-1])
+        return x.power(arb(degree)) * x.constant(reversed_one(x.power(arb(-1)).range()))
 
     def source(self, writer: Writer, node: Real) -> str:
         terms = f"c * x**k for k, c in enumerate({self.column._named(writer)})"

@@ -111,9 +111,12 @@ class Envelope:
     def __pow__(self, exponent: Envelope) -> Envelope:
         if not isinstance(exponent, Constant):
             return (exponent * self.log()).exp()
-        power = exponent.factor
-        growth = self.growth and self.growth * exponent
-        return Envelope(self.reach, balls.power(self.factor, power), self.order * power, growth)
+        return self.power(exponent.factor)
+
+    def power(self, exponent: arb) -> Envelope:
+        growth = self.growth and self.growth * self.constant(exponent)
+        factor = balls.power(self.factor, exponent)
+        return Envelope(self.reach, factor, self.order * exponent, growth)
 
     def exp(self) -> Envelope:
         flat = self.flat()

@@ -26,7 +26,7 @@ def _method(op: Primitive) -> Callable[..., Any]:
     methods: dict[Primitive, Callable[..., Any]] = {
         arithmetic.AFFINE: op.ball,
         arithmetic.SUM: op.ball,
-        arithmetic.PRODUCT: op.ball,
+        arithmetic.PRODUCT: lambda *factors: functools.reduce(operator.mul, factors),
         powers.POWER: np.power,
         powers.EXP: np.exp,
         powers.LOG: np.log,

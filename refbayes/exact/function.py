@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from flint import acb, arb, ctx
@@ -12,7 +11,8 @@ from flint import acb, arb, ctx
 from refbayes.errors import InvalidInput, RefbayesError
 from refbayes.exact import arithmetic, graph, inputs
 from refbayes.exact.balls import BOX_NAN
-from refbayes.exact.number import FREE_VARIABLE_ADVICE, ONE, ZERO, Number, Real, is_open
+from refbayes.exact.number import FREE_VARIABLE_ADVICE, ONE, ZERO, Number, Real
+from refbayes.exact.plan import Plan, Shared
 from refbayes.exact.primitive import Primitive, Variable, spread
 
 if TYPE_CHECKING:
@@ -62,9 +62,9 @@ class Function:
         """The enclosure on real balls, at the current precision."""
         return self.program("balls", lambda op: op.ball, graph.enclose)
 
-    def across(self, *args: arb | list[arb]) -> list[arb]:
+    def across(self, *args: arb | list[arb], shared: Shared | None = None) -> list[arb]:
         """The enclosure in each row of some lists of narrow balls. The first must be a list."""
-        values = self.program("across", lambda op: op.across, graph.enclose)(*args)
+        values = self.program("across", lambda op: op.across, graph.enclose)(*args, shared=shared)
         if type(values) is not list:
             return [values] * len(args[0])
         if all(map(arb.is_finite, values)):
@@ -78,26 +78,8 @@ class Function:
         )
 
     @cached_property
-    def _plan(self) -> tuple[list[Number], list[tuple[Primitive, itemgetter[Any]]], int]:
-        """The constants, the steps, and the slot of the result. Equal terms share one slot."""
-
-        def name(x: Number) -> Hashable:
-            return id(x) if isinstance(x, Real) else x.as_integer_ratio()
-
-        args = [self.body, *(arg for node in self.nodes for arg in node.args)]
-        fixed = {name(x): x for x in args if not is_open(x)}
-        slots = {key: index for index, key in enumerate([*fixed, *self.parameters])}
-        first = len(slots)
-        steps: list[tuple[Primitive, itemgetter[Any]]] = []
-        for node in self.nodes:
-            places = tuple(slots[name(arg)] for arg in node.args)
-            key = (node.op, places) if places else node.op
-            if key not in slots:
-                slots[key] = first + len(steps)
-                lone = slice(places[0], places[0] + 1)
-                steps.append((node.op, itemgetter(*places) if places[1:] else itemgetter(lone)))
-            slots[id(node)] = slots[key]
-        return list(fixed.values()), steps, slots[name(self.body)]
+    def plan(self) -> Plan:
+        return Plan(self)
 
     def program(
         self,
@@ -108,16 +90,7 @@ class Function:
         """A straight-line program that applies each primitive's `method`, kept under `name`."""
         if name in self._programs and self._programs[name][0] == ctx.prec:
             return self._programs[name][1]
-        fixed, plan, last = self._plan
-        constants = [constant(x) for x in fixed]
-        steps = [(method(op), fetch) for op, fetch in plan]
-
-        def run(*args: Any) -> Any:
-            values = [*constants, *args]
-            for apply, fetch in steps:
-                values.append(apply(*fetch(values)))
-            return values[last]
-
+        run = self.plan.program(method, constant)
         self._programs[name] = ctx.prec, run
         return run
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from flint import arb, ctx
+from flint import acb, arb, ctx
 
 from refbayes.exact import balls, deciding, graph, inputs, powers
 from refbayes.exact.balls import NAN
-from refbayes.exact.function import Binder, Function, traced
-from refbayes.exact.leading import with_leading_power
+from refbayes.exact.function import Binder, Function, closed_form, traced
+from refbayes.exact.leading import DISTANCE, seen_from
 from refbayes.exact.number import ZERO, Number, Real, is_infinite, is_open
 from refbayes.exact.polynomial_integrals import polynomial_integral
 from refbayes.exact.quadrature import Integrand, Panel, Tail, integrate
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # The size of polynomial that is integrated exactly at once: a degree of 2,500 or so.
 _POLYNOMIAL_BITS = 2**24
+_STRIPS = 16
 
 
 class _End:
@@ -31,20 +32,19 @@ class _End:
 
     def __init__(self, function: Function, end: Number, inwards: int) -> None:
         self.end, self.inwards = end, inwards
-        u, *given = map(graph.variable, function.parameters)
+        if DISTANCE in function.parameters:  # it lies inside another integral that is seen so
+            function = closed_form(function, len(function.parameters))
+        self.parameters = (DISTANCE, *function.parameters[1:])
+        self.order, self.rest = seen_from(function, end, inwards)
+        self.plain = Integrand(self._times_power(self.order))
 
-        def seen_from(u: Number) -> Number:
-            if is_infinite(end):
-                return function(-inwards / u, *given) / u**2
-            return function(end + inwards * u, *given)
-
-        self.plain = Integrand(with_leading_power(Function(function.parameters, seen_from(u))))
+    def _times_power(self, order: Number) -> Function:
+        return Function(self.parameters, graph.variable(DISTANCE) ** order * self.rest)
 
     @cached_property
     def near_zero(self) -> Function:
         """The integrand times u, so that an order of 1e-300 is not left as a difference."""
-        parameters, body = self.plain.function.parameters, self.plain.function.body
-        return with_leading_power(Function(parameters, body * graph.variable(parameters[0])))
+        return self._times_power(self.order + 1)
 
     @cached_property
     def stretched(self) -> Integrand:
@@ -88,6 +88,20 @@ class Integral(Binder):
     def __init__(self, function: Function, lower: Number | None, upper: Number | None) -> None:
         super().__init__(function)
         self.ends = lower, upper  # None where a limit has a free variable
+
+    @property
+    def box(self) -> Callable[..., acb] | None:  # type: ignore[override]
+        """With a free limit, the derivative gives a better bound."""
+        is_plain = all(end is not None and not is_infinite(end) for end in self.ends)
+        return self._riemann_box if is_plain else None
+
+    def _riemann_box(self, lower: acb, upper: acb, *given: acb) -> acb:
+        """Crude, but it proves the integral analytic in its parameters, so that integrals nest."""
+        if all(box.imag.is_zero() for box in given):
+            return acb(self.ball(lower.real, upper.real, *(box.real for box in given)))
+        at, step = self.function.boxes(), (upper - lower) / _STRIPS
+        strips = (lower + step * (balls.UNIT + k) for k in range(_STRIPS))
+        return step * sum(at(strip, *given) for strip in strips)
 
     @cached_property
     def _integrand(self) -> Integrand:

@@ -177,14 +177,15 @@ class Real(_Exact):
     has none, it is known to be a finite real number.
     """
 
-    __slots__ = ("args", "best", "free", "op")
+    __slots__ = ("args", "best", "free", "name", "op")
     op: Primitive
     args: tuple[Number, ...]
     free: frozenset[Variable]
     best: tuple[int, arb] | None  # the tightest enclosure so far, and its precision
+    name: int | None  # equal for numbers that are built alike: see sharing.py
 
     def __init__(self, op: Primitive, *args: Number) -> None:
-        self.op, self.args, self.best = op, args, None
+        self.op, self.args, self.best, self.name = op, args, None, None
         free = _NO_VARIABLES
         for arg in args:
             if type(arg) is Real and arg.free:

@@ -10,9 +10,10 @@ import heapq
 import itertools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from flint import acb, arb, ctx
 
@@ -22,6 +23,7 @@ from refbayes.exact.balls import NAN, magnitude, precision
 from refbayes.exact.centred import centred
 from refbayes.exact.envelope import envelope_of
 from refbayes.exact.function import Function
+from refbayes.exact.sharing import MEMORY
 
 _ZERO = arb(0)
 _ELLIPSES = (2, 4, 8, 32, 256, 2**16)
@@ -47,26 +49,45 @@ class Integrand:
 
     def __init__(self, function: Function) -> None:
         self.function, self.centred = function, centred(function)
+        self._has_bounds = False
+
+    def _enclosures(
+        self, kind: str, region: Any, centre: Any, given: Sequence[Any], *key: arb
+    ) -> list[Any]:
+        """The function over a region, as it stands and in its centred form."""
+        table = _table(kind, *key)
+        results = [getattr(self.function, kind)()(region, *given, shared=(1, table))]
+        if self.centred is not None:
+            results.append(getattr(self.centred, kind)()(region, centre, *given, shared=(2, table)))
+        return [result for result in results if result.is_finite()]
 
     def over(self, centre: arb, radius: arb, given: Sequence[arb]) -> arb:
         """A ball around all values within `radius` of `centre`."""
-        span = arb(centre, radius)
-        plain = self.function.balls()(span, *given)
-        if self.centred is None:
-            return plain
-        other = self.centred.balls()(span, centre, *given)
-        return other if magnitude(other.rad()) < _doubt(plain) and other.is_finite() else plain
+        found = self._enclosures("balls", arb(centre, radius), centre, given, centre, radius)
+        return min(found, key=arb.rad, default=NAN)
 
     def bound(self, centre: arb, width: arb, height: arb, given: Sequence[arb]) -> arb:
         """A bound on the modulus over a complex box: finite only if it is analytic there."""
         box, others = acb(arb(centre, width), arb(0, height)), [acb(ball) for ball in given]
-        value = self.function.boxes()(box, *others)
-        best = value.abs_upper() if value.is_finite() else NAN
-        if self.centred is not None:
-            value = self.centred.boxes()(box, acb(centre), *others)
-            if value.is_finite() and not best < value.abs_upper():
-                best = value.abs_upper()
-        return best
+        found = self._enclosures("boxes", box, acb(centre), others, centre, width, height)
+        self._has_bounds |= bool(found)
+        return min(map(acb.abs_upper, found), default=NAN)
+
+    def is_hopeless(self, centre: arb, radius: arb, given: Sequence[arb]) -> bool:
+        """Whether even tiny boxes have no bound, so that no split would help."""
+        tiny = radius * arb(2) ** (-ctx.prec // 2)
+        places = (centre + share * radius for share in (0.3719, -0.6113, 0.8237))
+        return not self._has_bounds and not any(
+            self.bound(place, tiny, tiny, given).is_finite() for place in places
+        )
+
+
+def _table(kind: Hashable, *place: arb) -> dict[Any, Any]:
+    """Where the values of terms at one place are kept."""
+    parts = (part for ball in place for part in (ball.mid(), ball.rad()))
+    if not all(map(arb.is_finite, place)):
+        return {}
+    return MEMORY.at(kind, ctx.prec, *map(balls.dyadic, parts))
 
 
 def _doubt(ball: arb) -> int | float:
@@ -89,7 +110,8 @@ class Panel:
 
     def refined(self, scale: arb, goal: int) -> arb | list[Panel | Tail]:
         """Its integral to within 2**-goal of the scale, or else its halves."""
-        sample = self.integrand.function.balls()(self.centre, *self.given) * self.radius
+        at, table = self.integrand.function.balls(), _table("point", self.centre)
+        sample = at(self.centre, *self.given, shared=(1, table)) * self.radius
         if not sample.is_finite():
             return self.value
         if self.value.is_finite():
@@ -97,6 +119,8 @@ class Panel:
                 return value
             if 64 * sample.rad() > self.value.rad():
                 return self.value  # rounding, which no split can remove, is most of its width
+        if self.integrand.is_hopeless(self.centre, self.radius, self.given):
+            return self.value
         if magnitude(self.radius) < max(magnitude(self.centre), -8 * ctx.prec) + 4 - ctx.prec:
             return self.value
         small, large = sorted([abs(self.start), abs(self.stop)])
@@ -109,37 +133,40 @@ class Panel:
             for start, stop in ((self.start, middle), (middle, self.stop))
         ]
 
-    def _gauss(self, tolerance: int | float) -> arb | None:
-        """The integral to within 2**tolerance, if a rule of modest size is proved to give that."""
-        centre, radius, given = self.centre, self.radius, self.given
-        if abs(tolerance) == math.inf:
-            return None
-        best: tuple[int, arb] | None = None
+    def _rule(self, tolerance: int) -> tuple[int, int, arb] | None:
+        """The fewest nodes that are proved to reach 2**tolerance; their ellipse; and its bound."""
+        best: tuple[int, int, arb] | None = None
         for rho in _ELLIPSES:
-            width, height = radius * (rho + 1 / rho) / 2, radius * (rho - 1 / rho) / 2
+            width, height = (self.radius * (rho + side / rho) / 2 for side in (1, -1))
             # With |f| <= M on the Bernstein ellipse rho, n points err by at most
             # 64 M r / (15 (rho - 1) rho**(2n - 1)) (Trefethen 2008, Theorem 4.5).
-            error = (
-                self.integrand.bound(centre, width, height, given)
-                * radius
-                * 64
-                * rho
-                / (15 * (rho - 1))
-            )
-            excess = magnitude(error) - tolerance
-            if excess > (ctx.prec - 8) * math.log2(rho) * 1.25 + 32:
+            largest = self.integrand.bound(self.centre, width, height, self.given)
+            error = largest * self.radius * 64 * rho / (15 * (rho - 1))
+            excess = magnitude(error) - tolerance if error.is_finite() and error != 0 else 0
+            if not error.is_finite() or excess > (ctx.prec - 8) * math.log2(rho) * 1.25 + 32:
                 break
             count = _even_at_least(max(excess, 0) / math.log2(rho) / 2)
             gain = best[0] - count if best else count
             if gain > 0:
-                best = count, error / arb(rho) ** (2 * count)
+                best = count, rho, error
             if gain < 8 or count < 8:
                 break
-        if best is None:
+        return best
+
+    def _gauss(self, tolerance: int | float) -> arb | None:
+        if not isinstance(tolerance, int) or (rule := self._rule(tolerance)) is None:
             return None
-        nodes, weights = _gauss_legendre(best[0], ctx.prec)
-        values = self.integrand.function.across([centre + radius * node for node in nodes], *given)
-        return sum(map(operator.mul, weights, values)) * radius + balls.error(best[1])
+        needed, rho, error = rule
+        # A slightly longer rule is free if another integral has already been to its nodes.
+        rules = _table("nodes", self.centre, self.radius)
+        count = min((n for n in rules if needed <= n <= needed * 1.3 + 4), default=needed)
+        nodes, weights = _gauss_legendre(count, ctx.prec)
+        if count not in rules:
+            rules[count] = [self.centre + self.radius * node for node in nodes], {}
+        points, table = rules[count]
+        values = self.integrand.function.across(points, *self.given, shared=(1, table))
+        total = sum(map(operator.mul, weights, values))
+        return total * self.radius + balls.error(error / arb(rho) ** (2 * count))
 
 
 @dataclass

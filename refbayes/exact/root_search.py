@@ -103,8 +103,17 @@ class Search:
         if not (self.narrow(x, value - self.level) and value.rel_accuracy_bits() > 24):
             return x
         slope = self.slope(x)
-        if slope > 0:
-            return self.proposal(x, value, slope)
+        return self.proposal(x, value, slope) if slope > 0 else self.beside(x)
+
+    def is_vague(self, gap: arb, last_value: arb) -> bool:
+        """Whether a sign is lost because x is a bad place, rather than because it is the root."""
+        doubt = gap.rad()
+        return bool(
+            abs(gap.mid()) < doubt > abs(last_value - self.level) > last_value.rad() * 2**16
+        )
+
+    def beside(self, x: arb) -> arb:
+        """A second point for the secant, on the side where the root is."""
         return (x + abs(x) * (1 if self.low is x else -1) / 64).mid()
 
     def run(self, x: arb) -> arb:
@@ -117,7 +126,7 @@ class Search:
                     break
             value = self.value(x)
             gap = value - self.level
-            if not gap.is_finite():
+            if not gap.is_finite() or (last is not None and self.is_vague(gap, last[1])):
                 if last is None or (retreats := retreats + 1) > 40:
                     break
                 x = _between(*sorted([last[0], x]))
@@ -125,6 +134,9 @@ class Search:
             has_sign, slope = self.narrow(x, gap), self.slope(x)
             if slope > 0 and gap.is_zero():
                 return x
+            if has_sign and last is None and not slope > 0:
+                x, last = self.beside(x), (x, value)
+                continue
             if not slope > 0 and last is not None:
                 slope = ((value - last[1]) / (x - last[0])).mid()
             step, last = gap / slope if slope > 0 else NAN, (x, value)

@@ -44,6 +44,13 @@ class Scaled:
             [x._numerator * (common // x._denominator) for x in fractions], rational(1, common)
         )
 
+    @classmethod
+    def of_floats(cls, values: Sequence[float]) -> Scaled:
+        ratios = list(map(float.as_integer_ratio, values))
+        common = max(bottom for _, bottom in ratios)
+        _check(len(values), common.bit_length())
+        return cls([top * (common // bottom) for top, bottom in ratios], rational(1, common))
+
     @cached_property
     def bits(self) -> int:
         return max(max(self.integers, default=0), -min(self.integers, default=0)).bit_length()
@@ -91,6 +98,13 @@ def polynomial_at(function: Function, columns: Sequence[Scaled]) -> Scaled:
         raise Unfit
     if not is_open(function.body):
         return Scaled([1] * len(columns[0].integers), function.body)
+    if len(columns[0].integers) > 100:
+        # A trial on each column's extremes shows at no cost whether the integers grow too long.
+        extremes = [
+            Scaled([min(c.integers), max(c.integers), c.integers[len(c.integers) // 2]], c.scale)
+            for c in columns
+        ]
+        _check(len(columns[0].integers), polynomial_at(function, extremes).bits)
     found: dict[int, Scaled] = {}
     for node in function.nodes:
         args = [found.get(id(arg), arg) for arg in node.args]

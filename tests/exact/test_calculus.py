@@ -58,6 +58,7 @@ INTEGRALS = [
     (lambda x: exp(x), -sqrt(2), PI, lambda: m.exp(m.pi) - m.exp(-m.sqrt(2))),
     (lambda x: 1 / sqrt(x), 0, PI, lambda: 2 * m.sqrt(m.pi)),
     (lambda x: integral(lambda y: exp(y), 0, x), 0, 1, lambda: m.e - 2),
+    (lambda x: integral(lambda y: 1 / (1 + x * y), 0, 1), 0, 1, lambda: m.pi**2 / 12),
 ]
 
 
@@ -108,11 +109,12 @@ def test_piecewise_polynomials_integrate_to_fractions():
         (lambda x: x / (1 + x * x), -inf, inf, Undefined),
         (lambda x: 1 / x, -1, 1, Undecided),
         (lambda x: sqrt(x), -1, 1, Undecided),
+        (lambda x: integral(lambda y: exp(-x * y * y), 0, inf), 1, 2, Undecided),
     ],
 )
 def test_integrals_with_no_value_are_refused(function, lower, upper, refusal):
     with pytest.raises(refusal):
-        integral(function, lower, upper)
+        digits(integral(function, lower, upper))
 
 
 def both(write):
