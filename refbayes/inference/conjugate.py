@@ -52,9 +52,9 @@ from refbayes.inference.kernels import (
     RateKernel,
     SampleKernel,
     VarianceKernel,
-    is_zero,
 )
 from refbayes.inference.normal_inverse_gamma import NormalInverseGamma
+from refbayes.inference.symmetry import is_zero
 
 
 class Row:

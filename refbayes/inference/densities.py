@@ -15,13 +15,13 @@ from refbayes.exact import (
     ZERO,
     Number,
     Rational,
-    brief,
     estimate,
     integral,
     is_evidently_positive,
     is_infinite,
     is_open,
     landmarks,
+    limit,
     maximum,
     minimum,
     number,
@@ -30,9 +30,9 @@ from refbayes.exact import (
     require_nonnegative,
     simplified,
     solve,
-    variable,
 )
-from refbayes.inference.kernels import FormulaKernel, Kernel, is_zero
+from refbayes.inference.kernels import FormulaKernel, Kernel
+from refbayes.inference.symmetry import is_symmetric, is_zero
 
 # Quantiles further out than this are beyond the table of floats.
 _TABLE_REACH = 1e-9
@@ -52,10 +52,7 @@ class Unnormalised(Continuous):
         return self._shape(x) / self._area
 
     def _density_at_end(self, x: Number) -> Number:
-        try:
-            return self._density(x)
-        except Undefined:
-            raise Undecided(f"the density's formula fails at the end {brief(x)}") from None
+        return limit(self._shape, x, 1 if x == self.support()[0] else -1) / self._area
 
     def _cdf(self, x: Number) -> Number:
         if self._is_centre(x):
@@ -93,16 +90,7 @@ class Unnormalised(Continuous):
             return False
         if not (is_infinite(lower) or is_zero(lower + upper - 2 * x)):
             return False
-
-        def difference(step: Number) -> Number:
-            return self._shape(x + step) - self._shape(x - step)
-
-        # One look at a point rules most cases out before the slower algebra.
-        try:
-            sample = difference(minimum(1, upper - x) * 37 / 101)
-        except Undefined:
-            return False
-        return not is_evidently_positive(abs(sample)) and is_zero(difference(variable()))
+        return is_symmetric(self._shape, x, minimum(1, upper - x))
 
     def _quantile(self, p: Number, upper: bool) -> Number:
         if is_open(p) or not _TABLE_REACH < estimate(p) < 1 - _TABLE_REACH:
@@ -192,6 +180,9 @@ class Posterior(Unnormalised):
 
     def __init__(self, prior: Univariate, kernel: Kernel) -> None:
         self.prior, self.kernel = prior, kernel
+
+    def __repr__(self) -> str:
+        return f"Posterior({self.prior!r}, likelihood ∝ {self.kernel})"
 
     def support(self) -> tuple[Number, Number]:
         lowers, uppers = zip(self.prior.support(), self.kernel.support(), strict=True)

@@ -13,6 +13,7 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import (
     INFINITY,
+    ONE,
     ZERO,
     Column,
     Number,
@@ -31,7 +32,7 @@ from refbayes.inference.experiments import Categories
 from refbayes.inference.experiments.custom import parameter_count
 from refbayes.inference.kernels import CategoryKernel, VarianceKernel, coordinates
 from refbayes.inference.normal_inverse_gamma import MeanAndVariance
-from refbayes.inference.priors import AnyMixture, as_finite, as_prior, independent
+from refbayes.inference.priors import AnyMixture, as_finite, as_prior, independent, mark_symmetry
 
 
 def grid(
@@ -54,7 +55,10 @@ def grid(
         )
     if callable(prior) and not isinstance(prior, type):
         axes = _axes(parameter_count(prior) or 1, cells, lower, upper, points)
-        return _of_function(prior, _lattice([_axis(**axis) for axis in axes]))
+        result = _of_function(prior, _lattice([_axis(**axis) for axis in axes]))
+        if len(axes) == 1 and points is None:
+            mark_symmetry(result, lambda x: number(prior(x)))
+        return result
     if isinstance(prior, tuple | list) and len(prior) > 1:
         axes = _axes(len(prior), cells, lower, upper, points)
         return independent(*(grid(part, **axis) for part, axis in zip(prior, axes, strict=True)))
@@ -62,9 +66,13 @@ def grid(
     if not isinstance(prior, Univariate):
         return _of_joint(prior, cells, lower, upper, points)
     if prior.has_atoms:
+        _axis(cells, None, None, points, (ZERO, ONE))  # checked, though it may not be needed
         return _with_atoms(prior, cells=cells, lower=lower, upper=upper, points=points)
     values = _axis(cells, lower, upper, points, prior.support())
-    return _weighted(values, _heights(prior, values))
+    result = _weighted(values, _heights(prior, values))
+    if points is None and prior.support()[0] < values[0] <= values[-1] < prior.support()[1]:
+        mark_symmetry(result, lambda x: _bare_density(prior, x))
+    return result
 
 
 def _axes(count: int, cells: Any, lower: Any, upper: Any, points: Any) -> list[dict[str, Any]]:
@@ -150,6 +158,13 @@ def _heights(prior: Univariate, points: Column) -> Column:
         return inside
     nearest = points.take(min(max(index, start), stop - 1) for index in range(len(points)))
     return nearest.map(prior._density) * inside
+
+
+def _bare_density(prior: Univariate, x: Number) -> Number:
+    """A mixture's density without the cases at its components' ends, if they share them."""
+    if isinstance(prior, Mixture) and all(c.support() == prior.support() for _, c in prior._parts):
+        return total(weight * _bare_density(part, x) for weight, part in prior._parts)
+    return prior._density(x)
 
 
 def _vanishes(prior: Univariate, end: Number) -> bool:

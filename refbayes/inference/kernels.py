@@ -17,7 +17,6 @@ from refbayes.exact import (
     ZERO,
     Column,
     Number,
-    Rational,
     brief,
     closed_form,
     exp,
@@ -26,10 +25,10 @@ from refbayes.exact import (
     is_open,
     number,
     product,
-    simplified,
     variable,
     where,
 )
+from refbayes.inference.symmetry import is_zero
 
 
 class Kernel(Value):
@@ -41,6 +40,12 @@ class Kernel(Value):
     allows_zero = True
     # How many numbers θ holds, or None if the prior is left to say.
     dimension: int | None = 1
+
+    _formula = "<function>"
+
+    def __str__(self) -> str:
+        shown = {name: brief(value) for name, value in self.parameters.items()}
+        return self._formula.format(**{n: s if s.isdigit() else f"({s})" for n, s in shown.items()})
 
     def __call__(self, *theta: Any) -> Number:
         """The bare formula, which holds within `support`."""
@@ -104,6 +109,7 @@ class BernoulliKernel(Kernel):
     """θ**successes (1 - θ)**failures."""
 
     meaning, space = "the chance of a success", (ZERO, ONE)
+    _formula = "θ**{successes} (1 - θ)**{failures}"
 
     def __init__(self, successes: int, failures: int) -> None:
         self.successes, self.failures = successes, failures
@@ -117,6 +123,7 @@ class RateKernel(Kernel):
     """θ**events exp(-exposure θ)."""
 
     meaning, space = "a rate", (ZERO, INFINITY)
+    _formula = "θ**{events} exp(-{exposure} θ)"
 
     def __init__(self, events: int, exposure: Number) -> None:
         self.events, self.exposure = events, exposure
@@ -130,6 +137,7 @@ class MeanKernel(Kernel):
     """exp(-precision (θ - centre)**2 / 2), where `precision` is that of the sample's mean."""
 
     meaning = "a mean"
+    _formula = "exp(-{precision} (θ - {centre})**2 / 2)"
 
     def __init__(self, centre: Number, precision: Number) -> None:
         self.centre, self.precision = centre, precision
@@ -143,6 +151,7 @@ class VarianceKernel(Kernel):
     """θ**(-count / 2) exp(-squares / (2 θ)), for squared distances from the known mean."""
 
     meaning, space, allows_zero = "a variance", (ZERO, INFINITY), False
+    _formula = "θ**(-{count} / 2) exp(-{squares} / (2 θ))"
 
     def __init__(self, count: int, squares: Number) -> None:
         self.count, self.squares = count, squares
@@ -157,6 +166,7 @@ class SampleKernel(Kernel):
 
     meaning, space, allows_zero = "a pair (mean, variance)", (ZERO, INFINITY), False
     dimension = 2
+    _formula = "v**(-{count} / 2) exp(-({squares} + {count} (m - {centre})**2) / (2 v))"
 
     def __init__(self, count: int, centre: Number, squares: Number) -> None:
         self.count, self.centre, self.squares = count, centre, squares
@@ -187,6 +197,7 @@ class BoundKernel(Kernel):
     """θ**-count, from the largest value on."""
 
     meaning, space, allows_zero = "an upper bound", (ZERO, INFINITY), False
+    _formula = "θ**-{count} for θ >= {largest}"
 
     def __init__(self, count: int, largest: Number) -> None:
         self.count, self.largest = count, largest
@@ -206,6 +217,7 @@ class CategoryKernel(Kernel):
     """The product of θ[i]**counts[i]."""
 
     meaning, space = "a chance for each category", (ZERO, ONE)
+    _formula = "the product of θ[i]**count[i], for the counts {counts}"
 
     def __init__(self, counts: tuple[int, ...]) -> None:
         self.counts, self.dimension = counts, len(counts)
@@ -238,8 +250,3 @@ class FormulaKernel(Kernel):
 
     def __repr__(self) -> str:
         return "<function>"
-
-
-def is_zero(x: Number) -> bool:
-    """Whether an identity makes x zero, whatever its free variables are. False proves nothing."""
-    return isinstance(simple := simplified(x), Rational) and not simple

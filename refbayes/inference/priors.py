@@ -5,11 +5,12 @@ from __future__ import annotations
 import bisect
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from refbayes.distributions import Finite, Mixture, Truncated
 from refbayes.distributions.base import Distribution
+from refbayes.distributions.mixture import JointMixture
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import TooLarge
 from refbayes.exact import (
@@ -22,8 +23,9 @@ from refbayes.exact import (
     maximum,
     minimum,
 )
+from refbayes.inference.symmetry import is_symmetric
 
-AnyMixture = Mixture
+AnyMixture = Mixture | JointMixture
 
 
 def as_prior(prior: Any) -> Any:
@@ -42,6 +44,8 @@ def as_prior(prior: Any) -> Any:
 
 
 def is_proper(prior: Any) -> bool:
+    if isinstance(prior, AnyMixture):
+        prior = prior.components
     return all(map(is_proper, prior)) if isinstance(prior, tuple) else bool(prior.is_proper)
 
 
@@ -69,6 +73,13 @@ def as_finite(prior: Univariate) -> Finite:
         )
     values = Column.of(range(math.ceil(lower), math.floor(upper) + 1))
     return Finite._from_columns(values, Column.of(map(prior._pmf_anywhere, values)))
+
+
+def mark_symmetry(result: Finite, factor: Callable[[Number], Number]) -> None:
+    """Note that symmetric points and weights have stayed so, if the new factor is symmetric."""
+    first, last = result._points[0], result._points[len(result._points) - 1]
+    if is_symmetric(factor, (first + last) / 2, (last - first) / 2):
+        result._is_symmetric = True
 
 
 def independent(*parts: Finite) -> Finite:

@@ -24,7 +24,7 @@ from refbayes.exact import (
 from refbayes.inference.conjugate import row_for
 from refbayes.inference.densities import Posterior
 from refbayes.inference.kernels import Kernel, SampleKernel
-from refbayes.inference.priors import AnyMixture, as_finite, as_prior
+from refbayes.inference.priors import AnyMixture, as_finite, as_prior, is_proper, mark_symmetry
 
 # The logarithm of a fraction of 4,000 digits is no larger than this.
 _SHORT_LOGARITHM = 9_300
@@ -77,6 +77,7 @@ def update(prior: Any, kernel: Kernel) -> Update:
         advice = "; grid(prior, cells=) serves for several parameters" * (kernel.dimension is None)
         raise InvalidInput(f"{brief(prior)} is no prior for {kernel.meaning}{advice}")
     if prior.has_atoms:
+        kernel.check_range(*prior.support(), has_atoms=True)
         return _of_finite(as_finite(prior), kernel)
     return in_closed_form(prior, kernel) or _by_integration(prior, kernel)
 
@@ -87,12 +88,15 @@ def _of_finite(prior: Finite, kernel: Kernel) -> Update:
         return Update(prior, ZERO)
     if isinstance(prior, PointMass):
         return Update(prior, mass)
-    return Update(Finite._from_columns(prior._values, weights), mass / prior._total)
+    posterior = Finite._from_columns(prior._values, weights)
+    if prior._is_symmetric:
+        mark_symmetry(posterior, kernel._anywhere)
+    return Update(posterior, mass / prior._total)
 
 
 def _of_mixture(prior: AnyMixture, kernel: Kernel) -> Update:
     """Each component is updated, and each weight is multiplied by its component's evidence."""
-    if not prior.is_proper:
+    if not is_proper(prior):
         raise Undefined("a mixture's weights mean nothing if a component is improper")
     parts = [
         update(component, kernel) if weight else Update(component, ZERO)

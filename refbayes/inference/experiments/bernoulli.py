@@ -40,6 +40,10 @@ class BernoulliExperiment(Experiment):
         return None
 
 
+def _trials(successes: int, failures: int) -> int:
+    return integer(successes, "successes") + integer(failures, "failures")
+
+
 class FixedTrials(BernoulliExperiment):
     """Exactly n trials. The outcome is the number of successes.
 
@@ -57,7 +61,7 @@ class FixedTrials(BernoulliExperiment):
         return successes, self.n - successes
 
     def paths(self, successes: int, failures: int) -> Number:
-        return choose(successes + failures, successes)
+        return choose(_trials(successes, failures), successes)
 
     def sampling(self, theta: Any) -> Binomial:
         return Binomial(self.n, probability(theta, "θ"))
@@ -72,7 +76,7 @@ class _Until(BernoulliExperiment):
 
     def paths(self, successes: int, failures: int) -> Number:
         # The last trial is the one that ends the experiment.
-        return choose(successes + failures - 1, self.r - 1)
+        return choose(_trials(successes, failures) - 1, self.r - 1)
 
     def _waiting(self, chance: Number) -> NegativeBinomial:
         if not is_open(chance) and chance == 0:

@@ -31,7 +31,8 @@ from refbayes.exact import (
     variable,
 )
 from refbayes.inference.experiments.base import Experiment, listed
-from refbayes.inference.kernels import FormulaKernel, Kernel, coordinates, is_zero
+from refbayes.inference.kernels import FormulaKernel, Kernel, coordinates
+from refbayes.inference.symmetry import is_zero
 
 # Up to this many hypotheses, a function is simply called on each.
 _FEW = 32

@@ -1,0 +1,27 @@
+"""Identities between formulas, which make some answers exact that no enclosure could."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from refbayes.errors import InvalidInput, Undefined
+from refbayes.exact import Number, Rational, is_evidently_positive, simplified, variable
+
+
+def is_zero(x: Number) -> bool:
+    """Whether an identity makes x zero, whatever its free variables are. False proves nothing."""
+    return isinstance(simple := simplified(x), Rational) and not simple
+
+
+def is_symmetric(function: Callable[[Number], Number], centre: Number, reach: Number) -> bool:
+    """Whether an identity makes a function symmetric. It must have values within `reach`."""
+
+    def difference(step: Number) -> Number:
+        return function(centre + step) - function(centre - step)
+
+    try:
+        # One look at a point rules most functions out before the slower algebra.
+        looks_even = not is_evidently_positive(abs(difference(reach * 3 / 7)))
+        return looks_even and is_zero(difference(variable()))
+    except (InvalidInput, Undefined):
+        return False
