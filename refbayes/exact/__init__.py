@@ -52,6 +52,7 @@ from refbayes.exact.listed_series import listed_series
 from refbayes.exact.matrices import Matrix
 from refbayes.exact.piecewise import maximum, minimum, where
 from refbayes.exact.powers import PI, exp, log, sqrt
+from refbayes.exact.programs import computed
 from refbayes.exact.ratio_sums import ratio_sum
 from refbayes.exact.roots import solve
 from refbayes.exact.rounding import bounds
@@ -86,6 +87,7 @@ __all__ = [
     "check_length",
     "choose",
     "closed_form",
+    "computed",
     "cross_check",
     "decimal",
     "derivative",

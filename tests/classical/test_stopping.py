@@ -1,5 +1,6 @@
 import pickle
 from fractions import Fraction
+from unittest import mock
 
 import mpmath
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import refbayes as rb
+from refbayes.inference.stopping import paths
 from tests.classical.test_significance import HALF, alternatives, chances, encloses
 from tests.reference import decisions as reference
 
@@ -105,6 +107,41 @@ def test_irrational_chances_of_stopping():
     rule = rb.StoppingRule(lambda s, f: rb.exp(-s - 1), max_trials=2)
     right = reference.precisely(lambda: mpmath.exp(-2) / 2 + (1 - mpmath.exp(-2)) / 4)
     assert encloses(rb.p_value(rule, (2, 0), alternative="greater"), right)
+
+
+@pytest.mark.spec("STOP-RULE")
+@given(rules(), chances, alternatives)
+def test_enclosed_counts_match_following_every_sequence(rule, theta, alternative):
+    stop, longest = rule
+    law = reference.stopped_chances(stop, longest, theta)
+    with mock.patch.object(paths, "_MOST_BITS", -1):
+        experiment = rb.StoppingRule(stop, max_trials=longest)
+        for outcome in law:
+            found = rb.p_value(experiment, outcome, null=theta, alternative=alternative)
+            right = reference.tail(law, outcome, alternative, reference.proportion)
+            assert rb.fraction(found) == right
+            for count in (1, 5, 60):
+                low, high = rb.bounds(found, count)
+                assert low <= right <= high
+
+
+@pytest.mark.spec("STOP-RULE")
+def test_a_float_chance_makes_the_number_of_trials_geometric():
+    halt, longest = Fraction(0.01), 300
+    rule = rb.StoppingRule(lambda s, f: 0.01, max_trials=longest)
+    lengths = {n: (1 - halt) ** (n - 1) * (halt if n < longest else 1) for n in range(1, 301)}
+    found, right = (
+        rb.p_value(experiment, (30, 20), alternative="greater")
+        for experiment in (rule, rb.RandomStop(rb.Finite(lengths)))
+    )
+    assert rb.digits(found, 30) == rb.digits(right, 30)
+
+
+@pytest.mark.spec("STOP-RANDOM")
+def test_a_certain_number_of_trials_is_a_fixed_one():
+    n, successes = 10**9, 500_020_000
+    found = rb.p_value(rb.RandomStop(rb.PointMass(n)), (successes, n - successes))
+    assert rb.digits(found, 30) == rb.digits(rb.p_value(rb.FixedTrials(n), successes), 30)
 
 
 @pytest.mark.spec("STOP-RANDOM")

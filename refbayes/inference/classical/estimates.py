@@ -41,8 +41,7 @@ def unbiased_estimate(experiment: Any, outcome: Any) -> Number:
         counts = experiment.counts(outcome)
         if 0 in counts:
             return ONE if counts[0] else ZERO
-        starting_well = experiment._walk(within=counts, first_success=True)
-        return experiment._paths_in(starting_well, *counts) / experiment.paths(*counts)
+        return experiment._paths_to(counts, first_success=True) / experiment.paths(*counts)
     if not isinstance(experiment, FixedTrials | UntilFailures | UntilSuccesses | RandomStop):
         raise unsupported(experiment)
     successes, failures = experiment.counts(outcome)

@@ -81,12 +81,11 @@ def _under_rule(rule: StoppingRule, outcome: Any, theta: Number, alternative: st
         side = 1 if alternative == "greater" else -1
         return rule._chance_of(lambda s, f: side * (s * failures - f * successes) >= 0, theta)
     seen = rows[successes + failures].chances(theta, [successes])[0]
-    rare = set()
+    rare = {(successes, failures)}
     for n, row in rows.items():
-        excess = row.chances(theta, list(row.weights)).map(lambda chance: chance - seen)
-        rare |= {
-            (s, n - s) for s, sign in zip(row.weights, excess.signs(), strict=True) if sign <= 0
-        }
+        if others := [s for s in row.weights if (s, n - s) != (successes, failures)]:
+            signs = row.chances(theta, others).map(lambda chance: chance - seen).signs()
+            rare |= {(s, n - s) for s, sign in zip(others, signs, strict=True) if sign <= 0}
     return rule._chance_of(lambda s, f: (s, f) in rare, theta)
 
 
@@ -95,9 +94,7 @@ def under_random_stop(
 ) -> Number:
     """A mixture over the number of trials of binomial tails."""
     if alternative == "two-sided":
-        return _rare_under_random_stop(
-            experiment, experiment.likelihood(theta, (successes, failures)), theta
-        )
+        return _rare_under_random_stop(experiment, successes, failures, theta)
     if successes + failures == 0:
         return ONE
     if (successes if alternative == "greater" else failures) == 0:
@@ -114,9 +111,16 @@ def _as_extreme(successes: int, failures: int, alternative: str, theta: Number, 
     return tail(Binomial(n, theta), count + (rest > 0 and alternative == "greater"), alternative)
 
 
-def _rare_under_random_stop(experiment: RandomStop, seen: Number, theta: Number) -> Number:
+def _rare_under_random_stop(
+    experiment: RandomStop, successes: int, failures: int, theta: Number
+) -> Number:
+    seen = experiment.likelihood(theta, (successes, failures))
+
     def rare(n: int, chance: Number) -> Number:
-        return chance * no_more_probable(Binomial(n, theta), seen / chance) if chance else ZERO
+        law = Binomial(n, theta)
+        if n == successes + failures:
+            return chance * tail(law, successes, "two-sided")  # which knows its own ties
+        return chance * no_more_probable(law, seen / chance) if chance else ZERO
 
     if not seen:
         return ZERO

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from refbayes.distributions import Finite, Flat, LogFlat, Mixture
+from refbayes.distributions import Finite, Flat, LogFlat
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import ONE, ZERO, Number, brief, invalid, is_infinite, number, total
@@ -57,10 +57,6 @@ def atoms(dist: Univariate) -> list[tuple[Number, Number]]:
     if not is_countable(dist):
         raise invalid("a distribution", dist, "continuous or have finitely many values")
     lower, upper = dist.support()
-    inner = getattr(dist, "dist", dist)
-    if isinstance(inner, Finite | Mixture):
-        values = {value for _, part in parts(inner) for value, _ in atoms(part)}
-        return [(value, dist.pmf(value)) for value in values if lower <= value <= upper]
     if upper - lower >= MAX_ATOMS:
         raise TooLarge(f"{brief(dist)} has more values than the limit of {MAX_ATOMS:,}")
     return [(number(k), dist.pmf(k)) for k in range(int(lower), int(upper) + 1)]

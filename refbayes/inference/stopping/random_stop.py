@@ -1,0 +1,85 @@
+"""A number of trials that is itself random."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.univariate import Univariate
+from refbayes.exact import (
+    ZERO,
+    Number,
+    check_length,
+    choose,
+    integer,
+    invalid,
+    is_infinite,
+    listed_series,
+    number,
+    total,
+)
+from refbayes.inference.decisions.arms import atoms, parts
+from refbayes.inference.stopping.base import Stopped
+
+
+def mean_chance(counts: Univariate, chance: Callable[[int], Number]) -> Number:
+    """The mean of chance(N), a number from 0 to 1, for a count N with no upper limit."""
+    return listed_series(partial(_weighted, counts, chance), partial(_at_least, counts))
+
+
+def _weighted(counts: Univariate, chance: Callable[[int], Number], n: int) -> Number:
+    weight = counts._pmf_anywhere(number(n))
+    return weight * chance(n) if weight else ZERO
+
+
+def _at_least(counts: Univariate, n: int) -> Number:
+    return counts._sf_anywhere(number(n - 1))
+
+
+class RandomStop(Stopped):
+    """The number of trials is drawn from a distribution, whatever the trials show.
+
+    >>> coffee = RandomStop(Finite({10: 1, 12: 2, 15: 1}))
+    >>> p_value(coffee, (9, 3), null="1/2", alternative="greater")
+    Fraction(447, 8192)
+    """
+
+    def __init__(self, trials: Any) -> None:
+        self.trials: Univariate = trials
+        if not isinstance(trials, Univariate) or trials.has_density:
+            raise invalid("trials", trials, "a distribution on whole numbers, such as Poisson(12)")
+        for _, part in parts(trials):
+            if not isinstance(getattr(part, "dist", part), Discrete):
+                for value, _ in atoms(part):
+                    integer(value, "a number of trials")
+
+    @property
+    def _is_bounded(self) -> bool:
+        return not is_infinite(self.trials.support()[1])
+
+    def _lengths(self) -> list[tuple[int, Number]]:
+        """Each possible number of trials with its chance, if they are finitely many."""
+        values = {int(value) for _, part in parts(self.trials) for value, _ in atoms(part)}
+        return [(n, self.trials.pmf(n)) for n in sorted(values)]
+
+    def _average(self, chance: Callable[[int], Number]) -> Number:
+        """The mean of a chance that depends on the number of trials."""
+        if self._is_bounded:
+            return total(weight * chance(n) for n, weight in self._lengths())
+        return mean_chance(self.trials, chance)
+
+    def _can_end_at(self, successes: int, failures: int) -> bool:
+        return bool(self.trials.pmf(successes + failures))
+
+    def paths(self, successes: int, failures: int) -> Number:
+        n = successes + failures
+        return choose(n, successes) * self.trials._pmf_anywhere(number(n))
+
+    def _outcomes(self) -> list[tuple[int, int]] | None:
+        if not self._is_bounded:
+            return None
+        lengths = [n for n, _ in self._lengths()]
+        check_length(sum(lengths) + len(lengths), "outcomes")
+        return [(s, n - s) for n in lengths for s in range(n + 1)]
