@@ -45,7 +45,7 @@ def lea_mean(case: Case) -> Fraction:
     a, b, successes, failures, cells = case
     theta = lea.pmf({t: t ** (a - 1) * (1 - t) ** (b - 1) for t in midpoints(cells)}, prob_type="r")
     seen = theta.switch_func(lambda t: lea.event(t**successes * (1 - t) ** failures, prob_type="r"))
-    return Fraction(theta.given(seen).mean)
+    return Fraction(theta.given(seen).mean())
 
 
 def poisson_mean(case: Case) -> str:

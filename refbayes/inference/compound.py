@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions import Finite, Mixture, Normal
+from refbayes.distributions import (
+    Beta,
+    Binomial,
+    Finite,
+    Gamma,
+    InverseGamma,
+    Mixture,
+    Normal,
+    Poisson,
+    StudentT,
+)
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.univariate import Univariate
@@ -20,6 +30,7 @@ from refbayes.exact import (
     is_infinite,
     is_open,
     number,
+    on_floats,
     probability,
     total,
     variable,
@@ -36,6 +47,29 @@ Conditional = Callable[[Any], Any]
 _FEW = 32
 # A tail on a grid is summed exactly up to this many cells times terms.
 _EXACT_TERMS = 2_000_000
+
+# Each family's attributes, and how NumPy draws from arrays of them.
+_SAMPLERS: dict[type, tuple[tuple[str, ...], Callable[..., Any]]] = {
+    Normal: (("loc", "sd"), lambda rng, loc, sd: rng.normal(loc, sd)),
+    Gamma: (("shape", "rate"), lambda rng, shape, rate: rng.standard_gamma(shape) / rate),
+    InverseGamma: (("shape", "scale"), lambda rng, shape, scale: scale / rng.standard_gamma(shape)),
+    Beta: (("a", "b"), lambda rng, a, b: rng.beta(a, b)),
+    StudentT: (("df", "loc", "scale"), lambda rng, df, loc, s: loc + s * rng.standard_t(df)),
+    Poisson: (("rate",), lambda rng, rate: rng.poisson(rate)),
+    Binomial: (("n", "p"), lambda rng, n, p: rng.binomial(n.astype(int), p)),
+}
+
+
+def draw_at(given: Callable[[Number], Univariate], rng: Generator, scalars: Any) -> Any:
+    """One draw of `given(scalar)` for each entry in an array."""
+    import numpy as np
+
+    family = type(given(variable()))
+    if family not in _SAMPLERS:
+        return np.array([given(number(scalar))._draw(rng, 1)[0] for scalar in scalars.tolist()])
+    attributes, sampler = _SAMPLERS[family]
+    programs = (on_floats(lambda h, name=name: getattr(given(h), name)) for name in attributes)
+    return sampler(rng, *(program(scalars) for program in programs))
 
 
 def compound(mixing: Univariate, given: Conditional, traceable: bool = True) -> Any:
@@ -117,14 +151,11 @@ class _Compound(Univariate):
     def _draw(self, rng: Generator, count: int) -> Any:
         import numpy as np
 
-        if isinstance(self.mixing, Finite):
-            places = rng.choice(len(self.mixing._values), count, p=self.mixing._weights.shares())
-            chosen, times = np.unique(places, return_counts=True)
-            thetas = [self.mixing._values[int(place)] for place in chosen]
-        else:
-            chosen, times = np.unique(self.mixing._draw(rng, count), return_counts=True)
-            thetas = list(map(number, chosen.tolist()))
-        draws = [self.given(theta)._draw(rng, n) for theta, n in zip(thetas, times, strict=True)]
+        mixing = self.mixing
+        if not isinstance(mixing, Finite):
+            return draw_at(self.given, rng, mixing._draw(rng, count))
+        times = rng.multinomial(count, mixing._weights.shares())
+        draws = [self.given(mixing._values[i])._draw(rng, n) for i, n in enumerate(times) if n]
         return rng.permutation(np.concatenate(draws)) if count else np.empty(0)
 
 
@@ -142,11 +173,9 @@ class _WithDensity(_Compound, Continuous):
         name = anywhere if any(map(is_open, self._law.support())) else inside
         return self._average(lambda law: getattr(law, name)(x))
 
-    def _quantile(self, p: Number, upper: bool) -> Number:
-        is_symmetric = isinstance(self._law, Normal) and not is_open(self._law.loc)
-        if is_symmetric and isinstance(p, Rational) and 2 * p == 1:
-            return self._law.loc  # type: ignore[no-any-return]
-        return super()._quantile(p, upper)
+    def _centre(self) -> Number | None:
+        is_centred = isinstance(self._law, Normal | StudentT) and not is_open(self._law.loc)
+        return self._law.loc if is_centred else None
 
     def _quantile_guess(self, p: Number, upper: bool) -> Any:
         mixing = self.mixing

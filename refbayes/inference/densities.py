@@ -95,8 +95,6 @@ class Unnormalised(Continuous):
     def _quantile(self, p: Number, upper: bool) -> Number:
         if is_open(p) or not _TABLE_REACH < estimate(p) < 1 - _TABLE_REACH:
             return super()._quantile(p, upper)
-        if isinstance(p, Rational) and p == HALF and (centre := self._centre()) is not None:
-            return centre
         start = number(self._quantile_guess(p, upper))
         if not self.support()[0] < start < self.support()[1]:
             return super()._quantile(p, upper)
@@ -109,7 +107,7 @@ class Unnormalised(Continuous):
         return simplified(root) if isinstance(level, Rational) else root
 
     def _centre(self) -> Number | None:
-        """The median, where a symmetry gives it."""
+        """With a gap around it, the centre would not be the median, so it is then left unsaid."""
         lower, upper = self.support()
         if is_infinite(lower) != is_infinite(upper):
             return None
@@ -130,6 +128,9 @@ class Unnormalised(Continuous):
         if is_open(p) or not np.isfinite(shares[-1]):
             return HALF
         return float(np.interp(1 - estimate(p) if upper else estimate(p), shares, points))
+
+    def _quantile_estimate(self, p: Number, upper: bool) -> Number:
+        return number(self._quantile_guess(p, upper))
 
     @cached_property
     def _table(self) -> tuple[Any, Any]:

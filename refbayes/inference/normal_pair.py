@@ -20,11 +20,10 @@ from refbayes.exact import (
     Number,
     brief,
     invalid,
-    on_floats,
     sqrt,
     variable,
 )
-from refbayes.inference.compound import compound
+from refbayes.inference.compound import compound, draw_at
 from refbayes.inference.conjugate import InverseGammaRow, NormalRow
 from refbayes.inference.experiments import NormalMean, NormalVariance
 from refbayes.inference.kernels import FormulaKernel, SampleKernel, VarianceKernel
@@ -134,12 +133,6 @@ class NormalPair(MeanAndVariance):
 
     def _draw(self, rng: Generator, count: int) -> Any:
         outer = self[self._other]._draw(rng, count).astype(float)
-
-        def parameter(name: str) -> Any:
-            return on_floats(lambda other: getattr(self._conditional(other), name))(outer)
-
-        if self._inner == "mean":
-            mean, variance = rng.normal(parameter("loc"), parameter("sd")), outer
-        else:
-            mean, variance = outer, parameter("scale") / rng.standard_gamma(parameter("shape"))
+        inner = draw_at(self._conditional, rng, outer)
+        mean, variance = (inner, outer) if self._inner == "mean" else (outer, inner)
         return {"mean": mean, "variance": variance, "sd": variance**0.5}

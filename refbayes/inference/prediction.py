@@ -50,7 +50,7 @@ def predictive(prior: Any, experiment: Any) -> Any:
     if type(experiment).sampling is Experiment.sampling:
         return Predictive(prior, experiment)
     if isinstance(experiment, NormalSample) and not isinstance(prior, Finite):
-        pair = update_pair(prior, experiment._no_data()).posterior
+        pair = update_pair(prior, experiment.kernel([])).posterior
         return compound(pair._outer.posterior, pair._next_value)
     return _averaged(prior, experiment)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from refbayes.distributions import Finite, Mixture, Truncated
 from refbayes.distributions.base import Distribution
+from refbayes.distributions.discrete import wholes
 from refbayes.distributions.mixture import JointMixture
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import TooLarge
@@ -71,7 +72,7 @@ def as_finite(prior: Univariate) -> Finite:
             f"the prior {brief(prior)} has infinitely many values: "
             "Truncated(prior, upper=) leaves finitely many"
         )
-    values = Column.of(range(math.ceil(lower), math.floor(upper) + 1))
+    values = wholes(lower, upper)
     return Finite._from_columns(values, Column.of(map(prior._pmf_anywhere, values)))
 
 

@@ -88,7 +88,7 @@ def _of_finite(prior: Finite, kernel: Kernel) -> Update:
         return Update(prior, ZERO)
     if isinstance(prior, PointMass):
         return Update(prior, mass)
-    posterior = Finite._from_columns(prior._values, weights)
+    posterior = Finite._from_columns(prior._values, weights, mass)
     if prior._is_symmetric:
         mark_symmetry(posterior, kernel._anywhere)
     return Update(posterior, mass / prior._total)

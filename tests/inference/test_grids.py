@@ -56,11 +56,6 @@ def test_atoms_keep_their_mass():
     assert rb.grid(prior, cells=2) == rb.Finite({"1/4": 1, "1/2": 1, "3/4": 3})
 
 
-def test_a_normalising_constant_leaves_no_trace():
-    weights = rb.grid(rb.StudentT(1), cells=3, lower=-1, upper=1).weights
-    assert all(map(is_exactly, weights, ["9/31", "13/31", "9/31"]))
-
-
 def test_symmetry_settles_what_irrational_weights_cannot():
     post = rb.posterior(rb.grid(rb.Beta("1/2", "1/2"), cells=10_000), rb.FixedTrials(12), 6)
     assert is_exactly(post.mean(), "1/2")

@@ -1,5 +1,6 @@
 """The invariants of inference. Each is also run against planted bugs, which it must catch."""
 
+import math
 from fractions import Fraction
 
 import pytest
@@ -94,11 +95,13 @@ def test_updating_and_discretising_commute(problem, cells):
 
 @pytest.mark.spec("INV-GRID")
 @unshrunk
-@given(wholes, wholes, counts, counts, st.sampled_from([3_000, 10_000]))
-def test_the_grid_mean_is_within_its_bound_of_the_closed_form(a, b, successes, failures, cells):
+@given(wholes, wholes, counts, counts, st.sampled_from([2, 10]))
+def test_the_grid_mean_is_within_its_bound_of_the_closed_form(a, b, successes, failures, fineness):
+    p, q = a + successes - 1, b + failures - 1
+    cells = fineness * (p + q + 1) * (math.isqrt(int(1 / reference.area(p, q))) + 1)
     data = rb.FixedTrials(successes + failures), successes
     on_grid = rb.posterior(rb.grid(rb.Beta(a, b), cells=cells), *data).mean()
-    bound = reference.midpoint_mean_bound(a + successes - 1, b + failures - 1, cells)
+    bound = reference.midpoint_mean_bound(p, q, cells)
     assert bound > 0
     assert abs(on_grid - rb.posterior(rb.Beta(a, b), *data).mean()) <= bound
 
