@@ -85,10 +85,9 @@ def pilot_size(draws: int) -> int:
 def law_of(dist: Univariate, size: int) -> Law:
     if isinstance(dist, Finite):
         return _law_of_finite(dist)
-    if type(dist)._draw is not Univariate._draw:
-        # NumPy's generators refuse extreme parameters that quantiles can still serve.
-        with contextlib.suppress(OverflowError, ValueError, TooLarge):
-            return _law_from_pilot(dist, own_draws(dist, size), _FINE)
+    # Generators refuse extreme parameters that quantiles can still serve.
+    with contextlib.suppress(OverflowError, ValueError, TooLarge):
+        return _law_from_pilot(dist, own_draws(dist, size), _FINE)
     quantiles = [as_float(dist.ppf(level)) for level in _levels(size, _COARSE)]
     support = support_of(dist)
     return _tabulated(dist, support, _around(np.array(quantiles), np.array(quantiles), support))

@@ -231,6 +231,15 @@ def test_dependence_is_tested_when_every_marginal_is_right(independent, rng):
     assert {finding.kind for finding in verdict.findings} == {"dependence"}
 
 
+@pytest.mark.spec("DRAWS-DEPENDENCE")
+def test_a_models_gibbs_sampler_passes_until_a_parameter_is_stored_out_of_step(rng):
+    problem = rb.problem("coal_mining")
+    draws = problem.posterior.gibbs(10_000, rng=rng)
+    assert check_draws(draws, problem)
+    verdict = check_draws({**draws, "early": np.roll(draws["early"], 20)}, problem)
+    assert verdict.summary.startswith("change and early: ")
+
+
 @pytest.mark.spec("DRAWS-DEPENDENCE", "DRAWS-INPUT")
 def test_labels_and_tuples(rng):
     weather = rb.Finite({"sun": 3, "rain": 1, "snow": 0})
