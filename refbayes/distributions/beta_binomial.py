@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions.beta import Beta
 from refbayes.distributions.counting import Counting
 from refbayes.distributions.discrete import nearest_whole
 from refbayes.distributions.symmetry import same
@@ -70,11 +71,24 @@ class BetaBinomial(Counting):
     def _mirror(self, centre: Number) -> BetaBinomial | None:
         return BetaBinomial(self.n, self.b, self.a) if same(2 * centre, self.n) else None
 
-    def _quantile_guess(self, p: Number, upper: bool) -> int:
+    def _is_nearly_beta(self) -> bool:
         """With many trials, the share of successes is nearly θ itself."""
-        if not is_evidently_positive(self.n - 1000 * (self.a + self.b + 1)):
+        return is_evidently_positive(self.n - 1000 * (self.a + self.b + 1))
+
+    def _quantile_guess(self, p: Number, upper: bool) -> int:
+        if not self._is_nearly_beta():
             return super()._quantile_guess(p, upper)
         return nearest_whole(self.n * inverse_beta(self.a, self.b, p, upper))
+
+    def _edge_estimates(self, level: Number) -> list[int]:
+        if not self._is_nearly_beta() or min(self.a, self.b) < HALF**4:
+            return super()._edge_estimates(level)
+        return [
+            nearest_whole(self.n * x)
+            for ends in Beta(self.a, self.b).hpd(level)
+            for x in ends
+            if not same(x, ZERO) and not same(x, ONE)
+        ]
 
     def _mass(self, k: Number) -> Number:
         return ways(self.a, k) * ways(self.b, self.n - k) / ways(self.a + self.b, self.n)

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.beta_binomial import BetaBinomial
 from refbayes.distributions.counting import Counting
+from refbayes.distributions.discrete import nearest_whole
+from refbayes.distributions.mass_regions import MAX_SEARCH_BITS
+from refbayes.errors import TooLarge
 from refbayes.exact import (
     INFINITY,
     ONE,
@@ -14,7 +17,13 @@ from refbayes.exact import (
     Number,
     Rational,
     beta,
+    exp,
+    is_evidently_positive,
     is_open,
+    log,
+    maximum,
+    minimum,
+    number,
     positive,
     ratio_sum,
     rising,
@@ -75,6 +84,26 @@ class BetaNegativeBinomial(Counting):
         if self._is_long_sum(k):
             return self._summed(ZERO, k)
         return self._mass(ZERO) * ratio_sum([(r, ONE), (b, a + b + r)], ONE, int(k) + 1)
+
+    def _sf_at(self, k: Number) -> Number:
+        is_far = self._is_long_sum(k) and self.a > 1 and k > self.mean()
+        is_whole = any(isinstance(x, Rational) and x.denominator == 1 for x in (self.r, self.b))
+        return self._summed(k + 1, INFINITY) if is_far and not is_whole else 1 - self._cdf_at(k)
+
+    def _quantile_guess(self, p: Number, upper: bool) -> int:
+        """The tail falls as a power, so Newton's method works on logarithmic scales."""
+        k, level = 64, p if upper else 1 - p
+        if not is_evidently_positive(self._sf_at(number(k)) - level):
+            return 0
+        for _ in range(60):
+            tail = self._sf_at(number(k))
+            step = log(tail / level) * tail / (k * self._mass(number(k)))
+            if not is_evidently_positive(abs(step) * k - 2):
+                break
+            k = nearest_whole(k * exp(maximum(-1, minimum(step, k.bit_length() // 2)))) + 1
+            if k.bit_length() > MAX_SEARCH_BITS:
+                raise TooLarge(f"the quantile is past the limit of 2**{MAX_SEARCH_BITS}")
+        return k
 
     def _draw(self, rng: Generator, count: int) -> Any:
         from refbayes.distributions import draws

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -142,9 +142,13 @@ class _Landscape:
             [cdf(region[0][0]), *gaps, dist._sf(last) if is_open(last) else dist._sf_anywhere(last)]
         )
 
+    @cached_property
+    def equal_tailed(self) -> list[Number]:
+        return [self.dist._quantile_estimate(self.tail / 2, upper) for upper in (False, True)]
+
     def guess(self, stretch: Stretch) -> Number:
         """A point inside a stretch, near where a region of a single peak would end."""
-        x = self.dist._quantile_estimate(self.tail / 2, stretch.sign < 0)
+        x = self.equal_tailed[stretch.sign < 0]
         if bounds(stretch.start)[1] < x < bounds(stretch.stop)[0]:
             return x
         if is_infinite(stretch.start) or is_infinite(stretch.stop):
@@ -213,6 +217,7 @@ class _Landscape:
         between, dist = rank - 0.5, self.dist
         crossing = [self.stretches[index] for index in self.crossing(between)]
         floor, ceiling = maximum(self.ranks[rank - 1]), minimum(self.ranks[rank])
+        is_in_doubt = not (self.is_level(rank - 1) and self.is_level(rank))
         if len(crossing) == 1 or (len(crossing) == 2 and dist._centre() is not None):
             # Each edge gives up the same mass, so it is a quantile.
             each = (self.tail - self.outside(self.kept(between, lambda s: _ends(s)[0]))) / len(
@@ -226,7 +231,7 @@ class _Landscape:
                 return dist._quantile_anywhere(before + each, upper=s.sign < 0)
 
             kept = self.kept(between, lambda s: edge(0 if s is crossing[0] else 1))
-            found = lambda: crossing[0].function(edge(0))  # noqa: E731
+            height = crossing[0].function(edge(0)) if is_in_doubt else ONE
         else:
             height = solve(
                 lambda h: self.outside(self.kept(between, self.at_height(h))),
@@ -235,8 +240,8 @@ class _Landscape:
                 ceiling,
                 guess=rough(total(s.function(self.guess(s)) for s in crossing) / len(crossing)),
             )
-            kept, found = self.kept(between, self.at_height(height)), lambda: height
-        if not (self.is_level(rank - 1) and self.is_level(rank)) and not floor < found() < ceiling:
+            kept = self.kept(between, self.at_height(height))
+        if is_in_doubt and not floor < height < ceiling:
             raise Undecided(f"the region of {dist} ends among heights too close to order")
         return kept
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from itertools import islice
@@ -12,6 +13,7 @@ from refbayes.distributions.mass_regions import likeliest, runs_of
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import (
+    HALF,
     ZERO,
     Column,
     Number,
@@ -58,6 +60,7 @@ class Finite(Univariate):
     """
 
     has_atoms = True
+    _is_symmetric = False  # set by a maker that has proved values and weights to mirror
     _values: Column | list[Hashable]  # numbers are in increasing order
     _weights: Column  # proportional to the chances
     _total: Number
@@ -131,6 +134,14 @@ class Finite(Univariate):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Finite):
             return NotImplemented
+        if isinstance(self._values, Column) and isinstance(other._values, Column):
+            if len(self._possible) != len(other._possible):
+                return False
+            x, v, y, w = (
+                c.take(d._possible) for d in (self, other) for c in (d._points, d._weights)
+            )
+            gaps = x.map(operator.sub, y), v.map(lambda a, b: a * other._total - b * self._total, w)
+            return not any(any(column.signs()) for column in gaps)
         return len(self._possible) == len(other._possible) and all(
             other._chance(self._values[index]) == self._weights[index] / self._total
             for index in self._possible
@@ -149,9 +160,13 @@ class Finite(Univariate):
 
     def map(self, function: Callable[[Any], Hashable]) -> Finite:
         """The law of function(X)."""
+        if not callable(function):
+            raise invalid("the function", function, "a function, such as lambda x: x**2")
         groups: dict[Hashable, list[Number]] = {}
         for value, weight in zip(self._values, self._weights, strict=True):
-            groups.setdefault(function(value), []).append(weight)
+            if not isinstance(image := function(value), Hashable):
+                raise invalid("the function's value", image, "a number, a string or a tuple")
+            groups.setdefault(image, []).append(weight)
         return Finite({value: total(weights) for value, weights in groups.items()})
 
     @cached_property
@@ -223,6 +238,13 @@ class Finite(Univariate):
         span = range(places[0], places[-1] + 1)
         return Finite._from_columns(self._points.take(span), self._weights.take(span))
 
+    def _centre(self) -> Number | None:
+        return (
+            (self._points[0] + self._points[len(self._points) - 1]) / 2
+            if self._is_symmetric
+            else None
+        )
+
     def _mirror(self, centre: Number) -> Finite:
         backwards = range(len(self._points) - 1, -1, -1)
         points = self._points.take(backwards).map(lambda x: 2 * centre - x)
@@ -243,6 +265,8 @@ class Finite(Univariate):
         return (outcomes * self._weights.take(self._possible)).sum() / self._total
 
     def _moment(self, order: int) -> Number:
+        if (centre := self._centre()) is not None and order % 2 and (order == 1 or not centre):
+            return centre
         return self._points.map(lambda x, w: x**order * w, self._weights).sum() / self._total
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
@@ -259,6 +283,8 @@ class Finite(Univariate):
 
     def _head(self, count: int) -> Number:
         """The chance of the first `count` values, built from the smaller tail."""
+        if self._is_symmetric and 2 * count == len(self._values):
+            return HALF
         head, rest = self._weights.sum(0, count), self._weights.sum(count)
         return 1 - rest / self._total if is_evidently_positive(head - rest) else head / self._total
 

@@ -21,6 +21,11 @@ _DEEPEST = 11  # halvings, after which a cell between two others counts as flat
 _LONGEST_TABLE = 2**17
 
 
+def _uniform(rng: Generator) -> Number:
+    """Strictly between 0 and 1."""
+    return number(rng.random()) + HALF**54
+
+
 def from_density(dist: Univariate, rng: Generator, count: int) -> Any:
     log_density = on_floats(dist._density, log=True)
 
@@ -39,7 +44,7 @@ def from_density(dist: Univariate, rng: Generator, count: int) -> Any:
         elif high - low < HALF**_DEEPEST and low > 0 and high < 1 and np.isfinite(stop - start):
             parts.append(rng.uniform(start, stop, wanted))
         elif wanted == 1:
-            parts.append([quantile(low + (high - low) * number(rng.random() + 2**-54))])
+            parts.append(np.array([quantile(low + (high - low) * _uniform(rng))]))
         else:
             middle, left = (low + high) / 2, int(rng.binomial(wanted, 0.5))
             split = quantile(middle)
@@ -78,7 +83,7 @@ def from_masses(dist: Univariate, rng: Generator, count: int) -> Any:
             )
             continue
         mass, after = dist._between(start, stop), dist._sf_anywhere(stop)
-        share = number(rng.random() + 2**-54) if wanted == 1 else HALF
+        share = _uniform(rng) if wanted == 1 else HALF
         split = dist.isf(after + mass * share)
         if wanted == 1 or start == stop:
             parts.append(draws.shifted(int(split), np.zeros(wanted)))

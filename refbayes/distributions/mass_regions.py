@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 Interval = tuple[Number, Number]
 
 MAX_SEARCH_BITS = 4_096
+_WIDEST_REGION_BITS = 128
 
 
 def first_whole(holds: Callable[[int], bool], guess: int, lower: Number, upper: Number) -> int:
@@ -116,10 +117,14 @@ def _reach(dist: Univariate, slope: Slope, least: Number, guess: int) -> int:
 
 def slope_region(dist: Univariate, slopes: list[Slope], level: Number) -> list[Interval]:
     """For a level strictly between 0 and 1."""
+    edges = dist._edge_estimates(level)
+    distances = [[s.away * (edge - s.start) + 1 for edge in edges] for s in slopes]
     counts = [
-        max(0, s.away * (int(dist._quantile_estimate((1 - level) / 2, s.away > 0)) - s.start))
-        for s in slopes
+        max((n for n in row if 0 <= n <= slope.length), default=0)
+        for slope, row in zip(slopes, distances, strict=True)
     ]
+    if max(counts) >= 2**_WIDEST_REGION_BITS:
+        raise TooLarge(f"the region has over 2**{_WIDEST_REGION_BITS} values, past the limit")
 
     def region(least: Number) -> list[Interval]:
         counts[:] = (_reach(dist, s, least, n) for s, n in zip(slopes, counts, strict=True))

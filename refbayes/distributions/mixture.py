@@ -128,7 +128,7 @@ class Mixture(_Weighted, Univariate):
 
     def var(self) -> Number:
         # Measured from one component's mean, so that a large common offset cancels exactly.
-        origin = self._parts[0][1].mean()
+        origin: Number = self._parts[0][1].mean()
         spread = self._average(lambda part: part.var() + (part.mean() - origin) ** 2)
         return spread - (self.mean() - origin) ** 2
 
@@ -305,7 +305,7 @@ class JointMixture(_Weighted, Joint):
         products = self._average(
             lambda c: c.cov(first, second) + c[first].mean() * c[second].mean()
         )
-        return products - self[first].mean() * self[second].mean()  # type: ignore[no-any-return]
+        return products - self[first].mean() * self[second].mean()
 
     def _draw(self, rng: Generator, count: int) -> Any:
         import numpy as np

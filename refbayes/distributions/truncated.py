@@ -129,7 +129,7 @@ class Truncated(Univariate):
         return integral(lambda x: entropy_term(self._law._density(x) / kept), *self._ends)
 
     def _mirror(self, centre: Number) -> Univariate | None:
-        mirror = self._law._mirror(centre) if self.is_proper else None
+        mirror = self.dist._mirror(centre)
         return mirror and Truncated(mirror, 2 * centre - self.upper, 2 * centre - self.lower)
 
     def _centre(self) -> Number | None:

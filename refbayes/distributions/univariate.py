@@ -151,10 +151,12 @@ class Univariate(Distribution):
 
     def expect(self, function: Callable[[Number], Any]) -> Number:
         """The mean of function(X), for a function that is written with refbayes's numbers."""
-        if self.is_proper and (coefficients := polynomial_coefficients(function)) is not None:
+        coefficients = polynomial_coefficients(function) if self.is_proper else None
+        terms = [(k, c) for k, c in enumerate(coefficients or []) if not same(c, ZERO)]
+        # A density's moments may each cost an integral.
+        if terms and (self.has_atoms or len(terms) <= 5):
             # The highest order first, since it is the first to be missing.
-            terms = reversed(list(enumerate(coefficients)))
-            return total(c * self.moment(k) for k, c in terms if not same(c, ZERO))
+            return total(c * self.moment(k) for k, c in reversed(terms))
         return self._expect(function, *self.support())
 
     def modes(self) -> list[Any]:
@@ -213,6 +215,10 @@ class Univariate(Distribution):
     def _slopes(self) -> list[Slope] | None:
         """Where the masses rise and fall, in order, if that is known."""
         return None
+
+    def _edge_estimates(self, level: Number) -> list[int]:
+        """Whole numbers near the edges of the region of the masses, with no proof."""
+        return [int(self._quantile_estimate((1 - level) / 2, upper)) for upper in (False, True)]
 
     def _all_runs(self, factor: Number) -> list[Run] | None:
         """The masses times a factor, if they are ratios of gamma functions."""

@@ -217,7 +217,7 @@ class _Walk:
             distance += 1 + distance // (3 if distance < 2**16 else 1)
         return self.run.length, arb(0), size
 
-    def continued(self, z: acb, analytic: bool = True) -> acb:
+    def continued(self, z: acb) -> acb:
         """The term as an analytic function, centred so that wide boxes keep useful bounds."""
         slope, centre = acb(self.log_z), z.mid()
         for top, bottom in zip_longest(self.tops, self.bottoms):
@@ -237,7 +237,7 @@ class _Walk:
             slope += change + acb(slack, slack)
         with precision(ctx.prec + balls.whole_bits(centre.real)):
             log_weight = self.offset + self._log_form(centre) + slope * (z - centre)
-        return log_weight.exp() * (self.function.boxes()(z) if self.function else -log_weight)
+        return log_weight.exp() * (_on_complex(self.function)(z) if self.function else -log_weight)
 
     def _along_strip(self, low: arb, high: arb, height: arb, size: arb) -> arb:
         """A bound on the integral of |term| along a line of the strip, where it is analytic."""
@@ -265,21 +265,15 @@ class _Walk:
         lids = 3 * self._along_strip(low, high, height, size) * (-2 * arb.pi() * height).exp()
         if not lids.is_finite():
             return NAN
-        unit = arb(2) ** -self.goal
-        limits = {
-            "rel_tol": unit,
-            "abs_tol": size.mid() * unit,
-            "depth_limit": 10_000,
-            "eval_limit": 10**6,
-        }
 
         def side(x: arb) -> arb:
-            def damped(y: acb, analytic: bool) -> acb:
-                return self.continued(x + y * 1j) / ((2 * arb.pi() * y).exp() + 1)
+            def damped(y: acb) -> acb:
+                decay = (-2 * arb.pi() * y).exp()
+                return self.continued(x + y * acb(0, 1)) * decay / (1 + decay)
 
-            return 2 * acb.integral(damped, 0, height, **limits).imag
+            return 2 * _integral(damped, arb(0), height, size, self.goal).imag
 
-        middle = acb.integral(self.continued, low, high, **limits).real
+        middle = _integral(self.continued, low, high, size, self.goal).real
         return middle + side(low) - side(high) + balls.error(lids)
 
     def directly(self, near: int, far: int) -> arb:
@@ -294,6 +288,40 @@ class _Walk:
                 ends = self.directly(0, margin) + self.directly(count - margin, count)
                 return middle + ends + balls.error(rest)
         return self.directly(0, _checked(count)) + balls.error(rest)
+
+
+def _on_complex(function: Function) -> Callable[..., acb]:
+    """Like its enclosure on boxes, but with every digit of a power at a point."""
+
+    def power(base: acb, exponent: acb) -> acb:
+        bound = powers.POWER.box(base, exponent)
+        is_point = bound.is_finite() and base.rel_accuracy_bits() > 30
+        return base**exponent if is_point else bound
+
+    def method(op: Primitive) -> Callable[..., acb]:
+        return power if op is powers.POWER else op.box or (lambda *args: BOX_NAN)
+
+    return function.program("points", method, lambda x: acb(graph.enclose(x)))
+
+
+def _integral(function: Callable[[acb], acb], start: arb, stop: arb, size: arb, goal: int) -> acb:
+    """Arb's integral, to within about 2**-goal of a size."""
+    # Arb carries on after an exception, even Ctrl-C, so one is held here until it has finished.
+    problems: list[BaseException] = []
+
+    def guarded(z: acb, analytic: bool) -> acb:
+        try:
+            return acb(0) if problems else function(z)
+        except BaseException as problem:
+            problems.append(problem)
+            return acb(0)
+
+    unit = arb(2) ** -goal
+    limits = {"depth_limit": 10_000, "eval_limit": 1_000 * goal}
+    result = acb.integral(guarded, start, stop, rel_tol=unit, abs_tol=size.mid() * unit, **limits)
+    if problems:
+        raise problems[0]
+    return result
 
 
 def _checked(count: int) -> int:
@@ -339,19 +367,25 @@ class Series(Primitive):
         )
 
     def key(self, normaliser: Normaliser) -> Hashable:
-        runs = tuple(
-            (
-                *run[1:4],
-                tuple(s for _, s in (*run.ratio.tops, *run.ratio.bottoms)),
-                len(run.ratio.tops),
-            )
-            + tuple(normaliser.form(x).key() for x in (*_numbers(run), run.first))
-            for run in self.runs
-        )
+        def key(run: Run) -> Hashable:
+            ways = tuple(tuple(s for _, s in side) for side in (run.ratio.tops, run.ratio.bottoms))
+            forms = (normaliser.form(x).key() for x in (*_numbers(run), run.first))
+            return run.away, run.length, ways, *forms
+
+        runs = tuple(map(key, self.runs))
         return Series, runs, self.function and normaliser.function_key(self.function), self.overlap
 
     def effort(self, bits: int) -> float:
-        return 40 * bits**1.5 * len(self.runs)
+        is_short = all(_is_short(run) for run in self.runs)
+        return (100 * bits if is_short else 400 * bits**1.5) * len(self.runs)
+
+
+def _is_short(run: Run) -> bool:
+    """Whether the weights soon fall fast, judged in floats."""
+    if run.length is not None and run.length < 5_000:
+        return True
+    up, down = run.ratio.step(arithmetic.lowest(run.start + 4_000 * run.away))
+    return deciding.estimate((up / down) ** run.away) < 0.98
 
 
 def _numbers(run: Run) -> list[Number]:
@@ -394,7 +428,7 @@ def weighted_series(runs: Sequence[Run], function: Callable[[Number], Any]) -> N
 
 
 def entropy_series(runs: Sequence[Run], *, overlap: bool = False) -> Number:
-    """The sum of -w log(w). If runs may overlap, w is their total at a point, which is at most 1."""
+    """The sum of -w log(w). Where runs overlap, w is their total, which must be at most 1."""
     return _series(runs, None, overlap)
 
 
