@@ -27,13 +27,16 @@ def our_posterior(case):
     return rb.hierarchical_normal(case[0], sd=case[1], mu=rb.Normal(0, sd=5), tau=half_cauchy)
 
 
-def mpmath_average(case):
+def our_means(case):
+    return [rb.digits(law.mean(), DIGITS) for law in our_posterior(case).values()]
+
+
+def mpmath_average(case, cached):
     """A function that averages f(tau, mu's mean, mu's variance) over the posterior of tau.
 
-    What all the integrals share is worked out once at each node, as a careful user would.
+    If `cached`, what all the integrals share is worked out once at each node.
     """
 
-    @functools.cache
     def given(tau):
         weights = [1 / (sd**2 + tau**2) for sd in case[1]]
         precision = mpmath.fsum(weights) + mpmath.mpf(1) / 25
@@ -48,6 +51,7 @@ def mpmath_average(case):
             1 / precision,
         )
 
+    given = functools.cache(given) if cached else given
     # quad's tolerance is absolute, so the density is scaled to about 1.
     height = given(mpmath.mpf(1))[0]
 
@@ -60,8 +64,8 @@ def mpmath_average(case):
     return lambda f: integral(f) / area
 
 
-def mpmath_means(case):
-    average = mpmath_average(case)
+def mpmath_means(case, cached=False):
+    average = mpmath_average(case, cached)
     means = [average(lambda tau, mu, _: mu), average(lambda tau, *_: tau)]
     for y, sd in zip(*case, strict=True):
         means.append(
@@ -71,7 +75,7 @@ def mpmath_means(case):
 
 
 def mpmath_quantiles(case):
-    average = mpmath_average(case)
+    average = mpmath_average(case, cached=True)
     mean = average(lambda tau, mu, _: mu)
     sd = mpmath.sqrt(average(lambda tau, mu, variance: variance + (mu - mean) ** 2))
 
@@ -100,8 +104,19 @@ JOBS = [
         "mpmath.quad",
         2,
         schools,
-        lambda case: [rb.digits(law.mean(), DIGITS) for law in our_posterior(case).values()],
+        our_means,
         mpmath_means,
+        all_agree,
+        prepare=prepare,
+    ),
+    Job(
+        "schools-cached",
+        "Eight schools, all means, 30 digits",
+        "mpmath.quad, with the density cached",
+        1,
+        schools,
+        our_means,
+        functools.partial(mpmath_means, cached=True),
         all_agree,
         prepare=prepare,
     ),
@@ -110,7 +125,7 @@ JOBS = [
         "Eight schools, three quantiles of mu, 30 digits",
         "mpmath.findroot over mpmath.quad",
         2,
-        schools,
+        lambda rng: schools(rng)[:2],
         lambda case: [rb.digits(x, DIGITS) for x in our_posterior(case)["mu"].ppf(LEVELS)],
         mpmath_quantiles,
         all_agree,

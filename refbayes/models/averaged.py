@@ -6,50 +6,27 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions import Beta, Binomial, Gamma, InverseGamma, Normal, Poisson, StudentT
+from refbayes.distributions import Gamma, Normal, StudentT
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.univariate import Univariate, check_order
 from refbayes.errors import InvalidInput, Undecided
 from refbayes.exact import (
+    HALF,
+    ZERO,
     Number,
+    Stretch,
     is_infinite,
     is_open,
-    number,
-    on_floats,
+    log,
     polynomial_coefficients,
     total,
     variable,
 )
 from refbayes.inference.compound import _Compound, _OnWholes, _WithDensity
-from refbayes.models.base import Marginal
+from refbayes.models.peaks import Window
 
 if TYPE_CHECKING:
-    from numpy.random import Generator
-
     from refbayes.models.integrated import Integrated
-
-# Each family's attributes, and how NumPy draws from arrays of them.
-_SAMPLERS: dict[type, tuple[tuple[str, ...], Callable[..., Any]]] = {
-    Normal: (("loc", "sd"), lambda rng, loc, sd: rng.normal(loc, sd)),
-    Gamma: (("shape", "rate"), lambda rng, shape, rate: rng.standard_gamma(shape) / rate),
-    InverseGamma: (("shape", "scale"), lambda rng, shape, scale: scale / rng.standard_gamma(shape)),
-    Beta: (("a", "b"), lambda rng, a, b: rng.beta(a, b)),
-    StudentT: (("df", "loc", "scale"), lambda rng, df, loc, s: loc + s * rng.standard_t(df)),
-    Poisson: (("rate",), lambda rng, rate: rng.poisson(rate)),
-    Binomial: (("n", "p"), lambda rng, n, p: rng.binomial(n.astype(int), p)),
-}
-
-
-def draw_at(given: Callable[[Number], Univariate], rng: Generator, scalars: Any) -> Any:
-    """One draw of `given(scalar)` for each entry in an array."""
-    import numpy as np
-
-    family = type(given(variable()))
-    if family not in _SAMPLERS:
-        return np.array([given(number(scalar))._draw(rng, 1)[0] for scalar in scalars.tolist()])
-    attributes, sampler = _SAMPLERS[family]
-    programs = (on_floats(lambda h, name=name: getattr(given(h), name)) for name in attributes)
-    return sampler(rng, *(program(scalars) for program in programs))
 
 
 class Averaged(_Compound):
@@ -83,14 +60,44 @@ class Averaged(_Compound):
         self.model._require_moment(*[self.name] * check_order(order))
         return self._average(lambda law: law._moment(order) if order > 1 else law.mean())
 
-    def _draw(self, rng: Generator, count: int) -> Any:
-        return draw_at(self.given, rng, self.mixing._draw(rng, count).astype(float))
 
-
-class AveragedDensity(Averaged, Marginal, _WithDensity):
+class AveragedDensity(Averaged, _WithDensity):
     def _density_at_end(self, x: Number) -> Number:
         height = self._law._density_at_end(x)
         return height if is_infinite(height) else self._density(x)
+
+    def entropy(self) -> Number:
+        return self.expect(lambda x: -log(self._density(x)))
+
+    def _centre(self) -> Number | None:
+        is_fixed = isinstance(self._law, Normal | StudentT) and not is_open(self._law.loc)
+        return self._law._centre() if is_fixed else None
+
+    def _shared_peak(self) -> Number | None:
+        """The one peak that every law given the scalar has, if there is one."""
+        if isinstance(self._law, Gamma) and not is_open(self._law.shape) and self._law.shape <= 1:
+            return ZERO
+        return self._centre()
+
+    def _stretches(self) -> list[Stretch]:
+        peak = self._shared_peak()
+        return super()._stretches() if peak is None else self._turning_at(peak)
+
+    def modes(self) -> list[Any]:
+        if (peak := self._shared_peak()) is not None:
+            return [peak]
+        window = Window(self, HALF)
+        window.confirm((modes := window.modes())[0])
+        return modes
+
+    def _region(self, level: Number) -> list[Any]:
+        if level == 1:
+            return [self.support()]
+        if self._shared_peak() is not None:
+            return super()._region(level)
+        window = Window(self, 1 - level)
+        window.confirm((region := window._region(level))[-1][1])
+        return region
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         coefficients = polynomial_coefficients(function)

@@ -3,27 +3,9 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
-from refbayes.distributions.base import Joint, generator
-from refbayes.distributions.continuous import Continuous
-from refbayes.exact import Number, estimate, is_open
-
-_PILOT_DRAWS = 20_000
-
-
-class Marginal(Continuous):
-    """A marginal whose cdf is costly and whose draws are cheap, so that draws start each search."""
-
-    @cached_property
-    def _pilot(self) -> Any:
-        return self._draw(generator(0), _PILOT_DRAWS)
-
-    def _quantile_guess(self, p: Number, upper: bool) -> Any:
-        import numpy as np
-
-        level = 0.5 if is_open(p) else estimate(p)
-        return np.quantile(self._pilot, 1 - level if upper else level)
+from refbayes.distributions.base import Joint
+from refbayes.exact import Number
 
 
 class Model(Joint):

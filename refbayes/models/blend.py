@@ -10,15 +10,18 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions.base import generator
+from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.univariate import Univariate, check_order
-from refbayes.exact import Column, Number, total
-from refbayes.models.base import Marginal
+from refbayes.exact import Column, Number, estimate, is_open, total
 from refbayes.models.parts import Terms
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
     from refbayes.models.conjugate import Conjugate
+
+_PILOT_DRAWS = 20_000
 
 
 class _Ladder:
@@ -70,7 +73,7 @@ class _Ladder:
         return shared + gap * self.lowest._density(x) * coefficients.polynomial(ratio)
 
 
-class Blend(Marginal):
+class Blend(Continuous):
     """A finite mixture, with `components` and `weights`."""
 
     def __init__(self, part: Conjugate, weights: Column) -> None:
@@ -149,6 +152,13 @@ class Blend(Marginal):
 
     def _sf(self, x: Number) -> Number:
         return self._tail(x, upper=True)
+
+    def _quantile_guess(self, p: Number, upper: bool) -> Any:
+        """The cdf is costly and draws are cheap."""
+        import numpy as np
+
+        level = 0.5 if is_open(p) else estimate(p)
+        return np.quantile(self._draw(generator(0), _PILOT_DRAWS), 1 - level if upper else level)
 
     @cached_property
     def _terms(self) -> Terms:

@@ -19,9 +19,10 @@ from refbayes.exact import (
     is_open,
     variable,
 )
+from refbayes.inference.compound import draw_at
 from refbayes.inference.kernels import Kernel
 from refbayes.inference.updating import Update, update
-from refbayes.models.averaged import averaged, draw_at
+from refbayes.models.averaged import averaged
 from refbayes.models.base import Model
 
 if TYPE_CHECKING:

@@ -54,16 +54,7 @@ class Hidden(Part):
         return Finite._from_columns(self.prior._values, weights)
 
     def draw(self, rng: Generator, terms: Any) -> Any:
-        return self._table[terms]
-
-    @cached_property
-    def _table(self) -> Any:
-        import numpy as np
-
-        values = self.prior.values
-        if not isinstance(self.prior._values, Column):
-            return np.fromiter(values, dtype=object)
-        return np.array([int(x) if x == int(x) else float(x) for x in values])
+        return self.prior._table()[terms]
 
 
 class Listed(Part):

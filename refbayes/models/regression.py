@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import Flat, InverseGamma, LogFlat, Normal, SquareRoot, StudentT
-from refbayes.distributions.base import generator
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undefined
-from refbayes.exact import PI, ZERO, Column, Number, exp, invalid, is_collection, number, sqrt
+from refbayes.exact import PI, ZERO, Column, Number, exp, invalid, is_collection, number, sqrt, text
 from refbayes.models.cross_products import LinearModel, Whitened, cross_products
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import (
@@ -148,8 +147,8 @@ class regression(Integrated, WithGibbs):
 
     @cached_property
     def _whitened(self) -> Whitened:
-        typical = sorted(self["sigma"]._draw(generator(0), 9))[4]
-        return Whitened(self._table, self._model, number(f"{typical:.2e}") ** 2)
+        typical = number(text(self["sigma"].median(), 3))
+        return Whitened(self._table, self._model, typical**2)
 
     def _draw_given(self, rng: Generator, sigma: Any) -> dict[str, Any]:
         return dict(zip(self._betas, self._whitened.draw(rng, sigma), strict=True))

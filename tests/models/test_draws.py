@@ -1,5 +1,6 @@
 """Independent draws and Gibbs samplers, against the exact marginals and covariances."""
 
+import functools
 import math
 from itertools import combinations
 from statistics import NormalDist
@@ -53,10 +54,15 @@ OWN = {
 }
 
 
+@functools.cache
+def built(model):
+    return (MODELS | OWN)[model]()
+
+
 @pytest.mark.spec("MODEL-DRAWS")
 @pytest.mark.parametrize("model", MODELS | OWN)
 def test_independent_draws(model):
-    post, count = (MODELS | OWN)[model](), 200_000
+    post, count = built(model), 200_000
     draws = post.rvs(count, rng=1)
     assert list(draws) == post.keys()
     # The Dvoretzky-Kiefer-Wolfowitz inequality.
@@ -74,14 +80,14 @@ def test_independent_draws(model):
 @pytest.mark.spec("MODEL-GIBBS")
 @pytest.mark.parametrize("model", MODELS)
 def test_a_sweep_keeps_the_posterior(model):
-    post = MODELS[model]()
+    post = built(model)
     assert check_kernel(post.step, post)
 
 
 @pytest.mark.spec("MODEL-GIBBS")
 @pytest.mark.parametrize("model", MODELS)
 def test_a_run_is_its_steps_from_its_seed(model):
-    post = MODELS[model]()
+    post = built(model)
     state, rng = post.rvs(rng=3), np.random.default_rng(4)
     run = post.gibbs(5, rng=4, start=state)
     for sweep in range(5):
@@ -92,7 +98,7 @@ def test_a_run_is_its_steps_from_its_seed(model):
 
 @pytest.mark.parametrize("model", MODELS | OWN)
 def test_shapes(model):
-    post = (MODELS | OWN)[model]()
+    post = built(model)
     for shape in ((0,), (2, 3)):
         assert {values.shape for values in post.rvs(shape, rng=1).values()} == {shape}
 

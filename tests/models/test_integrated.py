@@ -238,6 +238,31 @@ def test_improper_posteriors(build):
         build()
 
 
+@pytest.mark.spec("MODEL-INTEGRATE")
+def test_modes_of_averages_match_those_of_their_closed_forms():
+    """A normal mean averages to a normal, here twice over, and a gamma rate to a beta prime."""
+    peaks = [rb.Normal(0, sd=1), rb.Normal(6, sd=1)]
+    post = rb.integrate_out(
+        "m", rb.Mixture(peaks, [2, 3]), lambda m: 1, lambda m: {"x": rb.Normal(m, sd=1)}
+    )
+    wider = rb.Mixture([rb.Normal(peak.loc, variance=2) for peak in peaks], [2, 3])
+    assert some.overlap(*post["x"].modes(), *wider.modes())
+    for shape, mode in [(9, Fraction(8, 21)), (1, 0)]:
+        post = rb.integrate_out(
+            "r", rb.Gamma(20, rate=1), lambda r: 1, lambda r, a=shape: {"x": rb.Gamma(a, rate=r)}
+        )
+        assert some.overlap(*post["x"].modes(), mode)
+
+
+@pytest.mark.spec("MODEL-INTEGRATE")
+def test_only_polynomials_have_proved_means():
+    mu = rb.hierarchical_normal([1, 6], sd=[1, 2], tau=rb.Gamma(2, rate=1))["mu"]
+    assert some.overlap(mu.expect(lambda x: (x - 1) ** 2), mu.var() + (mu.mean() - 1) ** 2)
+    for quantity in (mu.entropy, lambda: mu.expect(rb.exp)):
+        with pytest.raises(rb.Undecided, match="double integral"):
+            quantity()
+
+
 def test_a_used_model_and_its_marginals_pickle():
     post = rb.hierarchical_poisson([3, 1], alpha=2, beta=rb.Lomax(3, scale=1))
     post.gibbs(2, rng=1)
