@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from refbayes.distributions import Beta
 from refbayes.errors import Undefined
-from refbayes.exact import INFINITY, Number, brief
-from refbayes.inference.experiments import as_experiment
+from refbayes.exact import INFINITY, Number, Real, brief
+from refbayes.inference.experiments import BernoulliExperiment, as_experiment
 from refbayes.inference.experiments.base import reusable
 from refbayes.inference.kernels import Kernel
 from refbayes.inference.priors import as_prior, is_proper
@@ -37,7 +38,11 @@ def evidence(prior: Any, experiment: Any, outcome: Any = None) -> Number:
     """
     experiment, outcome = as_experiment(experiment), reusable(outcome)
     result = _of_proper(prior, experiment.kernel(outcome))
-    return shortened(result.mass * experiment.constant(outcome), result)
+    chance = result.mass * experiment.constant(outcome)
+    is_beta = isinstance(prior, Beta) and isinstance(experiment, BernoulliExperiment)
+    if is_beta and isinstance(chance, Real) and (law := experiment._under_beta(prior.a, prior.b)):
+        chance = law.pmf(outcome)  # its huge factors cancel before they are built
+    return shortened(chance, result)
 
 
 def bayes_factor(prior1: Any, prior0: Any, experiment: Any, outcome: Any = None) -> Number:

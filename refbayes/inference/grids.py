@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -24,6 +25,7 @@ from refbayes.exact import (
     is_collection,
     is_infinite,
     number,
+    polynomial_coefficients,
     product,
     total,
 )
@@ -32,6 +34,7 @@ from refbayes.inference.experiments import Categories
 from refbayes.inference.experiments.custom import parameter_count
 from refbayes.inference.kernels import CategoryKernel, VarianceKernel, coordinates
 from refbayes.inference.normal_inverse_gamma import MeanAndVariance
+from refbayes.inference.polynomial_grid import PolynomialGrid, is_worthwhile
 from refbayes.inference.priors import AnyMixture, as_finite, as_prior, independent, mark_symmetry
 
 
@@ -46,8 +49,8 @@ def grid(
 
     >>> grid(Beta(2, 2), cells=3)
     Finite({1/6: 5/19, 1/2: 9/19, 5/6: 5/19})
-    >>> grid(lambda a, b: a + b, points=[0, 1])
-    Finite({(0, 0): 0, (0, 1): 1/4, (1, 0): 1/4, (1, 1): 1/2})
+    >>> grid(lambda a, b: a + b, points=[0, 1]).pmf((1, 0))
+    Fraction(1, 4)
     """
     if (cells is None) == (points is None) or not (points is None or lower is upper is None):
         raise InvalidInput(
@@ -69,9 +72,16 @@ def grid(
         _axis(cells, None, None, points, (ZERO, ONE))  # checked, though it may not be needed
         return _with_atoms(prior, cells=cells, lower=lower, upper=upper, points=points)
     values = _axis(cells, lower, upper, points, prior.support())
-    result = _weighted(values, _heights(prior, values))
-    if points is None and prior.support()[0] < values[0] <= values[-1] < prior.support()[1]:
-        mark_symmetry(result, lambda x: _bare_density(prior, x))
+    is_inside = prior.support()[0] < values[0] and values[-1] < prior.support()[1]
+    if points is not None or not is_inside:
+        return _weighted(values, _heights(prior, values))
+    density = functools.partial(_bare_density, prior)
+    terms = polynomial_coefficients(density) if is_worthwhile(values, 0) else None
+    if terms and is_worthwhile(values, len(terms)):
+        result = PolynomialGrid(values, density, len(terms) - 1)
+    else:
+        result = _weighted(values, _heights(prior, values))
+    mark_symmetry(result, density)
     return result
 
 

@@ -23,11 +23,14 @@ from refbayes.exact import (
 )
 from refbayes.inference.conjugate import row_for
 from refbayes.inference.densities import Posterior
-from refbayes.inference.kernels import Kernel, SampleKernel
+from refbayes.inference.kernels import BernoulliKernel, Kernel, SampleKernel
+from refbayes.inference.polynomial_grid import PolynomialGrid
 from refbayes.inference.priors import AnyMixture, as_finite, as_prior, is_proper, mark_symmetry
 
 # The logarithm of a fraction of 4,000 digits is no larger than this.
 _SHORT_LOGARITHM = 9_300
+# The longest fractions that are worked out in the hope that they cancel.
+_MOST_BITS = 2**22
 
 
 class Update(NamedTuple):
@@ -57,7 +60,7 @@ def shortened(x: Number, *sources: Update) -> Number:
         return x
     if abs(estimate(log(x))) > _SHORT_LOGARITHM:
         return x
-    return simple if isinstance(simple := simplified(x), Rational) else x
+    return simple if isinstance(simple := simplified(x, _MOST_BITS), Rational) else x
 
 
 def update(prior: Any, kernel: Kernel) -> Update:
@@ -83,15 +86,20 @@ def update(prior: Any, kernel: Kernel) -> Update:
 
 
 def _of_finite(prior: Finite, kernel: Kernel) -> Update:
-    weights = prior._weights * kernel.over(prior._values)
-    if not (mass := weights.sum()):
-        return Update(prior, ZERO)
-    if isinstance(prior, PointMass):
-        return Update(prior, mass)
-    posterior = Finite._from_columns(prior._values, weights, mass)
+    posterior: Finite | None = None
+    if isinstance(prior, PolynomialGrid) and isinstance(kernel, BernoulliKernel):
+        kernel.check_range(prior._points[0], prior._points[-1])
+        posterior = prior._times(kernel, kernel.successes + kernel.failures)
+    if posterior is None:
+        weights = prior._weights * kernel.over(prior._values)
+        if not (mass := weights.sum()):
+            return Update(prior, ZERO)
+        if isinstance(prior, PointMass):
+            return Update(prior, mass)
+        posterior = Finite._from_columns(prior._values, weights, mass)
     if prior._is_symmetric:
         mark_symmetry(posterior, kernel._anywhere)
-    return Update(posterior, mass / prior._total)
+    return Update(posterior, posterior._total / prior._total)
 
 
 def _of_mixture(prior: AnyMixture, kernel: Kernel) -> Update:

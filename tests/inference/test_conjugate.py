@@ -87,6 +87,9 @@ def test_beta_and_dirichlet_evidence_is_polyas_urn(categories):
 @pytest.mark.spec("CONJ-BETA")
 def test_a_short_fraction_stays_one_at_a_huge_size():
     assert is_exactly(rb.evidence(rb.Beta(1, 1), rb.FixedTrials(10**6), 12_345), "1/1000001")
+    n, s = 10**30, 10**29
+    expected = Fraction(6 * (s + 1) * (n - s + 1), (n + 1) * (n + 2) * (n + 3))
+    assert is_exactly(rb.evidence(rb.Beta(2, 2), rb.FixedTrials(n), s), expected)
 
 
 @pytest.mark.spec("CONJ-GAMMA")

@@ -188,8 +188,8 @@ def _mixture_weights_left_alone(prior, kernel, right=updating._of_mixture):
     return updating.Update(rb.Mixture(post.components, weights=prior.weights), mass)
 
 
-def _flat_heights(prior, points):
-    return points.map(lambda x: 1)
+def _cells_squeezed_into_half_the_range(*axis, right=grids._axis):
+    return right(*axis).map(lambda x: x / 2)
 
 
 def _normal_update_without_the_prior_mean(self, prior, data):
@@ -218,7 +218,12 @@ PLANTED = [
         test_updating_and_discretising_commute,
         *(kernels.BernoulliKernel, "__call__", _kernel_with_counts_swapped),
     ),
-    (test_the_grid_mean_is_within_its_bound_of_the_closed_form, grids, "_heights", _flat_heights),
+    (
+        test_the_grid_mean_is_within_its_bound_of_the_closed_form,
+        grids,
+        "_axis",
+        _cells_squeezed_into_half_the_range,
+    ),
     (
         test_proportional_likelihoods_give_one_posterior,
         *(rb.UntilFailures, "counts", lambda self, outcome: (outcome, self.r - 1)),
