@@ -179,7 +179,8 @@ def _gamma_at_point(a: arb, x: arb, upper: bool) -> arb:
         and (upper or x.mid() > a.mid() / 4 or x > 1)
     ):
         # Arb's upper function is quick and tight here; its lower one is neither.
-        with precision(goal if upper or x > a else goal + 12):
+        # Guard bits are free up to 128, where Arb needs a third word.
+        with precision(max(goal if upper or x > a else goal + 12, min(goal + 24, 128))):
             tail = x.gamma_upper(a, regularized=1)
             return tail if upper else 1 - tail
     with precision(goal + guard_bits(a, x if x < 4 * a else a)):
