@@ -28,6 +28,7 @@ from refbayes.exact import (
     on_floats,
     positive,
     require_nonnegative,
+    sign_stretches,
     simplified,
     solve,
 )
@@ -91,6 +92,13 @@ class Unnormalised(Continuous):
         if not (is_infinite(lower) or is_zero(lower + upper - 2 * x)):
             return False
         return is_symmetric(self._shape, x, minimum(1, upper - x))
+
+    def _quantile_anywhere(self, p: Number, upper: bool) -> Number:
+        if is_open(p) or p not in (0, 1):
+            return super()._quantile_anywhere(p, upper)
+        # A user's function may be zero on a stretch at either end of its range.
+        held = [part for part in sign_stretches(self._shape, *self.support()) if part.sign]
+        return held[-1].stop if (p == 1) != upper else held[0].start
 
     def _quantile(self, p: Number, upper: bool) -> Number:
         if is_open(p) or not _TABLE_REACH < estimate(p) < 1 - _TABLE_REACH:

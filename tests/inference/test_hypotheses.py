@@ -45,6 +45,13 @@ def test_a_function_on_finitely_many_values_may_branch(most):
     assert dict(rb.posterior(rb.Finite(range(50, most)), seen_sixty).items()) == expected
 
 
+@pytest.mark.spec("OWN-LIKELIHOOD")
+def test_hypotheses_reach_a_function_as_exact_numbers_or_as_their_labels():
+    assert is_exactly(rb.evidence(rb.Finite(range(50)), lambda n: math.comb(n, 2)), 392)
+    assert is_exactly(rb.evidence(rb.Finite([(1, 3)]), lambda a, b: a / b), "1/3")
+    assert rb.posterior(rb.Finite(["1", "a"]), lambda h: 3 if h == "1" else 1).pmf("a") == 0.25
+
+
 @pytest.mark.spec("BAYES-FINITE")
 def test_a_prior_on_whole_numbers():
     weights = {k: math.comb(3, k) for k in range(4)}
@@ -86,6 +93,8 @@ def test_an_impossible_outcome_has_zero_evidence_and_no_posterior():
         (rb.Finite(range(5)), lambda a, b, c: 1, None),
         (rb.Normal(0, sd=1), lambda p: rb.Binomial(2, p), 2),
         (rb.Uniform(0, 1), lambda p: rb.Binomial(2, 5 * p * (1 - p)), 2),
+        (rb.Uniform(-1, 2), lambda t: rb.Normal(0, sd=t), 1),
+        (rb.Uniform(0, 9), lambda n: math.comb(n, 2), None),
         (rb.Uniform(-1, 1), lambda t, x: t * x, [1, 1]),
         (rb.Uniform(0, 1), lambda t: 1 if t < 0.5 else 2, None),
     ],

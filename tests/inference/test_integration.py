@@ -101,6 +101,7 @@ def test_a_piecewise_polynomial_prior_gives_fractions(s, f):
 def test_a_density_of_ones_own():
     assert is_exactly(TRIANGLE.ppf("1/8"), "1/4")
     assert is_exactly(TRIANGLE.isf("1/8"), "3/4")
+    assert rb.Density(lambda t: rb.maximum(1 - abs(t), 0), -5, 5).interval(1) == (-1, 1)
     assert pickle.loads(pickle.dumps(TRIANGLE)) == TRIANGLE
     assert close(rb.Density(lambda t: 1 / rb.sqrt(t), 0, 4).mean(), Fraction(4, 3))
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
-from refbayes.distributions import Finite
+from refbayes.distributions import Finite, Normal
 from refbayes.distributions.base import Distribution, Value
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undecided, Undefined
@@ -36,7 +36,7 @@ from refbayes.inference.symmetry import is_zero
 
 # Up to this many hypotheses, a function is simply called on each.
 _FEW = 32
-_FREE_PARAMETERS = ("mean", "loc", "lower", "upper", "x")
+_FREE_PARAMETERS = ("loc", "lower", "upper", "x")
 
 
 class Likelihood(Experiment):
@@ -97,7 +97,7 @@ class Likelihood(Experiment):
         return Finite(law)
 
     def _outcomes(self) -> list[Any] | None:
-        with contextlib.suppress(InvalidInput):
+        with contextlib.suppress(TypeError):
             if callable(self.model) and parameter_count(self.model) == 1:
                 law = self._given(variable())
                 if isinstance(law, dict) and is_zero(total(law.values()) - 1):
@@ -122,8 +122,11 @@ class Likelihood(Experiment):
             if (key := _key(theta)) not in self.model:
                 raise invalid("a hypothesis", theta, f"in the table: {brief(list(self.model))}")
             return self.model[key]
+        parts = theta if isinstance(theta, tuple) else (theta,)
+        # Plain ints would divide as floats.
+        exact = [number(part) if type(part) in (int, float) else part for part in parts]
         with floats_refused():
-            entry = self.model(*(theta if isinstance(theta, tuple) else (theta,)), *observation)
+            entry = self.model(*exact, *observation)
         return _entry(theta, entry)
 
 
@@ -139,7 +142,7 @@ def parameter_count(function: Callable[..., Any]) -> int:
 def _key(value: Any) -> Hashable:
     """A hypothesis or an observation, read as `Finite` reads it."""
     if is_collection(value):
-        return tuple(value)
+        return tuple(map(_key, value))
     if not isinstance(value, Hashable) or value is None:
         raise invalid("an observation", value, "a number, a string or a tuple")
     try:
@@ -179,6 +182,8 @@ def _chance(law: Any, value: Any) -> Number:
 
 def _margins(entry: Any, name: str = "") -> list[Number]:
     """What must not be negative in a model's entry. With θ free, it has not been checked yet."""
+    if isinstance(entry, Normal):
+        return _margins((entry.variance, entry.sd))
     if isinstance(entry, Value):
         return [m for name, value in entry.parameters.items() for m in _margins(value, name)]
     if isinstance(entry, tuple | dict):
@@ -206,7 +211,9 @@ class _ModelKernel(Kernel):
         return [experiment._given(theta, value) for value in self.seen]
 
     def at(self, theta: Any) -> Number:
-        theta = theta if _is_open(theta) else _key(theta)
+        return self._value(theta if _is_open(theta) else _key(theta))
+
+    def _value(self, theta: Any) -> Number:
         entries = self._entries(theta)
         if self.seen is None:
             if not isinstance(entries[0], Number):
@@ -218,7 +225,7 @@ class _ModelKernel(Kernel):
         return product(number(chance, "the likelihood") ** times for chance, times in pairs)
 
     def __call__(self, *theta: Any) -> Number:
-        return self.at(theta if len(theta) > 1 else theta[0])
+        return self._value(theta if len(theta) > 1 else theta[0])
 
     def _conditions(self, size: int) -> list[Callable[..., Number]]:
         """Functions of θ that must not be negative."""
@@ -234,16 +241,17 @@ class _ModelKernel(Kernel):
     def over(self, values: Column | list[Any]) -> Column:
         if len(values) > _FEW and callable(self.experiment.model):
             # Tracing is far quicker. Whatever it cannot do or vouch for is done value by value.
-            with contextlib.suppress(InvalidInput):
+            with contextlib.suppress(TypeError):  # as InvalidInput is
                 first, *others = coordinates(values)
                 checks = self._conditions(1 + len(others))
                 if not any(-1 in first.map(check, *others).signs() for check in checks):
                     return first.map(self, *others)
-        return Column.of(map(self.at, values))
+        return Column.of(map(self._value, values))
 
     def on_range(self, lower: Number, upper: Number) -> Kernel:
         if isinstance(self.experiment.model, dict):
             raise InvalidInput("a table of likelihoods needs a Finite prior on its hypotheses")
+        formula = FormulaKernel(self)
         for check in self._conditions(1):
             try:
                 require_nonnegative(check, lower, upper, "the likelihood, or a parameter in it,")
@@ -251,7 +259,7 @@ class _ModelKernel(Kernel):
                 # A chance that tends to 1 at infinity can rarely be proved to stay below it.
                 if not is_infinite(upper - lower):
                     raise
-        return FormulaKernel(self)
+        return formula
 
 
 def as_experiment(experiment: Any) -> Experiment:
