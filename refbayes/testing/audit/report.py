@@ -32,7 +32,7 @@ class Row(NamedTuple):
 
     @property
     def faults(self) -> list[Grade]:
-        """An example of each kind: the worst loss of digits, and of the others the mildest input."""
+        """One of each kind: the worst loss of digits, and of the others the mildest input."""
         kinds = {kind: [g for g in self.grades if g.verdict == kind] for kind in FAULTS}
         return [
             max(found, key=lambda grade: grade.excess) if kind == "inaccurate" else found[0]
