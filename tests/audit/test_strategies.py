@@ -1,0 +1,31 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from refbayes import strategies
+
+pytestmark = pytest.mark.spec("LIB-STRATEGIES")
+
+
+@pytest.mark.parametrize("extreme", [False, True])
+@given(data=st.data())
+def test_points_lie_in_the_support(extreme, data):
+    law = data.draw(strategies.distributions(extreme=extreme))
+    x = data.draw(strategies.points(law, extreme=extreme))
+    assert (law.pmf(x) if law.has_atoms else law.pdf(x)) > 0
+    assert all(float(value) == value for value in law.parameters.values())
+
+
+@given(strategies.problems(mixtures=True) | strategies.problems(extreme=True))
+def test_every_problem_has_a_posterior(problem):
+    assert problem.evidence() > 0
+    assert problem.posterior().support()[0] >= problem.prior.support()[0]
+
+
+def test_the_message_without_hypothesis():
+    source = "import sys; sys.modules['hypothesis'] = None; import refbayes.strategies"
+    run = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
+    assert 'pip install "refbayes[hypothesis]"' in run.stderr

@@ -1,0 +1,56 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+import refbayes as rb
+from refbayes.testing.vectors import make_vectors, read_vectors, schema, vectors_text, write_vectors
+from refbayes.testing.vectors.catalogue import REFUSALS
+from tests.reference.audit import confirms
+
+pytestmark = pytest.mark.spec("LIB-VECTORS")
+
+
+@pytest.fixture(scope="module")
+def vectors():
+    return make_vectors()
+
+
+def test_ids_are_unique_and_refusals_are_where_they_were_meant(vectors):
+    assert len({vector.id for vector in vectors}) == len(vectors)
+    assert all(vector.error == REFUSALS.get(vector.catches) for vector in vectors)
+
+
+def test_json_fits_the_schema(vectors):
+    import jsonschema
+
+    jsonschema.validate(json.loads(vectors_text(vectors[::5])), json.loads(schema()))
+
+
+def test_hard_answers_agree_with_mpmath(vectors):
+    for vector in [v for v in vectors if v.catches == "cancellation" and v.id.count(".log")][::3]:
+        parameters = dict(vector.inputs)
+        x = parameters.pop("x")
+        assert confirms(*vector.function.split("."), parameters, x, vector.value), vector.id
+
+
+@pytest.mark.parametrize("format", ["json", "csv"])
+def test_a_file_is_read_back_and_never_replaced_unasked(vectors, tmp_path, format):
+    path = tmp_path / f"vectors.{format}"
+    write_vectors(vectors, path)
+    with pytest.raises(rb.InvalidInput, match="exists"):
+        write_vectors([], path)
+    assert repr(read_vectors(path)) == repr(vectors)
+
+
+def test_no_cell_is_a_formula(vectors):
+    rows = csv.reader(vectors_text(vectors, "csv").splitlines())
+    assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in row)
+
+
+@pytest.mark.parametrize("format", ["json", "csv"])
+def test_version_1_still_opens_and_its_ids_keep_their_meaning(vectors, format):
+    stored = read_vectors(Path(__file__).with_name(f"version-1.{format}"))
+    assert stored
+    assert set(map(repr, stored)) <= set(map(repr, vectors))
