@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from refbayes.errors import InvalidInput, TooLarge
@@ -13,6 +13,7 @@ from refbayes.exact.matrix_fields import singular
 from refbayes.exact.matrix_forms import Listed, MatrixForm, patient
 from refbayes.exact.normal_form import TooLong
 from refbayes.exact.number import ONE, Number, Rational
+from refbayes.exact.spectral_radius import spectral_radius
 
 _MAX_RANK_TERMS = 300_000
 
@@ -78,6 +79,10 @@ class Matrix:
         """The same matrix, whose entries are closed forms even if rational: quick to compare."""
         return Matrix(self._form, at_once=False)
 
+    def may_be_zero(self) -> bool:
+        """False only if a first look proves that some entry is not zero. It never refuses."""
+        return all(x.contains(0) for row in self._form.glance() for x in row.values())
+
     def _fit(self, ours: object, theirs: object) -> None:
         if ours != theirs:
             raise InvalidInput(f"a {self.height} by {self.width} matrix has the wrong shape here")
@@ -106,11 +111,18 @@ class Matrix:
         """Each row over its sum. The caller answers for the sums not being zero."""
         return Matrix(operations.Shares(self._form))
 
-    def times_power(self, matrix: Matrix, count: int, *, stepwise: bool = False) -> Matrix:
-        """self @ matrix ** count, by repeated squaring or else one factor at a time."""
+    def times_power(self, matrix: Matrix, count: int) -> Matrix:
+        """self @ matrix ** count, by repeated squaring."""
         matrix._fit((self.width, self.width), (matrix.height, matrix.width))
-        kind = operations.RepeatedProduct if stepwise else operations.PowerProduct
-        return Matrix(kind(self._form, matrix._form, count)) if count else self
+        return Matrix(operations.PowerProduct(self._form, count, matrix._form)) if count else self
+
+    def times_repeatedly(self, factors: Sequence[Matrix], count: int) -> Matrix:
+        """self times each factor in turn, `count` times over: quick if they are sparse."""
+        self._fit(
+            [self.width, *(x.width for x in factors)], [*(x.height for x in factors), self.width]
+        )
+        forms = (factor._form for factor in factors)
+        return Matrix(operations.RepeatedProduct(self._form, count, *forms)) if count else self
 
     def solve(self, right: Any) -> Any:
         """The x with self @ x = right: a Matrix for a Matrix, and a list for a list.
@@ -136,6 +148,11 @@ class Matrix:
         """The coefficients of det(x I - self), from the constant up."""
         self._fit(self.height, self.width)
         return [*Matrix(operations.Polynomial(self._form)).entries()[:-1], ONE]
+
+    def spectral_radius(self) -> Number:
+        """The largest modulus of an eigenvalue."""
+        self._fit(self.height, self.width)
+        return spectral_radius(self._form)
 
     def rank(self) -> int:
         """It is Undecided if that turns on a zero that no identity settles."""

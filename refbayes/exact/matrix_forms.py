@@ -34,12 +34,12 @@ if TYPE_CHECKING:
 
 # In seconds estimated from sizes alone, so that every machine gives the same kind of answer.
 EAGER_SECONDS, PATIENT_SECONDS = 2, 60
-_RETRY_SECONDS = 20
+_RETRY_SECONDS, _MOST_SECONDS = 20, 600
 _IDENTITY_TERMS, _OPEN_TERMS = 3_000, 200_000
 
 
 def eager() -> Fractions:
-    return Fractions(EAGER_SECONDS, EAGER_BITS)
+    return Fractions(EAGER_SECONDS, EAGER_BITS // 2)
 
 
 def patient() -> Fractions:
@@ -87,6 +87,9 @@ class MatrixForm:
     def effort(self) -> float:
         return sum(part.work + part.entries for part in (*self._parts, self))
 
+    def _seconds(self, bits: int) -> float:
+        return float(self.effort() * 2e-7 * (1 + (bits / 800) ** 1.5))
+
     def exactly(self, field: Fractions | ClosedForms) -> Rows:
         """The value in fractions or in closed forms. TooLong if that passes the field's limits."""
         kind, values = type(field), self._values
@@ -111,6 +114,8 @@ class MatrixForm:
         """Balls at the working precision, or remembered from a higher one."""
         if self._values.get(Balls, (0,))[0] < ctx.prec:
             Balls().afford(0, self.entries)
+            if self._seconds(ctx.prec) > _MOST_SECONDS:
+                raise TooLarge(f"this matrix would take too long with {ctx.prec} bits")
             if Fractions in self._values:
                 rows = [{j: arb(x) for j, x in row.items()} for row in self._values[Fractions]]
             else:
@@ -139,8 +144,7 @@ class MatrixForm:
             with precision(bits):
                 ball = self.enclosure()[i].get(j, arb(0))
             good, bits = ball.rel_accuracy_bits(), 2 * bits
-            seconds = self.effort() * 2e-7 * (1 + (bits / 400) ** 1.5)
-            if good > wanted // 2 or seconds > _RETRY_SECONDS:
+            if good > wanted // 2 or self._seconds(bits) > _RETRY_SECONDS:
                 break
         return ball
 
@@ -213,5 +217,5 @@ class Entry(Primitive):
         return self.matrix, self.i, self.j
 
     def effort(self, bits: int) -> float:
-        # Entries share the work, and many of them may stand in one sum.
-        return self.matrix.effort() / max(1, self.matrix.entries)
+        # Entries share the work, and a matrix is worth more patience than one number.
+        return self.matrix.effort() / max(20, self.matrix.entries)

@@ -96,28 +96,31 @@ class Product(Costly):
 
 
 class RepeatedProduct(Costly):
-    """start * matrix ** count, one factor at a time: quick if the matrix is sparse."""
+    """start * (product of the factors) ** count, one factor at a time."""
 
-    def __init__(self, start: MatrixForm, matrix: MatrixForm, count: int) -> None:
-        super().__init__(start.height, start.width, start.height * start.width, start, matrix)
-        self.count, self.template = count, f"({{0}} * {{1}} ** {count})"
+    def __init__(self, start: MatrixForm, count: int, *factors: MatrixForm) -> None:
+        super().__init__(start.height, start.width, start.height * start.width, start, *factors)
+        cycle = " * ".join(f"{{{place + 1}}}" for place in range(len(factors)))
+        self.count, self.template = count, f"({{0}} * ({cycle}) ** {count:#x})"
         self.charge(self.cost(), self.lost_bits())
 
     def cost(self) -> float:
-        return min(self.count, 2**64) * self.height * self.operands[1].entries * DENSE_SPEED
+        entries = sum(factor.entries for factor in self.operands[1:])
+        return min(self.count, 2**64) * self.height * entries * DENSE_SPEED
 
     def lost_bits(self) -> int:
         return min(self.count, 32) + self.count.bit_length()
 
     def compute(self, field: Field, *operands: Rows) -> Rows:
-        result, matrix = operands
+        result, *factors = operands
         for _ in range(self.count):
-            result = field.product(result, matrix, self.width)
+            for rows, form in zip(factors, self.operands[1:], strict=True):
+                result = field.product(result, rows, form.width)
         return result
 
 
 class PowerProduct(RepeatedProduct):
-    """The same, by repeated squaring."""
+    """The same for one factor, by repeated squaring."""
 
     def cost(self) -> float:
         words = 1 + self.lost_bits() / 256

@@ -1,0 +1,301 @@
+"""A Markov chain on finitely many states, and the questions that it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+from refbayes.distributions import Finite
+from refbayes.distributions.base import Value, generator
+from refbayes.errors import InvalidInput, TooLarge, Undefined
+from refbayes.exact import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Column,
+    Matrix,
+    Number,
+    brief,
+    estimate,
+    integer,
+    invalid,
+    maximum,
+    number,
+    positive,
+)
+from refbayes.markov.kernel import Kernel, Weights, ones, points
+from refbayes.markov.states import as_array, finite, hashable, listed, possible
+from refbayes.markov.transitions import read_transitions
+
+MAX_SAMPLE = 10_000_000
+MAX_STEP_BITS = 1_024
+
+StateFunction = Callable[[Any], Any] | None
+
+
+def _step_count(steps: Any, name: str = "steps") -> int:
+    count = integer(steps, name)
+    if count.bit_length() > MAX_STEP_BITS:
+        raise TooLarge(f"{brief(count)} steps are past the limit of 2**{MAX_STEP_BITS}")
+    return count
+
+
+class MarkovChain(Value):
+    """The chain with a transition matrix: a list of rows, or each state's chances by next state.
+
+    >>> weather = MarkovChain([["0.9", "0.1"], ["0.5", "0.5"]], states=["dry", "wet"])
+    >>> weather.stationary().pmf("wet"), weather.spectral_gap()
+    (Fraction(1, 6), Fraction(3, 5))
+    """
+
+    _states: list[Hashable]
+    _kernel: Kernel
+
+    def __init__(self, transitions: Any, states: Any = None) -> None:
+        self._states, self._kernel = read_transitions(transitions, states)
+
+    @classmethod
+    def _of(cls, states: list[Hashable], kernel: Kernel) -> Self:
+        chain = object.__new__(cls)
+        chain._states, chain._kernel = states, kernel
+        return chain
+
+    @property
+    def states(self) -> list[Any]:
+        return list(self._states)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"transitions": self.matrix(), "states": self.states}
+
+    def __repr__(self) -> str:
+        return f"MarkovChain(on {listed(self._states)})"
+
+    @cached_property
+    def _places(self) -> dict[Hashable, int]:
+        return {state: place for place, state in enumerate(self._states)}
+
+    def _place(self, state: Any, name: str) -> int:
+        place = self._places.get(hashable(state, name))
+        if place is None:
+            raise invalid(name, state, f"one of the chain's states, {listed(self._states)}")
+        return place
+
+    def _start(self, start: Any) -> Matrix:
+        """A state, or a law on the states, as a row."""
+        if not isinstance(start, Finite | Mapping):
+            return points([self._place(start, "start")], len(self._states))
+        weights = {self._place(x, "start"): w for x, w in possible(start, "start").items()}
+        return Matrix.sparse([weights], len(self._states)).shares()
+
+    def matrix(self) -> list[list[Number]]:
+        """The transition matrix, with its rows and columns in the order of `states`."""
+        return self._kernel.after(Matrix.identity(len(self._states)), 1).rows()
+
+    def closed_classes(self) -> list[list[Any]]:
+        """The sets of states that reach each other, and that the chain never leaves."""
+        return [[self._states[x] for x in found.nodes] for found in self._kernel.classes]
+
+    def is_irreducible(self) -> bool:
+        """Whether every state can be reached from every other."""
+        return len(self._kernel.classes[0].nodes) == len(self._states)
+
+    def period(self) -> int:
+        """The greatest common divisor of the return times, in the closed classes."""
+        periods = sorted({found.period for found in self._kernel.classes})
+        if len(periods) > 1:
+            raise Undefined(f"the closed classes have different periods: {listed(periods)}")
+        return periods[0]
+
+    @cached_property
+    def _equilibria(self) -> list[Weights]:
+        return [self._kernel.equilibrium(index) for index in range(len(self._kernel.classes))]
+
+    def _require_one_class(self) -> None:
+        if len(classes := self.closed_classes()) > 1:
+            named = "; ".join(map(listed, classes[:4])) + "; ..." * (len(classes) > 4)
+            raise Undefined(
+                f"there is no unique stationary law: the chain has {len(classes):,} closed "
+                f"classes: {named}"
+            )
+
+    @cached_property
+    def _equilibrium(self) -> Weights:
+        self._require_one_class()
+        return self._equilibria[0]
+
+    @cached_property
+    def _stationary_row(self) -> Matrix:
+        return Matrix.sparse([self._equilibrium], len(self._states)).shares()
+
+    def stationary(self) -> Finite:
+        """The one law that a step leaves as it is, solved from the kernel."""
+        weights = self._equilibrium
+        return finite(self._states, [weights.get(x, ZERO) for x in range(len(self._states))])
+
+    def stationary_laws(self) -> list[Finite]:
+        """The stationary law on each closed class. Every other one is a mixture of these."""
+        return [
+            finite([self._states[x] for x in sorted(law)], [law[x] for x in sorted(law)])
+            for law in self._equilibria
+        ]
+
+    def is_reversible(self) -> bool:
+        """Whether detailed balance holds, π(x) P(x, y) = π(y) P(y, x), in every closed class."""
+        kernel, size = self._kernel, len(self._states)
+        if kernel.is_evidently_reversible():
+            return True
+        if len(kernel.stages) == 1:
+            return all(kernel.balanced(found.nodes[0]) for found in kernel.classes)
+        weights = {x: weight for law in self._equilibria for x, weight in law.items()}
+        mass = Matrix.diagonal(weights.get(x, ZERO) for x in range(size))
+
+        def net_flows(states: list[int]) -> Matrix:
+            chosen = points(states, size)
+            inward = mass @ kernel.applied(chosen.transpose())
+            return kernel.after(chosen @ mass, 1) - inward.transpose()
+
+        # One state usually shows an imbalance, at a small part of the cost.
+        if not net_flows(list(weights)[:1]).may_be_zero():
+            return False
+        flows = net_flows(list(weights))
+        return flows.may_be_zero() and not any(flows.entries())
+
+    def law(self, steps: Any, start: Any) -> Finite:
+        """The law after so many steps, from a state or from a law on the states."""
+        row = self._kernel.after(self._start(start), _step_count(steps))
+        return finite(self._states, row.entries(), total=ONE)
+
+    def _distances(self, steps: int, start: Any) -> Matrix:
+        stationary = self._stationary_row
+        if start is not None:
+            return self._kernel.distances(self._start(start), stationary, steps)
+        if not steps:
+            return ones(len(self._states)) - stationary.transpose()
+        starts = points(self._kernel.distinct_starts, len(self._states))
+        return self._kernel.distances(starts, stationary, steps)
+
+    def distance(self, steps: Any, start: Any = None) -> Number:
+        """The total variation distance from the stationary law after so many steps.
+
+        With no start, it is the largest over all starting states.
+        """
+        return maximum(self._distances(_step_count(steps), start).entries())
+
+    def mixing_time(self, epsilon: Any = "1/4", start: Any = None) -> int | float:
+        """The fewest steps after which `distance` is at most epsilon: infinite if it never is."""
+        level = positive(epsilon, "epsilon")
+        self._require_one_class()
+        period = self.period()
+        if start is not None:
+            return self._first_within(level, start, 0, period)
+        # Each search follows one start. Only its result is tried on all of them.
+        steps: int | float = 0
+        while steps != INFINITY:
+            distances = self._distances(int(steps), None).deferred().entries()
+            starts = self._kernel.distinct_starts if steps else range(len(distances))
+            pairs = sorted(zip(distances, starts, strict=True), key=lambda x: -estimate(x[0]))
+            late = next((x for distance, x in pairs if distance > level), None)
+            if late is None:
+                break
+            steps = self._first_within(level, self._states[late], int(steps) + 1, period)
+        return steps
+
+    def _first_within(self, level: Number, start: Any, least: int, period: int) -> int | float:
+        def is_within(steps: int) -> bool:
+            return self._distances(_step_count(steps), start).deferred()[0, 0] <= level
+
+        if period > 1 and self._kernel.lasting_distance(self._start(start)) > level:
+            return float("inf")
+        low = high = least
+        while not is_within(high):
+            low, high = high + 1, 2 * high + 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if is_within(middle) else (middle + 1, high)
+        return high
+
+    def spectral_gap(self) -> Number:
+        """One minus the largest modulus of an eigenvalue, leaving out the eigenvalue 1 once.
+
+        Distances fall like (1 - gap) ** steps, whether or not the chain is reversible.
+        """
+        if len(self._kernel.classes) > 1 or self.period() > 1:
+            return ZERO
+        return 1 - self._kernel.deflated.spectral_radius()
+
+    def _centred(self, function: StateFunction) -> tuple[Matrix, Matrix] | None:
+        """f - E f as a column, and as a row weighted by π. None if f is constant."""
+        weights, size = self._equilibrium, len(self._states)
+        if function is not None and not callable(function):
+            raise invalid("function", function, "a function of the state, such as lambda s: s[0]")
+        if function is None and isinstance(self._states[0], tuple | str):
+            raise InvalidInput(
+                f"the states are not numbers, so a function of the state is needed, such as "
+                f"lambda s: {'s[0]' if isinstance(self._states[0], tuple) else 's == ...'}"
+            )
+        outcomes = {
+            x: number((function or number)(self._states[x]), "the function's value")
+            for x in weights
+        }
+        first = next(iter(outcomes.values()))
+        values = Matrix.column(outcomes.get(x, first) - first for x in range(size))
+        if values.may_be_zero() and not any(values.entries()):
+            return None
+        centred = values - ones(size) @ (self._stationary_row @ values)
+        chances = Matrix.diagonal(self._stationary_row.entries())
+        return centred, centred.transpose() @ chances
+
+    def _varying(self, function: StateFunction) -> tuple[Matrix, Matrix]:
+        if (pair := self._centred(function)) is None:
+            raise Undefined("the function is constant, so it has no autocorrelation")
+        return pair
+
+    def _long_run_variance(self, column: Matrix, row: Matrix) -> Number:
+        return (row @ (column + self._kernel.future_sum(column) * 2))[0, 0]
+
+    def asymptotic_variance(self, function: StateFunction = None) -> Number:
+        """The limit of n times the variance of a function's mean over n steps.
+
+        The function is called on each state. By default it is the state itself.
+        """
+        pair = self._centred(function)
+        return ZERO if pair is None else self._long_run_variance(*pair)
+
+    def autocorrelation_time(self, function: StateFunction = None) -> Number:
+        """1 + 2 (ρ₁ + ρ₂ + ...): n steps are worth n over this many independent draws."""
+        column, row = self._varying(function)
+        return self._long_run_variance(column, row) / (row @ column)[0, 0]
+
+    def autocorrelation(self, lag: Any, function: StateFunction = None) -> Number:
+        """The correlation of a function's values so many steps apart, in the stationary chain."""
+        column, row = self._varying(function)
+        later = self._kernel.after(row, _step_count(lag, "lag"), sum_to_zero=True)
+        return (later @ column)[0, 0] / (row @ column)[0, 0]
+
+    def step(self, state: Any, rng: Any = None) -> Any:
+        """One random move, with the chances rounded to floats."""
+        rng, place = rng if hasattr(rng, "random") else generator(rng), self._place(state, "state")
+        for stage in self._kernel.stages:
+            place = stage.draw(place, rng.random())
+        return self._states[place]
+
+    def sample(self, steps: Any, start: Any = None, rng: Any = None) -> Any:
+        """An array of the states after each step, with a row for each if they are tuples.
+
+        The start is a state or a law; by default it is the stationary law. `rng` is a NumPy
+        generator or a seed.
+        """
+        count, rng, stages = integer(steps, "steps"), generator(rng), self._kernel.stages
+        if count > MAX_SAMPLE:
+            raise TooLarge(f"{brief(count)} steps are past the limit of {MAX_SAMPLE:,}")
+        row = self._stationary_row if start is None else self._start(start)
+        place = rng.choice(len(self._states), p=Column.of(row.entries()).shares())
+        path = []
+        for done in range(0, count, 4096):
+            for uniforms in rng.random((min(4096, count - done), len(stages))).tolist():
+                for stage, uniform in zip(stages, uniforms, strict=True):
+                    place = stage.draw(place, uniform)
+                path.append(place)
+        return as_array(self._states)[path]

@@ -1,0 +1,245 @@
+"""A transition kernel on states 0, 1, ..., held as a product of sparse stages.
+
+A Gibbs update is two stages: forget a variable, and then draw it again. In between there are far
+fewer possibilities than states. The chain seen there, the reduced chain, has the same eigenvalues
+but for zeros, and it carries all the heavy work.
+"""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections.abc import Iterable, Sequence
+from functools import cached_property, reduce
+from operator import matmul
+from typing import Any
+
+from refbayes.errors import TooLarge, Undecided
+from refbayes.exact import ONE, Column, Matrix, Number, total
+from refbayes.markov.classes import ClosedClass, closed_classes
+
+Weights = dict[int, Number]
+
+MAX_STATES = 250_000
+MAX_MOVES = 2_000_000
+
+# Up to this size a reduced chain is always squared, since that keeps tiny distances accurate.
+_ALWAYS_SQUARED = 256
+
+
+def check_size(states: int, moves: int = 0) -> None:
+    if states > MAX_STATES:
+        raise TooLarge(f"{states:,} states are past the limit of {MAX_STATES:,}")
+    if moves > MAX_MOVES:
+        raise TooLarge(f"{moves:,} possible moves are past the limit of {MAX_MOVES:,}")
+
+
+def ones(count: int) -> Matrix:
+    return Matrix.sparse([{0: ONE}] * count, 1)
+
+
+def points(places: Iterable[int], width: int) -> Matrix:
+    """A row for each place, with all its mass there."""
+    return Matrix.sparse(({place: ONE} for place in places), width)
+
+
+def _product(factors: Sequence[Matrix]) -> Matrix:
+    """A row goes through the factors in turn. Otherwise the widest link is removed first."""
+    if factors[0].height == 1:
+        return reduce(matmul, factors)
+    if factors[-1].width == 1:
+        return reduce(lambda right, left: left @ right, reversed(factors))
+    rest = list(factors)
+    while len(rest) > 1:
+        place = max(range(1, len(rest)), key=lambda i: rest[i].height)
+        rest[place - 1 : place + 1] = [rest[place - 1] @ rest[place]]
+    return rest[0]
+
+
+class Stage:
+    """Positive chances from each row to some of `width` places, or weights in proportion."""
+
+    def __init__(self, rows: list[Weights], width: int, *, weighted: bool = False) -> None:
+        self.rows, self.width, self.weighted = rows, width, weighted
+        self._tables: dict[int, tuple[list[int], list[float]]] = {}
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        matrix = Matrix.sparse(self.rows, self.width)
+        return matrix.shares() if self.weighted else matrix
+
+    @cached_property
+    def moves(self) -> int:
+        return sum(map(len, self.rows))
+
+    def draw(self, row: int, uniform: Any) -> int:
+        if row not in self._tables:
+            shares = Column.of(self.rows[row].values()).shares()
+            self._tables[row] = list(self.rows[row]), list(itertools.accumulate(shares[:-1]))
+        places, cuts = self._tables[row]
+        return places[bisect.bisect(cuts, uniform)]
+
+
+class Kernel:
+    """`reversible` says that detailed balance holds by construction."""
+
+    def __init__(self, stages: list[Stage], *, reversible: bool = False) -> None:
+        self.stages, self.size, self.reversible = stages, len(stages[0].rows), reversible
+        self._cut = min(range(len(stages)), key=lambda index: len(stages[index].rows))
+        self._reduced_size = len(stages[self._cut].rows)
+        self._offsets = list(itertools.accumulate((len(s.rows) for s in stages), initial=0))
+
+    @cached_property
+    def _layered_classes(self) -> list[ClosedClass]:
+        """The classes of the chain that takes one stage at a time."""
+        starts = [*self._offsets[1:-1], 0]
+        return closed_classes(
+            [
+                [start + place for place in row]
+                for stage, start in zip(self.stages, starts, strict=True)
+                for row in stage.rows
+            ]
+        )
+
+    def _layer(self, found: ClosedClass, index: int) -> list[int]:
+        start, stop = self._offsets[index : index + 2]
+        return [node - start for node in found.nodes if start <= node < stop]
+
+    @cached_property
+    def classes(self) -> list[ClosedClass]:
+        return [
+            ClosedClass(self._layer(found, 0), found.period // len(self.stages), {})
+            for found in self._layered_classes
+        ]
+
+    @cached_property
+    def _into(self) -> list[Matrix]:
+        return [stage.matrix for stage in self.stages[: self._cut]]
+
+    @cached_property
+    def _out(self) -> list[Matrix]:
+        return [stage.matrix for stage in self.stages[self._cut :]]
+
+    @cached_property
+    def _reduced(self) -> Matrix:
+        return _product(self._out + self._into)
+
+    @cached_property
+    def deflated(self) -> Matrix:
+        """The reduced chain with one eigenvalue 1 turned to 0. Rows of sum 0 cannot tell."""
+        return _deflated(self._reduced)
+
+    def is_evidently_reversible(self) -> bool:
+        return self.reversible
+
+    def balanced(self, start: int) -> Weights | None:
+        """Weights on the class of `start` that satisfy detailed balance, if any do.
+
+        They spread along a tree of moves, and every other move is then checked.
+        """
+        if len(self.stages) > 1 or self.stages[0].weighted:
+            return None
+        rows, weights, queue = self.stages[0].rows, {start: ONE}, [(start, start)]
+        for x, parent in queue:
+            for y, chance in rows[x].items():
+                if x not in rows[y]:
+                    return None
+                if y not in weights:
+                    weights[y] = weights[x] * chance / rows[y][x]
+                    queue.append((y, x))
+                elif y not in (x, parent) and not self.reversible:
+                    if weights[x] * chance != weights[y] * rows[y][x]:
+                        return None
+        return weights
+
+    def equilibrium(self, index: int) -> Weights:
+        """Weights proportional to the stationary law on one closed class."""
+        states = self.classes[index].nodes
+        try:
+            weights = self.balanced(states[0])
+        except Undecided:
+            weights = None
+        if weights is not None and not self._evidently_moves(weights):
+            return weights
+        chosen = points(self._layer(self._layered_classes[index], self._cut), self._reduced_size)
+        inner, size = chosen @ self._reduced @ chosen.transpose(), chosen.height
+        system = (Matrix.identity(size) - _deflated(inner)).transpose()
+        solution = system.solve(points([size - 1], size).transpose()).transpose()
+        law = _product([solution, chosen, *self._out])
+        return {state: law[0, state] for state in states}
+
+    def _evidently_moves(self, weights: Weights) -> bool:
+        """Whether a step changes a law: the whole kernel must bear out what its parts suggest."""
+        law = Matrix.sparse([weights], self.size)
+        change = _product([law, *self._into, *self._out]) - law
+        return not change.may_be_zero()
+
+    def _repeated(self, rows: Matrix, count: int, *, sum_to_zero: bool) -> Matrix:
+        """Rows on the reduced chain, after `count` of its steps."""
+        size, moves = self._reduced_size, sum(stage.moves for stage in self.stages)
+        is_quicker = 10 * count * moves * rows.height < count.bit_length() * size**3
+        if not count or (size > _ALWAYS_SQUARED and is_quicker):
+            return rows.times_repeatedly(self._out + self._into, count)
+        return rows.times_power(self.deflated if sum_to_zero else self._reduced, count)
+
+    def after(self, laws: Matrix, steps: int, *, sum_to_zero: bool = False) -> Matrix:
+        """Each row, after so many steps. Rows that sum to zero stay accurate as they fade."""
+        if not steps:
+            return laws
+        reduced = self._repeated(_product([laws, *self._into]), steps - 1, sum_to_zero=sum_to_zero)
+        return _product([reduced, *self._out])
+
+    def applied(self, values: Matrix) -> Matrix:
+        """The mean of each column one step later, by starting state."""
+        return _product([*self._into, *self._out, values])
+
+    def distances(self, laws: Matrix, stationary: Matrix, steps: int) -> Matrix:
+        """The total variation distance of each row from the stationary law, so many steps on."""
+        into = self._into if steps else []
+        gaps = _product([laws, *into]) - ones(laws.height) @ _product([stationary, *into])
+        if steps:
+            # A last stage whose rows do not overlap changes no distance.
+            last = self.stages[-1].rows
+            is_disjoint = len(set().union(*last)) == self.stages[-1].moves
+            out = self._out[:-1] if is_disjoint else self._out
+            gaps = _product([self._repeated(gaps, steps - 1, sum_to_zero=True), *out])
+        return abs(gaps) @ ones(gaps.width) * "1/2"
+
+    def lasting_distance(self, law: Matrix) -> Number:
+        """The limit of a law's distance, in a periodic chain with one closed class.
+
+        The law ends up spread over the class's phases, where the stationary law is even.
+        """
+        (found,), size = self._layered_classes, self._reduced_size
+        period, start = self.classes[0].period, self._offsets[self._cut]
+        phases = {
+            x: found.depths[start + x] // len(self.stages) % period
+            for x in self._layer(found, self._cut)
+        }
+        ending = Matrix.sparse(
+            ({phases[x]: ONE} if x in phases else {} for x in range(size)), period
+        )
+        if len(phases) < size:
+            # From a transient state, the chances of each phase are those of a whole cycle later.
+            transient = Matrix.diagonal(int(x not in phases) for x in range(size))
+            system = Matrix.identity(size) - transient.times_power(self._reduced, period)
+            ending = system.solve(ending)
+        shares = _product([law, *self._into, ending]).entries()
+        return total(abs(share - ONE / period) for share in shares) / 2
+
+    @cached_property
+    def distinct_starts(self) -> list[int]:
+        """States among which is every law that one step can give."""
+        rows = self.stages[0].rows
+        merged = {next(iter(row)): x for x, row in enumerate(rows) if len(row) == 1}
+        return [*merged.values(), *(x for x, row in enumerate(rows) if len(row) > 1)]
+
+    def future_sum(self, centred: Matrix) -> Matrix:
+        """P f + P**2 f + ..., up to a constant, for a column f of stationary mean zero."""
+        system = Matrix.identity(self._reduced_size) - self.deflated
+        return _product([*self._into, system.solve(_product([*self._out, centred]))])
+
+
+def _deflated(kernel: Matrix) -> Matrix:
+    size = kernel.height
+    return kernel - points([size - 1] * size, size)
