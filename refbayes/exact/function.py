@@ -123,11 +123,26 @@ def traced(function: Callable[..., Any], count: int = 1) -> tuple[Function, tupl
     except TypeError as problem:
         raise InvalidInput(f"{FREE_VARIABLE_ADVICE} ({problem})") from problem
     body = inputs.number(result, "the function's value")
-    nodes = graph.walk([body], lambda node: node.free)
-    outer = {node.op: node for node in nodes if isinstance(node.op, Variable)}
-    for parameter in parameters:
-        outer.pop(parameter, None)
-    return Function(parameters + tuple(outer), body), tuple(outer.values())
+    return _lifted(body, parameters)
+
+
+def _lifted(body: Number, own: tuple[Variable, ...]) -> tuple[Function, tuple[Number, ...]]:
+    """Outer roots and integrals become parameters too, so as not to be solved at each point."""
+    outer: dict[Variable, Real] = {}
+    new: dict[int, Real] = {}
+
+    def is_inside(node: Real) -> bool:
+        if node.free and isinstance(node.op, Binder) and node.free.isdisjoint(own):
+            outer[stand_in := Variable()] = node
+            new[id(node)] = graph.variable(stand_in)
+        return bool(node.free) and id(node) not in new
+
+    for node in graph.walk([body], is_inside):
+        if isinstance(node.op, Variable) and node.op not in own:
+            outer[node.op] = node
+        elif new and any(id(arg) in new for arg in node.args):
+            new[id(node)] = Real(node.op, *(new.get(id(arg), arg) for arg in node.args))
+    return Function(own + tuple(outer), new.get(id(body), body)), tuple(outer.values())
 
 
 def substituted(
