@@ -5,7 +5,7 @@ exactly a double, so `float(x)` hands the code under test the very number that r
 Values are ordinary unless `extreme=True`, and shrink towards small and simple ones.
 
 >>> from hypothesis import given
->>> @given(problems())
+>>> @given(rb.strategies.problems())
 ... def test_a_posterior_has_unit_mass(problem):
 ...     assert problem.posterior().cdf(math.inf) == 1
 >>> test_a_posterior_has_unit_mass()
