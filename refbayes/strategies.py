@@ -123,7 +123,10 @@ def points(distribution: Univariate, *, extreme: bool = False) -> SearchStrategy
     if not isinstance(distribution, Univariate):
         raise invalid("the distribution", distribution, "a distribution of one number")
     if isinstance(distribution, laws.Finite):
-        return st.sampled_from([float(value) for value in distribution.values()])
+        values = [x for x, weight in distribution.items() if weight and isinstance(x, Number)]
+        if doubles := [float(x) for x in values if x == float(x)]:
+            return st.sampled_from(doubles)
+        raise InvalidInput(f"{distribution} has no value that is exactly a double")
     low, high = distribution.support()
     lower, upper = float(low), float(high)
     lower = math.nextafter(lower, math.inf) if lower < low else lower

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refbayes import strategies
+from refbayes import Finite, strategies
 
 pytestmark = pytest.mark.spec("LIB-STRATEGIES")
 
@@ -29,3 +29,8 @@ def test_the_message_without_hypothesis():
     source = "import sys; sys.modules['hypothesis'] = None; import refbayes.strategies"
     run = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
     assert 'pip install "refbayes[hypothesis]"' in run.stderr
+
+
+@given(strategies.points(Finite({"1/3": 1, "1/2": 1, 2: 0, 3: 1})))
+def test_points_of_a_finite_law_are_doubles_with_mass(x):
+    assert x in (0.5, 3)
