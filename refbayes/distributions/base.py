@@ -124,6 +124,10 @@ class Distribution(Value):
             else shaped(draws)
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The tables behind draws are large, and can be made again.
+        return {name: value for name, value in vars(self).items() if name != "_cells"}
+
     def _draw(self, rng: Generator, count: int) -> Any:
         """An array of `count` draws, or for a Joint a dict of them."""
         raise NotImplementedError

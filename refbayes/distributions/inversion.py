@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _TOLERANCE = 1e-6  # of a table's log density, and of its total
 _DEEPEST = 11  # halvings, after which a cell between two others counts as flat
+_MOST_REMEMBERED = 512  # quantiles and tables, for later draws
 _LONGEST_TABLE = 2**17
 
 
@@ -29,8 +30,19 @@ def _uniform(rng: Generator) -> Number:
 def from_density(dist: Univariate, rng: Generator, count: int) -> Any:
     log_density = on_floats(dist._density, log=True)
 
+    memory = vars(dist).setdefault("_cells", {})
+
+    def remembered(function: Callable[..., Any], *args: Any) -> Any:
+        if (key := (function.__name__, *args)) in memory:
+            return memory[key]
+        result = function(*args)
+        return memory.setdefault(key, result) if len(memory) < _MOST_REMEMBERED else result
+
     def quantile(p: Number) -> float:
         return float(bounds(dist.ppf(p), 17)[0])
+
+    def table_of(start: float, stop: float, mass: float) -> Any:
+        return _table(log_density, start, stop, mass)
 
     parts, cells = [np.empty(0)], [(ZERO, ONE, quantile(ZERO), quantile(ONE), count)]
     while cells:
@@ -39,7 +51,7 @@ def from_density(dist: Univariate, rng: Generator, count: int) -> Any:
             continue
         if (stop <= np.nextafter(start, np.inf) and np.isfinite(stop - start)) or start == stop:
             parts.append(rng.choice([start, stop], wanted))
-        elif (table := _table(log_density, start, stop, estimate(high - low))) is not None:
+        elif (table := remembered(table_of, start, stop, estimate(high - low))) is not None:
             parts.append(np.interp(rng.random(wanted), *table))
         elif high - low < HALF**_DEEPEST and low > 0 and high < 1 and np.isfinite(stop - start):
             parts.append(rng.uniform(start, stop, wanted))
@@ -47,7 +59,7 @@ def from_density(dist: Univariate, rng: Generator, count: int) -> Any:
             parts.append(np.array([quantile(low + (high - low) * _uniform(rng))]))
         else:
             middle, left = (low + high) / 2, int(rng.binomial(wanted, 0.5))
-            split = quantile(middle)
+            split = remembered(quantile, middle)
             cells += [(low, middle, start, split, left), (middle, high, split, stop, wanted - left)]
     return rng.permutation(np.concatenate(parts))
 

@@ -276,7 +276,7 @@ class _Search:
         while self.bits <= _MAX_BITS:
             with precision(self.bits):
                 middle = _between(start, stop)
-                for x in (middle, ((middle * 4 + stop) / 5).mid()):
+                for x in (middle, (start + (stop - start) * 0.4859).mid()):
                     if start < x < stop and (sign := self.sign_at(x)):
                         return x, sign
             self.bits *= 2

@@ -30,6 +30,7 @@ def test_modes_are_fractions_with_all_their_ties():
     assert Mixture([PointMass(9), normal(0)], [1, 99]).modes() == [9]
     # Two sd apart, the second derivative vanishes at the mode too.
     assert Mixture([normal(F(-2, 3)), normal(F(4, 3))]).modes() == [F(1, 3)]
+    assert rb.posterior(rb.StudentT(3), rb.NormalMean(sd=1), [1, 2]).modes() == [1]
     # 3 x (1 - x) + (1 - x) has slope 2 - 6 x.
     assert Mixture([Beta(2, 2), Beta(1, 2)]).modes() == [F(1, 3)]
     with pytest.raises(rb.Undefined, match="whole range from 0 to 1"):

@@ -102,8 +102,8 @@ def test_masses_and_tails_match_the_reference(name, data):
 @law(FAMILIES, share=12)
 def test_closed_forms_match_sums_and_integrals(name, data):
     dist, _ = member(data, name)
-    # The exponential of a logarithm hides the polynomial, so that no moment formula is used.
-    summed = dist.expect(lambda x: rb.exp(2 * rb.log(1 + x * x) + 1)) / rb.exp(1)
+    # The absolute value hides the polynomial, so that no moment formula is used.
+    summed = dist.expect(lambda x: abs(1 + x * x) ** 2)
     assert agree(summed, 1 + 2 * dist.moment(2) + dist.moment(4), 20)
     assert agree(dist.var() + dist.mean() ** 2, dist.moment(2))
 
