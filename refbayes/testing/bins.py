@@ -18,6 +18,9 @@ from refbayes.testing.precision import Floats, Precision
 LOCATION, SPREAD = 0, 1
 _WAVES = 6
 
+# From this many draws a batch, it is quicker to sort them than to look each one up.
+_WORTH_SORTING = 64
+
 # A bin's chance is a difference of doubles, which loses accuracy below this share of them.
 _LEAST_SHARE = 1e-6
 
@@ -39,7 +42,11 @@ class Bins:
 
     def counts(self, values: Floats, batch: int) -> NDArray[np.int64]:
         """The number of draws in each cell, with a row for each batch of consecutive draws."""
-        rows = np.full(-(-len(values) // batch) * batch, np.nan)
+        batches, cells = -(-len(values) // batch), len(self.edges) + 1
+        if batch < _WORTH_SORTING:
+            places = np.arange(len(values)) // batch * cells + self.edges.searchsorted(values)
+            return np.bincount(places, minlength=batches * cells).reshape(batches, cells)
+        rows = np.full(batches * batch, np.nan)
         rows[: len(values)] = values
         table = rows.reshape(-1, batch)
         table.sort(axis=1)
