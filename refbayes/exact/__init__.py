@@ -16,6 +16,7 @@ from refbayes.exact.number import (  # isort: skip
     is_open,
 )
 from refbayes.exact.arithmetic import product, total
+from refbayes.exact.centred import up_to_a_constant
 from refbayes.exact.column import Column, check_length
 from refbayes.exact.deciding import estimate, is_evidently_positive, not_proved_smaller, sign
 from refbayes.exact.extrema import (
@@ -145,6 +146,7 @@ __all__ = [
     "sqrt",
     "text",
     "total",
+    "up_to_a_constant",
     "upper_gamma",
     "variable",
     "weighted_series",

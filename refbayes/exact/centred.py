@@ -7,9 +7,9 @@ exp(a * width). Written as f(m) * exp((log f)'(x) * (x - m)), for a centre m, th
 from __future__ import annotations
 
 from refbayes.errors import Undecided
-from refbayes.exact import arithmetic, graph, powers
+from refbayes.exact import arithmetic, deciding, graph, powers
 from refbayes.exact.function import Function, slope_of, substituted
-from refbayes.exact.number import Number, Rational, Real, is_open
+from refbayes.exact.number import Number, Rational, Real, is_open, rational
 from refbayes.exact.primitive import Variable
 
 _STEEP = 8
@@ -27,6 +27,13 @@ def factors_of(x: Number) -> list[Number]:
         else:
             result.append(factor)
     return result
+
+
+def up_to_a_constant(x: Number) -> Number:
+    """x without the positive constant in front of it."""
+    factors = factors_of(x)
+    signs = [rational(deciding.sign(factor)) for factor in factors if not is_open(factor)]
+    return arithmetic.product([*signs, *filter(is_open, factors)])
 
 
 class _Centring:

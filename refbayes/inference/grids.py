@@ -28,6 +28,7 @@ from refbayes.exact import (
     polynomial_coefficients,
     product,
     total,
+    up_to_a_constant,
 )
 from refbayes.inference.compound import mixed
 from refbayes.inference.experiments import Categories
@@ -149,11 +150,18 @@ def _of_function(density: Callable[..., Any], values: Column | list[Any]) -> Fin
     return _weighted(values, weights)
 
 
-def _heights(prior: Univariate, points: Column) -> Column:
-    """The density at each point. Its bare formula is used, since a polynomial stays exact."""
+def _heights(prior: Univariate, points: Column, is_part: bool = False) -> Column:
+    """The density at each point, by its bare formula, so that rational weights stay fractions.
+
+    Only the parts of a mixture need their normalising constants.
+    """
+
+    def density(x: Number) -> Number:
+        return prior._density(x) if is_part else up_to_a_constant(prior._density(x))
+
     if isinstance(prior, Mixture):
         weights, parts = zip(*prior._parts, strict=True)
-        first, *others = (_heights(as_prior(part), points) for part in parts)
+        first, *others = (_heights(as_prior(part), points, is_part=True) for part in parts)
         return first.map(lambda *row: total(map(product, zip(weights, row, strict=True))), *others)
     lower, upper = prior.support()
     start, stop = bisect.bisect_left(points, lower), bisect.bisect_right(points, upper)
@@ -162,12 +170,12 @@ def _heights(prior: Univariate, points: Column) -> Column:
     if start < stop and points[stop - 1] == upper and _vanishes(prior, upper):
         stop -= 1
     if stop - start == len(points):
-        return points.map(prior._density)
+        return points.map(density)
     inside = Column.of([0] * start + [1] * (stop - start) + [0] * (len(points) - stop))
     if start >= stop:
         return inside
     nearest = points.take(min(max(index, start), stop - 1) for index in range(len(points)))
-    return nearest.map(prior._density) * inside
+    return nearest.map(density) * inside
 
 
 def _bare_density(prior: Univariate, x: Number) -> Number:

@@ -136,3 +136,10 @@ def test_joint_posteriors_match_the_grid(prior, experiment, shape):
 def test_refusals(error, prior, shape):
     with pytest.raises(error):
         rb.grid(prior, **shape)
+
+
+def test_an_irrational_constant_cancels_from_the_weights():
+    # 1 / (1 + x**2) at -2/3, 0 and 2/3 is 9/13, 1 and 9/13.
+    weights = rb.grid(rb.StudentT(1), cells=3, lower=-1, upper=1).weights
+    assert weights == [Fraction(9, 31), Fraction(13, 31), Fraction(9, 31)]
+    assert all(isinstance(weight, Fraction) for weight in weights)
