@@ -147,9 +147,10 @@ class Kernel:
                 if y not in weights:
                     weights[y] = weights[x] * chance / rows[y][x]
                     queue.append((y, x))
-                elif y not in (x, parent) and not self.reversible:
-                    if weights[x] * chance != weights[y] * rows[y][x]:
-                        return None
+                elif y in (x, parent) or self.reversible:
+                    continue
+                elif weights[x] * chance != weights[y] * rows[y][x]:
+                    return None
         return weights
 
     def equilibrium(self, index: int) -> Weights:

@@ -18,7 +18,7 @@ from refbayes.markov.states import finite, hashable, listed, plain, possible, sh
 from refbayes.testing.stand_in import Abandoned, StandIn, cannot_follow
 from refbayes.testing.verdict import Status, Verdict
 
-MAX_PATHS = 500_000
+MAX_PATHS, MAX_PATHS_FROM_ONE_STATE = 500_000, 40_000
 
 # A path this long and this unlikely is taken to be in a rejection loop, and is left.
 _MANY_CHOICES, _NEGLIGIBLE = 30, Fraction(1, 2**80)
@@ -64,6 +64,7 @@ class _Explorer:
     def row(self, state: Any) -> dict[Any, Fraction]:
         chances: dict[Any, Fraction] = {}
         waiting: list[tuple[Fraction, tuple[int, ...]]] = [(Fraction(0), ())]
+        most = min(MAX_PATHS, self.paths + MAX_PATHS_FROM_ONE_STATE)
         while waiting:
             script = heapq.heappop(waiting)[1]
             (end, rng), (again, replay) = self.run(state, script), self.run(state, script)
@@ -73,9 +74,11 @@ class _Explorer:
             for chance, other in rng._others:
                 heapq.heappush(waiting, (-chance, other))
             self.paths += 1 + len(rng._taken) // 4
-            if self.paths + len(waiting) > MAX_PATHS:
+            if self.paths + len(waiting) > most:
                 raise TooLarge(
-                    f"the step's paths are past the limit of {MAX_PATHS:,}: use check_kernel"
+                    f"the step's paths are past the limit of {MAX_PATHS:,}, or "
+                    f"{MAX_PATHS_FROM_ONE_STATE:,} from one state, as they are in a loop that can "
+                    "reject in several ways: use check_kernel"
                 )
         if sum(chances.values()) != 1:
             raise cannot_follow("a step with hidden state or other randomness")

@@ -47,6 +47,8 @@ class Uniform:
         )
 
     def __lt__(self, level: Any) -> Any:
+        if level is self:
+            return False
         if isinstance(level, Uniform):
             raise cannot_follow("a comparison of two uniform draws")
         if np.ndim(level):

@@ -85,7 +85,7 @@ def test_the_gap_with_complex_eigenvalues():
     gap = lazy_rotation(5).spectral_gap()
     assert rb.digits(gap, 50) == rb.digits(1 - (1 + rb.sqrt(5)) / 4, 50)
     with mpmath.workdps(40):
-        assert mpmath.nstr(eval(rb.formula(gap)), 20) == rb.digits(gap, 20)
+        assert mpmath.nstr(eval(rb.formula(gap)), 20, strip_zeros=False) == rb.digits(gap, 20)
     assert not lazy_rotation(5).is_reversible()
 
 

@@ -44,8 +44,19 @@ def test_right_steps_pass(step):
     assert prove_kernel(step, TARGET)
 
 
-def test_a_rejection_loop_passes():
-    assert prove_kernel(rejection, TARGET)
+def test_a_loop_with_one_way_to_reject_passes():
+    def step(x, rng):
+        while (y := rng.integers(4)) == 3:
+            pass
+        return y
+
+    assert prove_kernel(step, rb.Finite(range(3)))
+
+
+def test_a_loop_with_several_ways_to_reject_is_refused(monkeypatch):
+    monkeypatch.setattr("refbayes.testing.kernel_proof.MAX_PATHS", 1_000)
+    with pytest.raises(rb.TooLarge, match="check_kernel"):
+        prove_kernel(rejection, TARGET)
 
 
 def test_wrong_steps_fail():
