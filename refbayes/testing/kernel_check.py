@@ -122,7 +122,7 @@ class _Run:
         return scale(start.values), scale(end.values), scale.slack(start) + scale.slack(end)
 
     def drifts(self) -> Iterator[Finding]:
-        """A slow kernel's ends are still near their starts, and its bias shows in the difference."""
+        """A slow kernel's ends are near their starts, and its bias shows in the difference."""
         pairs = [(start, end) for start, end in self.pairs() if end.law.labels is None]
         for start, end in pairs:
             before, after, slack = self.scores(start, end)

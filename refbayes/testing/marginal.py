@@ -35,6 +35,9 @@ _CANDIDATES = 32
 
 _POWER = 0.8
 
+# With this share of the draws in one bin, all that is known of the mixing comes from the rest.
+_NEARLY_ALL = 0.9
+
 # The moves that independent draws would have made while a stuck chain, or all of them, made none.
 _LONG_STOP, _WHOLE_STOP = 30, 3
 
@@ -169,8 +172,10 @@ class Tally:
 
     def _pace(self, mixing: Mixing, scores: Floats) -> Mixing:
         """The mixing that a test of each of these scores must allow for."""
-        bursts = clumps(self.batches, self.bins.least_scores[LOCATION])
-        return mixing.slower(mixing_of_cells(self.batches, scores)).resting_on(bursts)
+        pace = mixing.slower(mixing_of_cells(self.batches, scores))
+        if self.cells.max() < _NEARLY_ALL * self.count:
+            return pace
+        return pace.resting_on(clumps(self.batches, self.bins.least_scores[LOCATION]))
 
     def _found(self, kind: str, description: str, evidence: float, share: float) -> Finding:
         return Finding(self.variable.name, kind, description, p_value(evidence, share))
@@ -222,7 +227,7 @@ class Tally:
         if self.variable.law.labels is not None:
             return "shape", "the states have the wrong frequencies"
         variance = bins.normal**2 @ bins.chances
-        mean = bins.normal @ shares
+        mean = float(bins.normal @ shares)
         shift = abs(mean) / math.sqrt(variance)
         change = math.sqrt((bins.normal - mean) ** 2 @ shares / variance) - 1
         # Bins cannot measure what goes on inside one of them.

@@ -205,6 +205,13 @@ def test_a_gross_error_fails_with_few_effective_draws(rng):
 
 
 @pytest.mark.spec("DRAWS-CHAINS")
+def test_one_long_excursion_does_not_hide_a_fault_in_the_rest(rng):
+    draws = rng.normal(0, 0.8, 300_000)
+    draws[1000:1600] = rng.normal(2.5, 0.1, 600)
+    assert check_draws(draws, NORMAL).status == "fail"
+
+
+@pytest.mark.spec("DRAWS-CHAINS")
 def test_effective_draws_follow_the_formula_however_the_chains_are_laid_out(rng):
     draws = autoregressive(rng, 0.9, (32, 4000))
     exact = draws.size * 0.1 / 1.9
