@@ -25,7 +25,7 @@ def dense(weights):
     rows = [sum(weights[x, y] for y in side) for x in side]
     columns = [sum(weights[x, y] for x in side) for y in side]
     system = []
-    for (x, y), weight in weights.items():
+    for (x, _), weight in weights.items():
         arrivals = [fmpq(weights[x, old] * weight, columns[old] * rows[x]) for old in side] * SIDE
         arrivals[len(system)] -= 1
         system.append(arrivals)

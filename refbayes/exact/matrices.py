@@ -138,7 +138,7 @@ class Matrix:
         return Matrix(form)
 
     def inverse(self) -> Matrix:
-        return self.solve(Matrix.identity(self.height))  # type: ignore[no-any-return]
+        return self.solve(Matrix.identity(self.height))
 
     def determinant(self) -> Number:
         self._fit(self.height, self.width)

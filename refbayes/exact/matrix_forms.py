@@ -67,7 +67,7 @@ class MatrixForm:
         return self.template.format(*(operand.source(writer) for operand in self.operands))
 
     @cached_property
-    def _values(self) -> dict[Hashable, Any]:
+    def _values(self) -> dict[Any, Any]:
         return {}
 
     @cached_property
@@ -95,7 +95,7 @@ class MatrixForm:
         kind, values = type(field), self._values
         if kind not in values:
             values[kind] = self.compute(field, *(x.exactly(field) for x in self.operands))
-        return values[kind]  # type: ignore[no-any-return]
+        return values[kind]
 
     @cached_property
     def _quick_fractions(self) -> Rows | None:
@@ -121,7 +121,7 @@ class MatrixForm:
             else:
                 rows = self.compute(Balls(), *(x.enclosure() for x in self.operands))
             self._values[Balls] = ctx.prec, rows
-        return self._values[Balls][1]  # type: ignore[no-any-return]
+        return self._values[Balls][1]
 
     def _padded(self, bits: int) -> int:
         return -(-(bits + self.total_loss) // 64) * 64
@@ -151,7 +151,7 @@ class MatrixForm:
     def entry(self, i: int, j: int, *, at_once: bool = True) -> Number:
         if self.is_open:
             try:
-                return self.exactly(ClosedForms(_OPEN_TERMS))[i].get(j, ZERO)  # type: ignore[no-any-return]
+                return self.exactly(ClosedForms(_OPEN_TERMS))[i].get(j, ZERO)
             except TooLong:
                 raise TooLarge("this matrix is too large to hold a free variable") from None
         if at_once:
@@ -165,7 +165,7 @@ class MatrixForm:
         names = self._values.setdefault("names", WeakKeyDictionary())
         if writer not in names:
             names[writer] = writer.name(self.text(writer))
-        return names[writer]  # type: ignore[no-any-return]
+        return names[writer]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -184,7 +184,7 @@ class Listed(MatrixForm):
         return [{j: field.entry(x) for j, x in row.items()} for row in self.rows]
 
     def entry(self, i: int, j: int, *, at_once: bool = True) -> Number:
-        return self.rows[i].get(j, ZERO)  # type: ignore[no-any-return]
+        return self.rows[i].get(j, ZERO)
 
     def text(self, writer: Writer) -> str:
         rows = ", ".join(

@@ -14,7 +14,7 @@ from refbayes.markov.states import possible, shown
 
 def _proposed(proposal: Any, state: Hashable) -> dict[Hashable, Number]:
     if isinstance(proposal, MarkovChain):
-        law = proposal.law(1, state)
+        law: Any = proposal.law(1, state)
     elif isinstance(proposal, Distribution):
         law = proposal
     elif isinstance(proposal, Mapping):

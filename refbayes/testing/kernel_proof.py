@@ -106,7 +106,7 @@ def prove_kernel(step: Step, target: Any, *, tolerance: Any = "1e-12") -> Kernel
     lost = total(mass[x] * row.get(Abandoned, 0) for x, row in rows.items())
     inflows: dict[Any, list[Number]] = {x: [] for x in states}
     for x, row in rows.items():
-        row[x] = row.get(x, 0) + row.pop(Abandoned, 0)
+        row[x] = row.get(x, Fraction(0)) + row.pop(Abandoned, Fraction(0))
         for y, chance in row.items():
             if y not in mass:
                 return KernelProof(

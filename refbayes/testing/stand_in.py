@@ -62,7 +62,7 @@ class Uniform:
         return is_below == self._rises
 
     def __gt__(self, level: Any) -> Any:
-        return -self < -level
+        return level is not self and -self < -level
 
     __le__, __ge__ = __lt__, __gt__
 
@@ -81,7 +81,7 @@ class Uniform:
     def __neg__(self) -> Any:
         return self * -1
 
-    def __sub__(self, other: Any) -> Uniform:
+    def __sub__(self, other: Any) -> Any:
         return self + -other
 
     def __rsub__(self, other: Any) -> Any:

@@ -143,3 +143,15 @@ def test_linear_algebra():
         singular.inverse()
     with pytest.raises(rb.InvalidInput, match="sum"):
         rb.MarkovChain([[0.5, 0.4], [0, 1]])
+
+
+@pytest.mark.spec("CHAIN-STATIONARY")
+@given(tables(), SCANS)
+def test_the_invariant_with_irrational_weights(weights, scan):
+    target = rb.Finite({x: w * rb.exp(F(-w, 3)) for x, w in weights.items()})
+    kernel = rb.gibbs(target, scan)._kernel
+    kernel.balanced = lambda start: None  # so that the linear system is solved
+    solved = rb.MarkovChain._of(target.values, kernel).stationary()
+    for x in weights:
+        (low, high), (least, most) = rb.bounds(solved.pmf(x), 50), rb.bounds(target.pmf(x), 50)
+        assert low <= most and least <= high
