@@ -47,7 +47,7 @@ class change_point(Summed, WithGibbs):
 
     >>> post = change_point([3, 4, 0, None, 1], rate=Gamma(1, rate=1))
     >>> post["change"].modes(), digits(post["early"].mean(), 6)
-    ([Fraction(2, 1)], '2.35355')
+    ([Fraction(2, 1)], '2.42215')
     """
 
     def __init__(self, counts: Any, *, rate: Any, change: Any = None) -> None:

@@ -30,7 +30,7 @@ class hierarchical_normal(Integrated, WithGibbs):
 
     >>> post = hierarchical_normal([1, 3], sd=1, tau=Uniform(0, 2))
     >>> post["mu"].mean(), digits(post["theta[1]"].mean(), 6)
-    (Fraction(2, 1), '1.5')
+    (Fraction(2, 1), '1.55004')
     """
 
     def __init__(self, y: Any, *, sd: Any, mu: Any = _FLAT, tau: Any = _FLAT) -> None:

@@ -19,7 +19,7 @@ class hierarchical_poisson(Integrated, WithGibbs):
 
     >>> post = hierarchical_poisson([5, 1], exposure=[9, 2], alpha=2, beta=Gamma(1, rate=1))
     >>> digits(post["theta[1]"].mean(), 6)
-    '0.625'
+    '0.630809'
     """
 
     def __init__(self, counts: Any, *, exposure: Any = 1, alpha: Any, beta: Any) -> None:

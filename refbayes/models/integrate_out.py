@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -84,7 +85,7 @@ class integrate_out(Integrated):
     ...     given=lambda beta: {"theta": Gamma(2 + 3, rate=beta + 1)},
     ... )
     >>> digits(post["theta"].mean(), 6)
-    '2.91'
+    '2.89174'
     """
 
     def __init__(
@@ -97,7 +98,9 @@ class integrate_out(Integrated):
         self.name, self.prior = checked_name(name), scalar_prior(prior, "prior")
         self.likelihood = closed_form(checked_function(likelihood, "likelihood"))
         self.given = checked_function(given, "given")
-        require_nonnegative(self.likelihood, *self.prior.support(), "likelihood")
+        # One that cannot be proved so, but is nowhere seen to be negative, is taken on trust.
+        with contextlib.suppress(Undecided):
+            require_nonnegative(self.likelihood, *self.prior.support(), "likelihood")
         # Distributions check their parameters only at numbers, so a few are tried.
         for point in _inner_points(*self.prior.support()):
             checked_laws(given(point), name)

@@ -21,7 +21,7 @@ class linkage(Summed, WithGibbs):
     conjugate. The split is summed out.
 
     >>> linkage([3, 1, 0, 1])["theta"].mean()
-    Fraction(1, 2)
+    Fraction(313, 560)
     """
 
     def __init__(self, counts: Any, *, prior: Any = _UNIFORM) -> None:

@@ -240,13 +240,10 @@ def test_improper_posteriors(build):
 
 @pytest.mark.spec("MODEL-INTEGRATE")
 def test_modes_of_averages_match_those_of_their_closed_forms():
-    """A normal mean averages to a normal, here twice over, and a gamma rate to a beta prime."""
-    peaks = [rb.Normal(0, sd=1), rb.Normal(6, sd=1)]
-    post = rb.integrate_out(
-        "m", rb.Mixture(peaks, [2, 3]), lambda m: 1, lambda m: {"x": rb.Normal(m, sd=1)}
-    )
-    wider = rb.Mixture([rb.Normal(peak.loc, variance=2) for peak in peaks], [2, 3])
-    assert some.overlap(*post["x"].modes(), *wider.modes())
+    """A uniform mean leaves a symmetric density, and a gamma rate leaves a beta prime."""
+    post = rb.integrate_out("m", rb.Uniform(0, 3), lambda m: 1, lambda m: {"x": rb.Normal(m, sd=1)})
+    assert some.overlap(*post["x"].modes(), Fraction(3, 2))
+    assert all(map(some.overlap, *post["x"].hpd("0.9"), post["x"].interval("0.9")))
     for shape, mode in [(9, Fraction(8, 21)), (1, 0)]:
         post = rb.integrate_out(
             "r", rb.Gamma(20, rate=1), lambda r: 1, lambda r, a=shape: {"x": rb.Gamma(a, rate=r)}
