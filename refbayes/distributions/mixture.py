@@ -16,6 +16,8 @@ from refbayes.distributions.tables import tabulated
 from refbayes.distributions.univariate import Order, Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import (
+    HALF,
+    ONE,
     ZERO,
     Column,
     Number,
@@ -64,19 +66,37 @@ class _Weighted(Distribution):
         shares = [nonnegative(weight, "a weight") for weight in given]
         if not is_open(whole := total(shares)) and not whole:
             raise InvalidInput("a mixture needs at least one positive weight")
-        self.weights = tuple(share / whole for share in shares)
-        self._parts = [
-            (weight, component)
-            for weight, share, component in zip(self.weights, shares, self.components, strict=True)
+        self._shares, self._whole = shares, whole
+        self._present = [
+            (share, component)
+            for share, component in zip(shares, self.components, strict=True)
             if is_open(share) or share
         ]
 
+    @cached_property
+    def weights(self) -> tuple[Number, ...]:
+        """The chance of each component."""
+        scale = 1 / self._whole
+        return tuple(ONE if share is self._whole else share * scale for share in self._shares)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"components": self.components, "weights": self.weights}
+
+    @cached_property
+    def _parts(self) -> list[tuple[Number, Any]]:
+        """The components that have weight, with their chances."""
+        rows = zip(self._shares, self.weights, self.components, strict=True)
+        return [(weight, component) for share, weight, component in rows if is_open(share) or share]
+
     def _average(self, quantity: Callable[[Any], Number]) -> Number:
         """A value that all components share comes out exactly, whatever the weights."""
-        values = [quantity(component) for _, component in self._parts]
+        values = [quantity(component) for _, component in self._present]
         if all(x is values[0] or (isinstance(x, Rational) and same(x, values[0])) for x in values):
             return values[0]
-        return total(weight * x for (weight, _), x in zip(self._parts, values, strict=True))
+        # The shares as given are much shorter than the chances.
+        pairs = zip(self._present, values, strict=True)
+        return total(share * x for (share, _), x in pairs) / self._whole
 
     def _draws_by_part(self, rng: Generator, count: int) -> list[Any]:
         counts = rng.multinomial(count, Column.of(weight for weight, _ in self._parts).shares())
@@ -99,19 +119,19 @@ class Mixture(_Weighted, Univariate):
 
     def __init__(self, components: Iterable[Any], weights: Iterable[Any] | None = None) -> None:
         super().__init__(components, weights)
-        self.has_atoms = any(component.has_atoms for _, component in self._parts)
-        self.has_density = any(component.has_density for _, component in self._parts)
+        self.has_atoms = any(component.has_atoms for _, component in self._present)
+        self.has_density = any(component.has_density for _, component in self._present)
 
     @cached_property
-    def _flattened(self) -> Parts:
-        return [(w * share, leaf) for w, part in self._parts for share, leaf in part._leaves()]
+    def _flat_parts(self) -> Parts:
+        return _flattened(self._parts)
 
     def _leaves(self) -> Parts:
-        return self._flattened
+        return self._flat_parts
 
     @cached_property
     def _ends(self) -> tuple[Number, Number]:
-        lowers, uppers = zip(*(component.support() for _, component in self._parts), strict=True)
+        lowers, uppers = zip(*(component.support() for _, component in self._present), strict=True)
         return minimum(lowers), maximum(uppers)
 
     def support(self) -> tuple[Number, Number]:
@@ -128,7 +148,7 @@ class Mixture(_Weighted, Univariate):
 
     def var(self) -> Number:
         # Measured from one component's mean, so that a large common offset cancels exactly.
-        origin: Number = self._parts[0][1].mean()
+        origin: Number = self._present[0][1].mean()
         spread = self._average(lambda part: part.var() + (part.mean() - origin) ** 2)
         return spread - (self.mean() - origin) ** 2
 
@@ -192,7 +212,9 @@ class Mixture(_Weighted, Univariate):
 
     @cached_property
     def _centre_if_any(self) -> Number | None:
-        leaves, ends = self._leaves(), self.support()
+        leaves, ends = _flattened(self._present), self.support()
+        if any(map(is_open, ends)):
+            return None
         if any(map(is_infinite, ends)):
             unbounded = (leaf for _, leaf in leaves if all(map(is_infinite, leaf.support())))
             centres = [centre for leaf in unbounded if (centre := leaf._centre()) is not None]
@@ -260,9 +282,13 @@ class Mixture(_Weighted, Univariate):
         return self._average(lambda component: component._pmf_anywhere(x))
 
     def _cdf(self, x: Number) -> Number:
+        if self._is_halfway(x):
+            return HALF
         return self._average(lambda component: component._cdf_anywhere(x))
 
     def _sf(self, x: Number) -> Number:
+        if self._is_halfway(x):
+            return HALF
         return self._average(lambda component: component._sf_anywhere(x))
 
     def _below(self, x: Number) -> Number:
@@ -278,6 +304,14 @@ class Mixture(_Weighted, Univariate):
         import numpy as np
 
         return rng.permutation(np.concatenate(self._draws_by_part(rng, count)))
+
+
+def _flattened(parts: Parts) -> Parts:
+    return [
+        (weight if share is ONE else weight * share, leaf)
+        for weight, part in parts
+        for share, leaf in part._leaves()
+    ]
 
 
 def _is_table(leaf: Univariate) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.gamma import Gamma
 from refbayes.distributions.inverse_gamma import InverseGamma
 from refbayes.distributions.univariate import Order, Univariate, shifted_moment
 from refbayes.errors import Undefined
@@ -16,7 +17,9 @@ from refbayes.exact import (
     Stretch,
     derivative,
     invalid,
+    limit,
     log,
+    maximum,
     number,
     on_floats,
     sqrt,
@@ -161,6 +164,10 @@ class SquareRoot(Transformed):
     def _stretching(self, y: Number) -> Number:
         return 2 * y
 
+    def _density_at_end(self, y: Number) -> Number:
+        inwards = 1 if y == self.support()[0] else -1
+        return limit(lambda x: 2 * sqrt(x) * self.dist._density(x), y**2, inwards)
+
     def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         half = number(order) / 2 if order % 2 else int(order) // 2
         try:
@@ -169,6 +176,8 @@ class SquareRoot(Transformed):
             raise self._no_moment(order, f"one of order {half} for {self.dist}") from None
 
     def _stretches(self) -> list[Stretch]:
+        if isinstance(self.dist, Gamma):
+            return self._turning_at(sqrt(maximum(self.dist.shape - HALF, 0) / self.dist.rate))
         if isinstance(self.dist, InverseGamma):
             return self._turning_at(sqrt(self.dist.scale / (self.dist.shape + HALF)))
         return super()._stretches()

@@ -187,11 +187,15 @@ class Truncated(Univariate):
         return is_evidently_positive(self._law._below(self._ends[0]) - HALF)
 
     def _cdf(self, x: Number) -> Number:
+        if self._is_halfway(x):
+            return HALF
         law, start = self._law, self._ends[0]
         head = law._from(start) - law._sf(x) if self._is_high else law._cdf(x) - law._below(start)
         return self._given(head)
 
     def _sf(self, x: Number) -> Number:
+        if self._is_halfway(x):
+            return HALF
         law, stop = self._law, self._ends[1]
         if is_evidently_positive(HALF - law._cdf_anywhere(stop)):
             return self._given(law._cdf_anywhere(stop) - law._cdf(x))

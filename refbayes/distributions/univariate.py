@@ -235,6 +235,10 @@ class Univariate(Distribution):
         """The point about which it is symmetric, if that is known."""
         return None
 
+    def _is_halfway(self, x: Number) -> bool:
+        """Whether symmetry leaves exactly half the mass on each side of x."""
+        return not (self.has_atoms or is_open(x)) and same(self._centre(), x)
+
     def _mirror(self, centre: Number) -> Univariate | None:
         """The law of 2 centre - X, if its family has it."""
         return self if same(self._centre(), centre) else None

@@ -444,6 +444,19 @@ def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
         with contextlib.suppress(Undefined, InvalidInput):
             return closed(x)
     seen = _seen_from(closed, x, rational(inwards))
+    # Powers of the distance may cancel each other.
+    order: Number = ZERO
+    u, rest = seen.parameters[0], []
+    for part in factors_of(seen.body):
+        is_power = isinstance(part, Real) and part.op is powers.POWER
+        base, exponent = part.args if isinstance(part, Real) and is_power else (part, ONE)
+        if isinstance(base, Real) and base.op is u and not is_open(exponent):
+            order += exponent
+        else:
+            rest.append(part)
+    if isinstance(order, Rational) and not order:
+        with contextlib.suppress(Undefined, InvalidInput):
+            return Function(seen.parameters, arithmetic.product(rest))(ZERO)
     with precision(deciding.FIRST_PRECISION):
         for reach in _reaches(14):
             near: Envelope = envelope_of(seen, reach)

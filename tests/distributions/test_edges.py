@@ -10,6 +10,7 @@ import pytest
 
 import refbayes as rb
 from refbayes import Beta, Binomial, Mixture, Normal, PointMass, Poisson, Truncated, Uniform
+from refbayes.exact import PI
 from tests.distributions.families import agree
 
 HALF = F(1, 2)
@@ -84,6 +85,7 @@ def test_mixture_quantiles_at_jumps_gaps_and_centres():
     assert isinstance(centre, F) and centre == HALF
     # The cdf is within 1e-24000 of 1/2 there; both components are the same number of sd away.
     assert agree(Mixture([normal(-500), normal(500, 2)]).median(), F(-500, 3))
+    assert isinstance(Mixture([normal(-5), normal(5)]).cdf(0), F)
     assert Mixture([Uniform(0, 1), Uniform(1, 2)]).pdf(1) == HALF
     with pytest.raises(rb.Undefined, match="both point masses and a density"):
         spike.entropy()
@@ -108,7 +110,7 @@ def test_truncation():
     assert isinstance(few.mean(), F)
     # A half-normal far out is nearly exponential: the mean is z + 1/z - 2/z**3 + ...
     assert agree(Truncated(normal(0), 10**6).mean() - 10**6, F(1, 10**6) - F(2, 10**18), 20)
-    assert agree(Truncated(rb.StudentT(1), 0, 1).mean() * rb.log(2) ** -1, 2 / mpmath.pi, 14)
+    assert agree(Truncated(rb.StudentT(1), 0, 1).mean(), 2 * rb.log(2) / PI)
     assert Truncated(Truncated(rb.Flat(), 0), upper=4).var() == F(4, 3)
     assert Truncated(rb.LogFlat(), 1, 9).median() == 3
     for lost in (Truncated(rb.StudentT(1), 0).mean, Truncated(rb.LogFlat(), 0, 1).median):
@@ -116,6 +118,13 @@ def test_truncation():
             lost()
     with pytest.raises(rb.Undefined, match="no mass"):
         Truncated(Poisson(2), "0.2", "0.8")
+
+
+@pytest.mark.spec("DIST-TRANSFORMED")
+def test_the_root_of_a_chi_square_is_half_normal():
+    root, half = rb.SquareRoot(rb.Gamma(HALF, rate=HALF)), Truncated(normal(0), 0)
+    assert all(map(agree, root.pdf([0, 1]), half.pdf([0, 1])))
+    assert agree(root.mean(), half.mean()) and root.modes() == [0]
 
 
 @pytest.mark.spec("DIST-MOMENTS")
