@@ -14,7 +14,7 @@ from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING, Any
 
 from refbayes.errors import Undecided, Undefined
-from refbayes.exact import ONE, ZERO, Column, Matrix, Number, total
+from refbayes.exact import ONE, ZERO, Column, Matrix, Number, rough, total
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -132,16 +132,23 @@ class LinearModel:
         coefficients = [self.residual * whole - part for whole, part in pairs]
         return _from_power(max(self._nullity, self._excess + 1), coefficients)
 
+    @cached_property
+    def _denominator(self) -> list[Number]:
+        return _from_power(self._nullity, self._polynomials[0])
+
     def determinant(self, s: Number) -> Number:
-        return _polynomial(_from_power(self._nullity, self._polynomials[0]), s)
+        return _polynomial(self._denominator, s)
 
     def least_squares(self, s: Number) -> Number:
         """The least sum of squares, with s times each coefficient's squared prior score added."""
         return _polynomial(self._residual_numerator, s) / self.determinant(s)
 
-    def mean(self, j: int, s: Number) -> Number:
-        shift = _polynomial(self._mean_numerators[j], s) / self.determinant(s)
-        return shift - self._combined[j][-1]
+    def mean(self, j: int, s: Number, typical: Number) -> Number:
+        """It is written as a change from a typical s, which keeps its bounds over ranges tight."""
+        numerator, denominator = self._mean_numerators[j], self._denominator
+        start = rough(_polynomial(numerator, typical) / _polynomial(denominator, typical))
+        change = [x - start * y for x, y in zip([*numerator, ZERO], denominator, strict=True)]
+        return start - self._combined[j][-1] + _polynomial(change, s) / self.determinant(s)
 
     def spread(self, i: int, j: int, s: Number) -> Number:
         """A covariance over s."""
@@ -172,7 +179,7 @@ class Whitened:
             + [ZERO] * (size - k - 1)
             for k in range(size)
         ]
-        self.s, self.centre = s, [model.mean(j, s) for j in range(size)]
+        self.s, self.centre = s, [model.mean(j, s, s) for j in range(size)]
         self.lengths = [direction[k] for k, direction in enumerate(directions)]
         self.duals = (Matrix.of(directions) @ Matrix.of(penalised)).rows()
 

@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Any
 from refbayes.distributions import Flat, InverseGamma, LogFlat, Normal, SquareRoot, StudentT
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undefined
-from refbayes.exact import PI, ZERO, Column, Number, exp, invalid, is_collection, number, sqrt, text
+from refbayes.exact import (
+    HALF,
+    PI,
+    ZERO,
+    Column,
+    Number,
+    exp,
+    invalid,
+    is_collection,
+    number,
+    sqrt,
+    text,
+)
 from refbayes.models.cross_products import LinearModel, Whitened, cross_products
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import (
@@ -127,7 +139,7 @@ class regression(Integrated, WithGibbs):
         return sqrt(2 * PI) ** -len(self.y)
 
     def _given(self, name: str, sigma: Number) -> Normal:
-        mean = self._model.mean(self._places[name], sigma**2)
+        mean = self._model.mean(self._places[name], sigma**2, self._typical**2)
         return Normal(mean, variance=self._given_covariance(name, name, sigma))
 
     def _given_covariance(self, first: str, second: str, sigma: Number) -> Number:
@@ -146,9 +158,13 @@ class regression(Integrated, WithGibbs):
         return self._given_covariance(first, second, number(1)) * self._scalar_moment(2)
 
     @cached_property
+    def _typical(self) -> Number:
+        """A short number near the middle of sigma's posterior. No answer depends on it."""
+        return number(text(self["sigma"]._quantile_estimate(HALF, upper=False), 3))
+
+    @cached_property
     def _whitened(self) -> Whitened:
-        typical = number(text(self["sigma"].median(), 3))
-        return Whitened(self._table, self._model, typical**2)
+        return Whitened(self._table, self._model, self._typical**2)
 
     def _draw_given(self, rng: Generator, sigma: Any) -> dict[str, Any]:
         return dict(zip(self._betas, self._whitened.draw(rng, sigma), strict=True))
