@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import refbayes as rb
@@ -28,6 +29,8 @@ _EXAMPLES = {"InverseGamma": "NormalVariance(mean=0)", "LogFlat": "PoissonCounts
 
 # A grid on an infinite range stops where the posterior has this much left.
 _BEYOND_THE_GRID = number("1e-12")
+
+_MOST_PANELS = 6
 
 Quantities = dict[str, Callable[[], Any]]
 
@@ -84,8 +87,12 @@ class Analysis:
     def of(cls, prior: Any, observed: Observed) -> Analysis:
         return cls(prior, observed, rb.posterior(prior, observed.experiment, observed.outcome))
 
+    @property
+    def problem(self) -> tuple[Any, Any, Any]:
+        return self.prior, self.observed.experiment, self.observed.outcome
+
     def evidence(self) -> Number:
-        return rb.evidence(self.prior, self.observed.experiment, self.observed.outcome)
+        return rb.evidence(*self.problem)
 
     def marginals(self) -> dict[str, Any]:
         """Each parameter's posterior by name, or nothing if there is only one parameter."""
@@ -137,13 +144,19 @@ def quantities(law: Any, level: Number, hpd: bool) -> Quantities:
         "sd": law.std,
         "median": law.median,
         "mode": lambda: _one_or_all(law.modes()),
-        "interval": lambda: law.interval(level),
+        "interval": cache(lambda: law.interval(level)),  # The text plot asks again.
     }
     if hpd:
         listed["hpd"] = lambda: law.hpd(level)
     if isinstance(law, rb.Mixture):
         listed["weights"] = lambda: list(law.weights)
     return listed
+
+
+def posterior_panels(posterior: Any, *problem: Any, **named: Any) -> list[Callable[..., Any]]:
+    """The picture of a posterior: a panel for each of its first few parameters."""
+    keys: Any = posterior.keys()[:_MOST_PANELS] if isinstance(posterior, Joint) else [None]
+    return [partial(rb.plot_posterior, *problem, **named, parameter=key) for key in keys]
 
 
 def _one_or_all(values: list[Any]) -> Any:

@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,6 +21,7 @@ from refbayes.cli.options import (
 )
 from refbayes.cli.progress import progress
 from refbayes.cli.refusals import REFUSED, plain, report_refusal
+from refbayes.cli.showing import FORMATS, Showing, showing_options
 from refbayes.cli.worker import Worker
 from refbayes.errors import InvalidInput, RefbayesError
 
@@ -28,17 +29,25 @@ if TYPE_CHECKING:
     from refbayes.cli.columns import Columns
 
 
-class _Eval(click.Command):
+class TakesExpressions(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """A space in front keeps an expression such as -1/2 from being taken for an option."""
+        # Nor is an expression that follows a bare --explain its format.
+        args = [
+            "--explain=text" if arg == "--explain" and after.lower() not in FORMATS else arg
+            for arg, after in zip(args, [*args[1:], ""], strict=False)
+        ]
         negative = [arg[:1] == "-" and arg[:2] != "--" and arg not in ("-", "-h") for arg in args]
         return super().parse_args(ctx, [" " * n + a for n, a in zip(negative, args, strict=True)])
 
 
-@click.command("eval", cls=_Eval, short_help="Work out an expression, or one on each input line.")
+@click.command(
+    "eval", cls=TakesExpressions, short_help="Work out an expression, or one on each input line."
+)
 @click.argument("expression")
 @data_option
 @decimal_mark_option
+@showing_options
 @digits_option
 @json_option
 @timeout_option
@@ -49,6 +58,8 @@ def command(
     digits: int,
     as_json: bool,
     timeout: float,
+    explain: str | None,
+    plot: str | None,
 ) -> None:
     """Work out EXPRESSION, or with - each line of standard input.
 
@@ -66,8 +77,11 @@ def command(
     """
     if file == "-" == expression:
         raise InvalidInput("standard input can hold the data or the expressions, but not both")
+    if plot is not None and expression == "-":
+        raise InvalidInput("--plot is for one expression, not for each line of standard input")
+    showing = Showing.of(explain, plot, digits)
     columns = None if file is None else _read_columns(file, decimal_mark)
-    with Worker(partial(_answer, columns, digits, as_json), timeout) as worker:
+    with Worker(partial(_answer, columns, digits, as_json, showing), timeout) as worker:
         if expression != "-":
             _show(*worker.ask(expression))
             return
@@ -95,20 +109,37 @@ def _read_columns(file: str, decimal_mark: str | None) -> Columns:
 
 
 def _answer(
-    columns: Columns | None, digits: int, as_json: bool, source: str
+    columns: Columns | None, digits: int, as_json: bool, showing: Showing, source: str
 ) -> tuple[str, list[str]]:
     """The answer, and what has not yet been said about the data."""
-    value = evaluate(source, columns)
+    value, workings = _worked_out(source, columns, showing)
     if as_json:
-        answer = json.dumps(results.as_json(value, digits))
+        data = results.as_json(value, digits)
+        if workings:
+            data = {"answer": data, "working": showing.written(workings)}
+        answer = json.dumps(data)
     else:
         wants_fraction = source.lstrip().startswith("fraction(")
         longest = results.MAX_ANSWER if wants_fraction else results.SHORT
         answer = results.as_lines(value, digits, longest)
+        answer = showing.after(answer, workings) if workings else answer
     if columns is None:
         return answer, []
     notes, columns.notes = columns.notes, []
     return answer, notes
+
+
+def _worked_out(source: str, columns: Columns | None, showing: Showing) -> tuple[Any, list[Any]]:
+    """The value, and any working that was asked for. Any picture is saved on the way."""
+    if showing.form is None and showing.picture is None:
+        return evaluate(source, columns), []
+    from refbayes.cli import calls
+
+    value, made = calls.followed(source, columns, showing)
+    workings = calls.workings(made) if showing.form else []
+    if showing.picture is not None:
+        showing.draw(calls.panels(value, made))
+    return value, workings
 
 
 def _show(answer: str, notes: list[str]) -> None:

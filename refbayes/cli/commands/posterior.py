@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import click
 
-from refbayes.cli.analysis import Analysis, Grid, Quantities, observe, quantities
+import refbayes as rb
+from refbayes.cli.analysis import Analysis, Grid, Quantities, observe, posterior_panels, quantities
 from refbayes.cli.observations import Source, trial_options
 from refbayes.cli.options import (
     COUNT,
@@ -20,8 +22,9 @@ from refbayes.cli.options import (
 )
 from refbayes.cli.report import json_or_error, percent, table_text, text_or_reason
 from refbayes.cli.results import as_json, as_text
+from refbayes.cli.showing import Showing, showing_options
 from refbayes.cli.worker import Worker
-from refbayes.errors import InvalidInput
+from refbayes.errors import InvalidInput, RefbayesError
 from refbayes.exact import Number, brief
 
 
@@ -44,10 +47,11 @@ from refbayes.exact import Number, brief
 @click.option("--grid", type=COUNT, metavar="N", help="Add the answers on a grid of N cells.")
 @click.option("--lower", metavar="X", help="Where the grid starts.")
 @click.option("--upper", metavar="X", help="Where the grid ends.")
+@showing_options
 @digits_option
 @json_option
 @timeout_option
-def command(timeout: float, **options: Any) -> None:
+def command(timeout: float, explain: str | None, plot: str | None, **options: Any) -> None:
     """Report the posterior: its name, mean, variance, median, mode, interval and evidence.
 
     \b
@@ -58,6 +62,7 @@ def command(timeout: float, **options: Any) -> None:
 
     Empty and NA cells are left out, and counted in the report.
     """
+    options["showing"] = Showing.of(explain, plot, options["digits"])
     settings = {name: options.pop(name) for name in _Request.__annotations__ if name != "source"}
     request = _Request(source=Source(**options), **settings)
     with Worker(request.answer, timeout) as worker:
@@ -76,6 +81,7 @@ class _Request:
     upper: str | None
     digits: int
     as_json: bool
+    showing: Showing
 
     def answer(self, _: None) -> str:
         prior, experiment, lower, upper = (
@@ -86,9 +92,39 @@ class _Request:
             raise InvalidInput("--lower and --upper are for --grid: to cut a prior, use Truncated")
         analysis = Analysis.of(prior, observe(prior, experiment, self.source))
         grid = None if self.grid is None else analysis.on_grid(self.grid, lower, upper)
-        return (
-            json.dumps(self._json(analysis, grid)) if self.as_json else self._text(analysis, grid)
-        )
+        if self.showing.picture is not None:
+            self._draw(analysis, grid)
+        if self.as_json:
+            report = self._json(analysis, grid)
+            if self.showing.form:
+                report["working"] = self.showing.written(self._workings(analysis, grid))
+            return json.dumps(report)
+        if self.showing.form:
+            return self.showing.after(self._text(analysis, grid), self._workings(analysis, grid))
+        return self._text(analysis, grid)
+
+    def _workings(self, analysis: Analysis, grid: Grid | None) -> list[tuple[str, Any]]:
+        both = {"The exact posterior": analysis, "On the grid": grid and grid.analysis}
+        return [(title, self.showing.explain(*a.problem)) for title, a in both.items() if a]
+
+    def _draw(self, analysis: Analysis, grid: Grid | None) -> None:
+        panels = posterior_panels(analysis.posterior, *analysis.problem, level=self.level)
+        if grid is not None:
+            cells = {"cells": grid.cells, "lower": grid.lower, "upper": grid.upper}
+            panels.append(partial(rb.plot_grid, *analysis.problem, **cells))
+        self.showing.draw(panels)
+
+    def _sketch(self, law: Any, listed: Quantities) -> str:
+        """A text plot, where there is one. The report stands without it."""
+        from refbayes.teaching.text_plot import text_plot
+
+        if "interval" not in listed:
+            return ""
+        caption = f"# marks the {percent(self.level)} interval"
+        try:
+            return "\n\n" + text_plot(law, listed["interval"](), caption)
+        except RefbayesError:
+            return ""
 
     def _quantities(self, analysis: Analysis) -> Quantities:
         own = {} if analysis.marginals() else quantities(analysis.posterior, self.level, self.hpd)
@@ -140,13 +176,14 @@ class _Request:
                 *self._rows(quantities(law, self.level, self.hpd)),
                 [],
             ]
+        listed = self._quantities(analysis)
         if grid is None:
-            rows += self._rows(self._quantities(analysis))
+            rows += self._rows(listed)
         else:
             title = f"grid of {grid.cells:,} cells on [{brief(grid.lower)}, {brief(grid.upper)}]"
             rows.append(["", "exact posterior", title])
-            rows += self._rows(self._quantities(analysis), self._grid_quantities(grid))
-        return table_text(rows)
+            rows += self._rows(listed, self._grid_quantities(grid))
+        return table_text(rows) + self._sketch(analysis.posterior, listed)
 
     def _rows(self, first: Quantities, *others: Quantities) -> list[list[str]]:
         """A row for each quantity, with a cell for each of the posteriors that has it."""

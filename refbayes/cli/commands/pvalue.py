@@ -21,6 +21,7 @@ from refbayes.cli.options import (
 )
 from refbayes.cli.report import json_or_error, percent, table_text, text_or_reason
 from refbayes.cli.results import as_json as to_json
+from refbayes.cli.showing import Showing, showing_options
 from refbayes.cli.worker import Worker
 from refbayes.errors import InvalidInput
 from refbayes.exact import Number, brief, probability
@@ -41,6 +42,7 @@ _SIDES = {"greater": ">", "less": "<", "two-sided": "!="}
 )
 @click.option("--prior", default="Beta(1, 1)", show_default=True, metavar="EXPR")
 @level_option
+@showing_options
 @digits_option
 @json_option
 @timeout_option
@@ -53,6 +55,8 @@ def command(
     digits: int,
     as_json: bool,
     timeout: float,
+    explain: str | None,
+    plot: str | None,
     **where: Any,
 ) -> None:
     """Show how P-values depend on the rule for stopping, while the posterior does not.
@@ -68,8 +72,26 @@ def command(
     rules = _rules(observed.facts["successes"], observed.facts["failures"], until)
     sides = [alternative] if alternative else list(_SIDES)
     write = partial(_json, observed.facts) if as_json else partial(_text, observed.summary)
-    with Worker(partial(_answer, write, rules, null, sides, level, digits), timeout) as worker:
+    answer = partial(_answer, write, rules, null, sides, level, digits)
+    showing = Showing.of(explain, plot, digits)
+    tests = [(*rule, null, side) for side in sides for rule in rules]
+    with Worker(partial(_shown, answer, showing, tests, as_json), timeout) as worker:
         click.echo(worker.ask(prior))
+
+
+def _shown(
+    answer: Callable[[str], str], showing: Showing, tests: list[Any], as_json: bool, prior: str
+) -> str:
+    """The report, with the working and the picture of each P-value in it."""
+    report = answer(prior)
+    if showing.picture is not None:
+        showing.draw([partial(rb.plot_sample_space, *test) for test in tests])
+    if showing.form is None:
+        return report
+    workings = [(f"{test[0]}, {test[-1]}", showing.explain(rb.p_value, *test)) for test in tests]
+    if as_json:
+        return json.dumps(json.loads(report) | {"working": showing.written(workings)})
+    return showing.after(report, workings)
 
 
 def _rules(successes: int, failures: int, until: str | None) -> list[tuple[Any, int]]:

@@ -1,0 +1,59 @@
+"""`refbayes lesson`: nine short lessons."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from refbayes.cli.progress import progress
+from refbayes.cli.refusals import suggestion
+from refbayes.cli.report import table_text
+from refbayes.cli.showing import for_terminal
+from refbayes.errors import InvalidInput
+
+
+@click.command("lesson", short_help="Read nine short lessons, with every number worked out.")
+@click.argument("chosen", metavar="[LESSON]...", nargs=-1)
+@click.option("--list", "only_list", is_flag=True, help="List the lessons.")
+@click.option(
+    "--html",
+    "file",
+    metavar="[FILE]",
+    is_flag=False,
+    flag_value="-",
+    help="Write one self-contained page with pictures, to FILE or else to standard output.",
+)
+def command(chosen: tuple[str, ...], only_list: bool, file: str | None) -> None:
+    """Read each LESSON, given by its number or name, or else all nine.
+
+    \b
+      refbayes lesson --list
+      refbayes lesson pin
+      refbayes lesson --html lessons.html
+    """
+    from refbayes.teaching.lessons import LESSONS
+    from refbayes.teaching.lessons.lesson import as_html, as_text
+
+    every = dict(enumerate(LESSONS, 1))
+    if only_list:
+        click.echo(table_text([str(n), each.name, each.title] for n, each in every.items()))
+        return
+    known = {key: n for n, lesson in every.items() for key in (str(n), lesson.name)}
+    for name in chosen:
+        if name.lower() not in (*known, "all"):
+            hint = suggestion(name, known) or ": --list shows them"
+            raise InvalidInput(f"there is no lesson {name!r}{hint}")
+    if file is not None and file != "-" and Path(file).suffix.lower() not in (".html", ".htm"):
+        raise InvalidInput(f"--html is {file!r}, but must be a file whose name ends in .html")
+    numbers = [known.get(name.lower()) for name in chosen]
+    lessons = every if not numbers or None in numbers else {n: every[n] for n in numbers if n}
+    if file is None:
+        click.echo(for_terminal(as_text(lessons)))
+        return
+    with progress():
+        page = as_html(lessons).encode()
+    if file == "-":
+        click.echo(page, nl=False)
+    else:
+        Path(file).write_bytes(page)

@@ -1,0 +1,114 @@
+"""Where to look at a distribution, and its heights there. Only the last step is in floats."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from refbayes.distributions import Finite, Mixture, Truncated
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput
+from refbayes.exact import (
+    ONE,
+    Column,
+    Number,
+    bounds,
+    estimate,
+    is_infinite,
+    log,
+    maximum,
+    minimum,
+    number,
+)
+
+# A window may be this many times as wide as the interval that it is there to show.
+_WIDEST = 10
+_MOST_ATOMS = 240
+
+
+class Window(NamedTuple):
+    """A range with rational ends."""
+
+    lower: Number
+    upper: Number
+
+    @property
+    def width(self) -> Number:
+        return self.upper - self.lower
+
+    def midpoints(self, count: int) -> list[Number]:
+        return [self.lower + self.width * (2 * i + 1) / (2 * count) for i in range(count)]
+
+    def figures(self) -> int:
+        """Enough significant digits to tell places in it apart."""
+        size = maximum(abs(self.lower), abs(self.upper))
+        return 2 + math.ceil(max(estimate(log(size / self.width)), 0) / math.log(10))
+
+
+def around(lower: Number, upper: Number) -> Window:
+    """Short decimals just outside two numbers, however close together those are."""
+    width = bounds(upper - lower, 2)[1]
+    if not width:
+        return Window(bounds(lower, 6)[0] - ONE / 2, bounds(upper, 6)[1] + ONE / 2)
+    start = bounds(lower, 2)[0]
+    figures = Window(start, start + width).figures()
+    return Window(bounds(lower, figures)[0], bounds(upper, figures)[1])
+
+
+def window(
+    dist: Univariate, interval: tuple[Number, Number], others: Iterable[Univariate] = ()
+) -> Window:
+    """The interval with margins, and as much of the other distributions as leaves it legible."""
+    others = list(others)
+    core = around(*interval)
+    least = minimum(each.support()[0] for each in (dist, *others))
+    most = maximum(each.support()[1] for each in (dist, *others))
+    if not is_infinite(most - least) and most - least <= _WIDEST * core.width / 2:
+        return around(least, most)
+    lower, upper = core.lower - core.width / 2, core.upper + core.width / 2
+    for other in (each for each in others if each.is_proper):
+        theirs = around(*other.interval("0.98"))
+        wider = minimum(lower, theirs.lower), maximum(upper, theirs.upper)
+        if wider[1] - wider[0] <= _WIDEST * core.width:
+            lower, upper = wider
+    step = number(10) ** math.floor(estimate(log(upper - lower)) / math.log(10) - 1)
+    lower, upper = math.floor(lower / step) * step, math.ceil(upper / step) * step
+    return around(maximum(lower, least), minimum(upper, most))
+
+
+def has_labels(dist: object) -> bool:
+    return isinstance(dist, Finite) and not isinstance(dist._values, Column)
+
+
+def atoms_within(dist: Univariate, view: Window) -> list[Number]:
+    """The points with mass of their own: all that are in view, or an even choice of many."""
+    if not dist.has_atoms:
+        return []
+    if isinstance(dist, Mixture):
+        return sorted({x for part in dist.components for x in atoms_within(part, view)})
+    if isinstance(dist, Truncated):
+        return [x for x in atoms_within(dist.dist, view) if dist.lower <= x <= dist.upper]
+    if isinstance(dist, Finite):
+        points = dist._points
+        first, last = bisect.bisect_left(points, view.lower), bisect.bisect(points, view.upper)
+        return [points[i] for i in range(first, last, 1 + (last - first) // _MOST_ATOMS)]
+    first = math.ceil(maximum(view.lower, dist.support()[0]))
+    last = math.floor(minimum(view.upper, dist.support()[1]))
+    return list(map(number, range(first, last + 1, 1 + max(last - first, 0) // _MOST_ATOMS)))
+
+
+def relative(values: Iterable[Number]) -> list[float]:
+    """Numbers of any size, as shares of the largest."""
+    column = Column.of(values)
+    if not len(column) or not any(column.signs()):
+        return [0.0] * len(column)
+    top = max(bounds(x, 3)[1] for x in column)
+    return [float(bounds(x / top, 3)[0]) for x in column]
+
+
+def require_proper(dist: object) -> Univariate:
+    if not isinstance(dist, Univariate) or not dist.is_proper:
+        raise InvalidInput(f"there is no picture of {dist!r}: it needs a proper distribution")
+    return dist

@@ -1,0 +1,103 @@
+"""The working of a P-value: the terms of its tail."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import Any
+
+from refbayes.exact import Number, extended, number, total
+from refbayes.inference.classical.significance import _as_extreme
+from refbayes.inference.stopping import RandomStop, Stopped
+from refbayes.teaching.formulas import OUTCOME_LAWS, family
+from refbayes.teaching.notation import joined
+from refbayes.teaching.page import ROWS, Page
+from refbayes.teaching.sample_space import Tails, endings, lengths, null_value, tails
+
+# The terms shown of a tail that is longer than this.
+_TERMS = 6
+
+SIGNS = {"greater": ">", "less": "<", "two-sided": "≠"}
+_COUNTED = {
+    "greater": "that points at least as strongly to a larger $θ$",
+    "less": "that points at least as strongly to a smaller $θ$",
+    "two-sided": "that is no more probable than the one seen",
+}
+
+
+def of_p_value(
+    page: Page,
+    answer: Number,
+    experiment: Any,
+    outcome: Any,
+    null: Any = None,
+    alternative: Any = "two-sided",
+) -> None:
+    theta = null_value(null)
+    page.say(
+        f"Under #e, test $θ = #t$ against $θ {SIGNS[alternative]} #t$. The P-value is the chance, "
+        f"if $θ = #t$, of any outcome {_COUNTED[alternative]}.",
+        e=experiment,
+        t=theta,
+    )
+    if not isinstance(experiment, Stopped):
+        _of_count(page, answer, tails(experiment, outcome, theta, alternative))
+        return
+    successes, failures = experiment.counts(outcome)
+    page.say(
+        "We saw #s successes in #n trials."
+        + " Outcomes are ordered by their proportion of successes." * (alternative != "two-sided"),
+        s=successes,
+        n=successes + failures,
+    )
+    if isinstance(experiment, RandomStop) and alternative != "two-sided" and successes + failures:
+        rows = [
+            [
+                n,
+                weight,
+                tail := _as_extreme(successes, failures, alternative, theta, n),
+                weight * tail,
+            ]
+            for n, weight in islice(lengths(experiment), ROWS + 1)
+        ]
+        header = ["trials", "chance of so many", "chance of so extreme a proportion", "product"]
+    else:
+        extreme = (e for e in endings(experiment, outcome, theta, alternative) if e.is_extreme)
+        rows = [list(ending[:3]) for ending in islice(extreme, ROWS + 1)]
+        header = ["successes", "failures", "chance"]
+    if len(rows) > ROWS or (isinstance(experiment, RandomStop) and not experiment._is_bounded):
+        rest = answer - total(row[-1] for row in rows[:ROWS])
+        rows[ROWS:] = [["the others", *["…"] * (len(header) - 2), rest]]
+    page.table(header, rows)
+    page.say("The last column adds up to $P =#p$.", p=answer)
+
+
+def _of_count(page: Page, answer: Number, found: Tails) -> None:
+    law = found.law
+    page.say(
+        "The number of #counted, $k$, then has the distribution #q, and we saw $k = #k$.",
+        counted=found.counted,
+        q=law,
+        k=found.seen,
+    )
+    page.show(OUTCOME_LAWS[family(law)], q=law)
+    rows: list[list[Any]] = []
+    sums = []
+    for first, last in found.ranges():
+        sums.append(law._between(number(first), extended(last)))
+        if last - first < _TERMS:
+            rows += [[k, law.pmf(k)] for k in range(first, int(last) + 1)]
+        elif last <= found.below:  # A lower tail's large terms come last.
+            cut = int(last) - _TERMS + 1
+            rows.append([page.math("≤ #k", k=cut), law.cdf(cut)])
+            rows += [[k, law.pmf(k)] for k in range(cut + 1, int(last) + 1)]
+        else:
+            cut = first + _TERMS - 1
+            rows += [[k, law.pmf(k)] for k in range(first, cut)]
+            rows.append([page.math("≥ #k", k=cut), law.sf(cut - 1)])
+    if not rows:
+        page.say("No outcome that is possible under the null is as extreme, so $P =#p$.", p=answer)
+        return
+    page.table([page.math("k"), "chance"], rows)
+    terms = [row[1] for row in rows] if len(rows) <= _TERMS else sums
+    steps = joined([page.math("#x", x=term) for term in terms], " + ")
+    page.show("P = #steps =#p" if len(terms) > 1 else "P =#p", steps=steps, p=answer)

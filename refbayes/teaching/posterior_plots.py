@@ -1,0 +1,253 @@
+"""Pictures of distributions: prior, likelihood and posterior, and a grid against the whole."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from refbayes.distributions import Finite
+from refbayes.distributions.base import Joint
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput
+from refbayes.exact import ONE, ZERO, Number, bounds, probability, text
+from refbayes.inference import grid, posterior
+from refbayes.inference.conjugate import row_for
+from refbayes.inference.experiments import as_experiment
+from refbayes.inference.experiments.base import reusable
+from refbayes.inference.kernels import Kernel
+from refbayes.inference.priors import as_prior
+from refbayes.teaching.canvas import ACCENT, FAINT, MAIN, SHADE, axes, label, legend
+from refbayes.teaching.curves import (
+    Window,
+    around,
+    atoms_within,
+    has_labels,
+    relative,
+    require_proper,
+    window,
+)
+from refbayes.teaching.notation import quantity
+
+_POINTS, _MOST_BARS, _MOST_MARKERS = 300, 12, 60
+
+_PRIOR = {"color": FAINT, "linestyle": "--", "linewidth": 1.6}
+_LIKELIHOOD = {"color": ACCENT, "linestyle": ":", "linewidth": 2}
+_POSTERIOR = {"color": MAIN, "linestyle": "-", "linewidth": 2}
+
+
+class _Frame:
+    """Axes over a window. One that floats cannot resolve is shifted and scaled to fit them."""
+
+    def __init__(self, ax: Any, view: Window, name: str) -> None:
+        self.ax, self.view, self.tops = ax, view, [0.0]
+        self.origin = view.lower if view.figures() > 7 else ZERO
+        self.unit = ONE if 1e-200 < view.width < 1e200 else bounds(view.width, 1)[0]
+        if self.origin:
+            name = (
+                f"{name} {'-' if self.origin > 0 else '+'} {text(abs(self.origin), view.figures())}"
+            )
+        ax.set_xlabel(name if self.unit == 1 else f"{name}, in units of {text(self.unit, 1)}")
+
+    def across(self, points: Sequence[Number]) -> list[float]:
+        return [float((x - self.origin) / self.unit) for x in points]
+
+    def densities(self, dist: Univariate, points: Sequence[Number]) -> list[float]:
+        return [float(bounds(dist.pdf(x) * self.unit, 4)[0]) for x in points]
+
+    def line(self, points: Sequence[Number], heights: list[float], **style: Any) -> None:
+        self.ax.plot(self.across(points), heights, **style)
+        # A density may climb without limit at an end, which must not flatten all the rest.
+        edge = len(heights) // 50
+        self.tops.append(max(heights[edge : len(heights) - edge], default=0))
+
+    def curve(self, dist: Univariate, name: str, style: dict[str, Any]) -> list[float]:
+        """Draws the density, or else the masses, and returns the heights."""
+        points = self.view.midpoints(_POINTS) if dist.has_density else atoms_within(dist, self.view)
+        if not dist.has_density:
+            heights = [float(dist.pmf(x)) for x in points]
+            self.line(points, heights, label=name, **marked(style, len(points)))
+            self.tops += heights
+            return heights
+        if dist.is_proper:
+            heights = self.densities(dist, points)
+        else:
+            points = [x for x in points if dist.support()[0] < x < dist.support()[1]]
+            heights = [max(self.tops) / 5 * share for share in relative(map(dist._density, points))]
+            name += " (improper: any scale)"
+        self.line(points, heights, label=name, **style)
+        return heights
+
+    def shade(self, dist: Univariate, interval: tuple[Number, Number], level: Number) -> None:
+        core = around(*interval)
+        ends = " to ".join(quantity(end, core.figures() + 1).text for end in interval)
+        name = f"{100 * level:.6g}% interval, {ends}"
+        if dist.has_density:
+            start, stop = (bounds(end, core.figures() + 4)[0] for end in interval)
+            points = Window(start, stop).midpoints(_POINTS)
+            heights = self.densities(dist, points) if start < stop else [0.0] * _POINTS
+            self.ax.fill_between(self.across(points), heights, color=SHADE, label=name, zorder=0)
+        else:
+            points = [x for x in atoms_within(dist, self.view) if interval[0] <= x <= interval[1]]
+            heights = [float(dist.pmf(x)) for x in points]
+            width = min(6, 260 / len(atoms_within(dist, self.view)) + 0.6)
+            self.ax.vlines(self.across(points), 0, heights, SHADE, lw=width, label=name, zorder=0)
+
+    def spikes(self, dist: Univariate, prior: Any) -> None:
+        """Point masses beside a density have no height on its scale, so their chance is written."""
+        for x in atoms_within(dist, self.view)[:_MOST_BARS] if dist.has_density else ():
+            (place,), words = self.across([x]), f"point mass {text(dist.pmf(x), 3)}"
+            words += f" (prior {text(prior.pmf(x), 3)})" if prior is not None else ""
+            self.ax.axvline(place, ymax=0.94, color=MAIN, marker="^", markevery=[1])
+            self.ax.text(place, 0.97, words, ha="center", transform=self.ax.get_xaxis_transform())
+
+    def finish(self, dist: Univariate, prior: Any = None) -> None:
+        self.spikes(dist, prior)
+        self.ax.set_ylabel("density" if dist.has_density else "probability")
+        self.ax.set_ylim(0, 1.12 * max(self.tops) or None)
+        if dist.has_density:
+            self.ax.set_xlim(*self.across(self.view))
+        legend(self.ax)
+
+
+def marked(style: dict[str, Any], count: int) -> dict[str, Any]:
+    """A few separate values get markers, of a shape that goes with the line's pattern."""
+    if count > _MOST_MARKERS:
+        return style
+    marker = {"--": "s", ":": "x", "-": "o"}[style["linestyle"]]
+    fill = style["color"] if marker == "o" else "none"
+    return style | {"linestyle": "none", "marker": marker, "markerfacecolor": fill}
+
+
+def _named(role: str, dist: Any) -> str:
+    name = repr(dist)
+    return f"{role}, {label(name)}" if len(name) <= 32 and not isinstance(dist, Finite) else role
+
+
+def plot_posterior(
+    prior: Any,
+    experiment: Any,
+    outcome: Any = None,
+    *,
+    level: Any = "0.95",
+    parameter: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """Prior, likelihood and posterior together, with the equal-tailed interval shaded.
+
+    Of several parameters, it shows the marginals of `parameter`, or of the first. It returns `ax`.
+    """
+    prior, outcome, level = as_prior(prior), reusable(outcome), probability(level, "level")
+    after = posterior(prior, experiment, outcome)
+    kernel: Kernel | None = as_experiment(experiment).kernel(outcome)
+    if isinstance(after, Joint):
+        parameter, kernel = parameter or after.keys()[0], None
+        after, prior = after[parameter], prior[parameter] if isinstance(prior, Joint) else None
+    elif parameter is not None:
+        raise InvalidInput("parameter= is for a posterior with several parameters")
+    ax = axes(ax)
+    if has_labels(after):
+        return _bars(ax, after, prior, kernel)
+    others = [] if prior is None else [prior]
+    if kernel and (row := row_for(kernel)) and (alone := row.normalised(kernel, 0)):
+        others.insert(0, alone[0])
+    frame = _Frame(ax, window(after, after.interval("0.95"), others), label(parameter or "θ"))
+    heights = frame.curve(after, _named("posterior", after), _POSTERIOR)
+    if prior is not None:
+        frame.curve(prior, _named("prior", prior), _PRIOR)
+    if kernel:
+        _likelihood(frame, kernel, prior, heights)
+    frame.shade(after, after.interval(level), level)
+    frame.finish(after, prior)
+    return ax
+
+
+def _likelihood(frame: _Frame, kernel: Kernel, prior: Univariate, heights: list[float]) -> None:
+    """It has no scale of its own, so it is given the area that the posterior has in view."""
+    points, style = frame.view.midpoints(_POINTS), _LIKELIHOOD
+    if not prior.has_density:
+        points = atoms_within(prior, frame.view)
+        style = marked(style, len(points))
+    # A likelihood that a user wrote need not make sense where the prior is zero.
+    least, most = kernel.space if row_for(kernel) else prior.support()
+    points = [x for x in points if least <= x <= most]
+    shares = relative(kernel.over(points))
+    scale = sum(heights) / (sum(shares) or 1)
+    frame.line(points, [scale * share for share in shares], label="likelihood (scaled)", **style)
+
+
+def _bars(ax: Any, after: Finite, prior: Any = None, kernel: Kernel | None = None) -> Any:
+    chances = {value: float(chance) for value, chance in after.items()}
+    kept = set(sorted(chances, key=chances.__getitem__)[-_MOST_BARS:])
+    values = [value for value in chances if value in kept]
+    series = [("posterior" if kernel else "probability", [chances[v] for v in values], MAIN, "")]
+    if kernel:
+        shares = relative(kernel.over(values))
+        scaled = [share / sum(shares) * sum(series[0][1]) for share in shares]
+        series[:0] = [
+            ("prior", [float(prior.pmf(value)) for value in values], FAINT, "///"),
+            ("likelihood (scaled)", scaled, ACCENT, "..."),
+        ]
+    width = 0.8 / len(series)
+    for i, (name, heights, colour, hatch) in enumerate(series):
+        places = [place - 0.4 + (i + 0.5) * width for place in range(len(values))]
+        fill = "white" if hatch else colour
+        ax.bar(places, heights, width, label=name, color=fill, edgecolor=colour, hatch=hatch)
+    slant = {"rotation": 30, "ha": "right"} if len(values) > 4 else {}
+    ax.set_xticks(range(len(values)), [label(value, 18) for value in values], **slant)
+    ax.set_ylabel("probability")
+    if len(values) < len(chances):
+        ax.set_xlabel(f"the likeliest {len(values)} of {len(chances):,} values")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    return ax
+
+
+def plot_distribution(dist: Any, *, level: Any = "0.95", name: str = "x", ax: Any = None) -> Any:
+    """One distribution, with its equal-tailed interval shaded. It returns `ax`."""
+    dist, level, ax = require_proper(dist), probability(level, "level"), axes(ax)
+    if has_labels(dist):
+        return _bars(ax, dist)
+    frame = _Frame(ax, window(dist, dist.interval("0.95")), label(name))
+    frame.curve(dist, label(dist) if len(repr(dist)) < 44 else "distribution", _POSTERIOR)
+    frame.shade(dist, dist.interval(level), level)
+    frame.finish(dist)
+    return ax
+
+
+def plot_grid(
+    prior: Any,
+    experiment: Any,
+    outcome: Any = None,
+    *,
+    cells: Any,
+    lower: Any = None,
+    upper: Any = None,
+    ax: Any = None,
+) -> Any:
+    """The posterior on a grid, as a bar for each cell, against the exact one. It returns `ax`."""
+    outcome = reusable(outcome)
+    exact = require_proper(posterior(prior, experiment, outcome))
+    rough = posterior(grid(prior, cells=cells, lower=lower, upper=upper), experiment, outcome)
+    if not exact.has_density or len(rough._values) < 2:
+        raise InvalidInput(
+            "a picture of a grid needs a prior with a density, and two cells or more"
+        )
+    step = rough._points[1] - rough._points[0]
+    view, (first, last) = window(exact, exact.interval("0.95")), rough.interval("0.95")
+    view = around(min(view.lower, first - step / 2), max(view.upper, last + step / 2))
+    frame = _Frame(axes(ax), view, "θ")
+    frame.curve(exact, _named("exact", exact), _POSTERIOR)
+    points = atoms_within(rough, Window(view.lower - step / 2, view.upper + step / 2))
+    heights = [float(rough.pmf(x) / step * frame.unit) for x in points]
+    spacing = points[1] - points[0] if len(points) > 1 else step
+    frame.ax.bar(
+        frame.across(points),
+        heights,
+        float(spacing / frame.unit),
+        color=SHADE,
+        edgecolor=FAINT,
+        linewidth=0.6 * (len(points) <= _MOST_MARKERS),
+        label=f"grid of {len(rough._values):,} cells",
+    )
+    frame.tops += heights
+    frame.finish(exact)
+    return frame.ax

@@ -1,0 +1,95 @@
+"""An experiment's sample space under the null, with the tail that a P-value counts."""
+
+from __future__ import annotations
+
+import math
+from itertools import islice
+from typing import Any
+
+from refbayes.errors import TooLarge
+from refbayes.exact import is_infinite, text
+from refbayes.inference.classical import p_value
+from refbayes.inference.experiments.base import reusable
+from refbayes.inference.stopping import Stopped
+from refbayes.teaching.canvas import ACCENT, FAINT, MAIN, axes, label, legend, whole_ticks
+from refbayes.teaching.p_values import SIGNS
+from refbayes.teaching.sample_space import Ending, Tails, endings, null_value, tails
+
+_MOST_BARS, _MOST_ENDINGS = 200, 20_000
+_GROUPS = (
+    (False, "less extreme", {"facecolor": "white", "edgecolor": FAINT}),
+    (True, "at least as extreme", {"facecolor": MAIN, "edgecolor": MAIN}),
+)
+
+
+def plot_sample_space(
+    experiment: Any,
+    outcome: Any,
+    null: Any = None,
+    alternative: Any = "two-sided",
+    *,
+    ax: Any = None,
+) -> Any:
+    """The outcomes' chances under the null, with those that `p_value` adds up filled in.
+
+    It returns `ax`.
+    """
+    outcome = reusable(outcome)
+    answer, theta = p_value(experiment, outcome, null, alternative), null_value(null)
+    ax = axes(ax)
+    if isinstance(experiment, Stopped):
+        found = list(islice(endings(experiment, outcome, theta, alternative), _MOST_ENDINGS + 1))
+        if len(found) > _MOST_ENDINGS:
+            raise TooLarge(f"the outcomes are past the limit of {_MOST_ENDINGS:,} for a picture")
+        _lattice(ax, found, experiment.counts(outcome))
+    else:
+        _bars(ax, tails(experiment, outcome, theta, alternative))
+        ax.set_ylabel(f"probability if θ = {label(theta)}")
+    question = f"θ {SIGNS[alternative]} {label(theta)}"
+    ax.set_title(f"{label(experiment, 30)}, {question}: P = {text(answer, 3)}", fontsize="medium")
+    legend(ax)
+    return ax
+
+
+def _bars(ax: Any, found: Tails) -> None:
+    law, (least, most) = found.law, found.law.support()
+    first, last = map(int, law.interval("0.999"))
+    if not is_infinite(most) and most - least <= 40:
+        first, last = int(least), int(most)
+    first, last = min(first, found.seen), max(last, found.seen)
+    step = 1 + (last - first) // _MOST_BARS
+    counts = range(first + (found.seen - first) % step, last + 1, step)
+    for is_extreme, name, style in _GROUPS:
+        chosen = [k for k in counts if found.holds(k) == is_extreme]
+        heights = [float(law.pmf(k)) for k in chosen]
+        if chosen:
+            edge = min(1, 60 / len(counts))
+            ax.bar(list(map(float, chosen)), heights, 0.8 * step, label=name, lw=edge, **style)
+    ax.annotate(
+        "seen",
+        (float(found.seen), float(law.pmf(found.seen))),
+        xytext=(0, 22),
+        textcoords="offset points",
+        ha="center",
+        arrowprops={"arrowstyle": "->"},
+    )
+    ax.margins(y=0.2)
+    ax.set_xlabel(found.counted + " (there is no upper limit)" * is_infinite(most))
+    whole_ticks(ax.xaxis)
+
+
+def _lattice(ax: Any, found: list[Ending], seen: tuple[int, int]) -> None:
+    """A dot for each place where the trials can end. Its area grows with its chance."""
+    chances = [float(ending.chance) for ending in found]
+    reach = max(max(ending[:2]) for ending in found) + 1
+    full, top = min(200, 30_000 / reach**2 + 4), max(chances) or math.inf
+    for is_extreme, name, style in _GROUPS:
+        chosen = [(e, p) for e, p in zip(found, chances, strict=True) if e.is_extreme == is_extreme]
+        if chosen:
+            across, up = ([ending[place] for ending, _ in chosen] for place in (0, 1))
+            sizes = [full * (0.08 + chance / top) for _, chance in chosen]
+            ax.scatter(across, up, sizes, label=name, linewidth=0.8, **style)
+    ax.scatter(*seen, 90 + full, "none", "s", edgecolor=ACCENT, linewidth=1.5, label="seen")
+    ax.set_xlabel("successes (a larger dot is likelier under the null)")
+    ax.set_ylabel("failures")
+    whole_ticks(ax.xaxis, ax.yaxis)

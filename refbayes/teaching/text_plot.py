@@ -1,0 +1,68 @@
+"""A small picture for a terminal. It is plain ASCII, so that any terminal can show it."""
+
+from __future__ import annotations
+
+from refbayes.distributions.univariate import Univariate
+from refbayes.exact import Number, text
+from refbayes.teaching.curves import Window, around, atoms_within, relative, window
+
+_COLUMNS, _ROWS = 60, 6
+
+
+def text_plot(dist: Univariate, interval: tuple[Number, Number], caption: str = "") -> str:
+    """The density or the masses, drawn with # inside the interval and with : outside it.
+
+    >>> print(text_plot(Beta(2, 1), (number("1/4"), number("3/4"))))
+                                                           :::::
+                                                 :::::::::::::::
+                                       ##########:::::::::::::::
+                             ####################:::::::::::::::
+                   ##############################:::::::::::::::
+    .....::::::::::##############################:::::::::::::::
+    +-----------------------------+----------------------------+
+    0                            0.5                           1
+    """
+    view, core = window(dist, interval), around(*interval)
+    places = view.midpoints(_COLUMNS)
+    if dist.has_density:
+        heights = relative(map(dist.pdf, places))
+        inside = [core.lower <= x <= core.upper for x in places]
+    else:
+        heights, inside = [0.0] * _COLUMNS, [False] * _COLUMNS
+        points = atoms_within(dist, view)
+        for x, height in zip(points, relative(map(dist.pmf, points)), strict=True):
+            column = _column(x, view)
+            heights[column] = max(heights[column], height)
+            inside[column] |= core.lower <= x <= core.upper
+    marks = ["#" if is_inside else ":" for is_inside in inside]
+    if dist.has_density:
+        for x in filter(dist.pmf, atoms_within(dist, view)):
+            heights[_column(x, view)], marks[_column(x, view)] = 1, "|"
+        caption += "; | marks a point mass" * ("|" in marks)
+    lines = [
+        "".join(m if h * _ROWS > row - 0.5 else " " for m, h in zip(marks, heights, strict=True))
+        for row in range(_ROWS, 0, -1)
+    ]
+    # What is too low for a whole mark still shows that something is there.
+    lines[-1] = "".join(
+        "." if mark == " " and height > 0.005 else mark
+        for mark, height in zip(lines[-1], heights, strict=True)
+    )
+    axis = "+".ljust(_COLUMNS // 2, "-") + "+".ljust(_COLUMNS // 2 - 1, "-") + "+"
+    return "\n".join(line.rstrip() for line in (*lines, axis, _scale(view), caption)).rstrip()
+
+
+def _column(x: Number, view: Window) -> int:
+    return min(int(float((x - view.lower) / view.width) * _COLUMNS), _COLUMNS - 1)
+
+
+def _scale(view: Window) -> str:
+    def label(x: Number) -> str:
+        figures, e, power = text(x, max(view.figures() + 1, 6)).partition("e")
+        return (figures.rstrip("0").rstrip(".") if "." in figures else figures) + e + power
+
+    left, middle, right = map(label, (view.lower, view.lower + view.width / 2, view.upper))
+    if max(map(len, (left, middle, right))) > _COLUMNS // 3 - 2:
+        return f"{left} {right.rjust(_COLUMNS - len(left) - 1)}"
+    start = left.ljust(_COLUMNS // 2 - len(middle) // 2) + middle
+    return start + right.rjust(_COLUMNS - len(start))
