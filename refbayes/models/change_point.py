@@ -12,7 +12,7 @@ from refbayes.models.conjugate import Rate
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import gamma_prior, listed, one_each, scalar_prior
 from refbayes.models.parts import Hidden
-from refbayes.models.summed import Summed
+from refbayes.models.summed import Summed, check_terms
 
 
 def _count(value: Any, name: str) -> int | None:
@@ -53,7 +53,7 @@ class change_point(Summed, WithGibbs):
     def __init__(self, counts: Any, *, rate: Any, change: Any = None) -> None:
         self.counts = listed(counts, "counts", _count)
         self.rate = one_each(rate, "rate", gamma_prior, 2)
-        self.change = _possible(change, len(self.counts))
+        self.change = _possible(change, check_terms(len(self.counts)))
         self._changes = [int(k) for k in self.change.values]
 
         events = list(accumulate((count or 0 for count in self.counts), initial=0))

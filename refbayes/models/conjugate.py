@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from refbayes.distributions import Beta, Gamma
 from refbayes.distributions.univariate import Univariate
 from refbayes.exact import ONE, Column, Number, beta, gamma, product
-from refbayes.models.blend import Blend
+from refbayes.models.ladders import ConjugateMixture
 from refbayes.models.parts import Part
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Conjugate(Part):
 
     def marginal(self, weights: Column) -> Univariate:
         part, sums = self.merged(weights)
-        return Blend(part, sums) if len(sums) > 1 else part.posterior(*part.pair(0))
+        return ConjugateMixture(part, sums) if len(sums) > 1 else part.posterior(*part.pair(0))
 
     def pair(self, term: int) -> tuple[int, int]:
         return self.statistics[0][term], self.statistics[1][term]

@@ -81,7 +81,7 @@ def test_independent_draws(model):
 @pytest.mark.parametrize("model", MODELS)
 def test_a_sweep_keeps_the_posterior(model):
     post = built(model)
-    assert check_kernel(post.step, post)
+    assert check_kernel(post.step, post, rng=1, chains=2000, steps=3)
 
 
 @pytest.mark.spec("MODEL-GIBBS")

@@ -25,15 +25,15 @@ _PILOT_DRAWS = 20_000
 
 
 class _Ladder:
-    def __init__(self, blend: Blend, terms: list[int]) -> None:
-        self.blend, self.terms, self.weights = blend, terms, blend._weights.take(terms)
+    def __init__(self, mixture: ConjugateMixture, terms: list[int]) -> None:
+        self.mixture, self.terms, self.weights = mixture, terms, mixture._weights.take(terms)
         self.weight = self.weights.sum()
-        self.lowest, self.highest = (blend._component(terms[end]) for end in (0, -1))
+        self.lowest, self.highest = (mixture._component(terms[end]) for end in (0, -1))
 
     @cached_property
     def _heights(self) -> Column:
         """Each rung's normalising constant, over the lowest one's."""
-        evidences = self.blend._evidences.take(self.terms)
+        evidences = self.mixture._evidences.take(self.terms)
         lowest = evidences.sum(0, 1)
         return evidences.map(lambda evidence: lowest / evidence)
 
@@ -42,7 +42,7 @@ class _Ladder:
         return self.weights * self._heights
 
     def _tail_coefficients(self, weights: Column) -> Column:
-        part, rungs = self.blend._part, range(len(weights))
+        part, rungs = self.mixture._part, range(len(weights))
         shape = part.shape + part.pair(self.terms[0])[0]
         return weights.map(
             lambda weight, height, rung: weight * height / (shape + rung),
@@ -73,7 +73,7 @@ class _Ladder:
         return shared + gap * self.lowest._density(x) * coefficients.polynomial(ratio)
 
 
-class Blend(Continuous):
+class ConjugateMixture(Continuous):
     """A finite mixture, with `components` and `weights`."""
 
     def __init__(self, part: Conjugate, weights: Column) -> None:
