@@ -33,7 +33,8 @@ def plot_gibbs(
     """One run of the systematic Gibbs sampler, over the joint distribution. It returns `ax`.
 
     `joint` is a Finite on pairs, such as a grid, or a model. `names` labels the two coordinates;
-    for a model it chooses them, and the shading comes from exact, independent draws.
+    for a model it chooses them, the corners are only a guide to the eye, and the shading comes from
+    exact, independent draws.
     """
     steps, rng = _steps(steps), generator(rng)
     if names is not None and not (is_collection(names) and len(names := list(names)) == 2):
@@ -45,7 +46,7 @@ def plot_gibbs(
         names, ax = names or ("first coordinate", "second coordinate"), axes(ax)
         shading, across, up = _of_table(ax, joint, steps, start, rng)
     else:
-        raise invalid("joint", joint, "a Finite on pairs, or a model with a Gibbs sampler")
+        raise invalid("joint", joint, "a Finite on pairs, or a model with two parameters or more")
     # Each sweep moves one coordinate and then the other.
     ax.plot(across, up, "o-", drawstyle="steps-post", color=INK, lw=1, ms=3.5, label="sweeps")
     ax.plot(across[0], up[0], "*", color=ACCENT, mec=INK, ms=15, label="start", clip_on=False)
@@ -109,10 +110,10 @@ def _of_model(
     edges = []
     for name, path, is_whole in zip(names, paths, has_atoms, strict=True):
         ends = [*np.quantile(draws[name], [0.002, 0.998]), *path]
-        whole = np.arange(min(ends) // 1 - 0.5, max(ends) + 1) if is_whole else []
+        whole: Any = np.arange(min(ends) // 1 - 0.5, max(ends) + 1) if is_whole else []
         edges.append(whole if 0 < len(whole) < 200 else np.linspace(min(ends), max(ends), 36))
     counts = np.histogram2d(draws[names[0]], draws[names[1]], edges)[0]
-    return _shaded(ax, edges[0], edges[1], counts / len(draws[names[0]])), *paths
+    return _shaded(ax, edges[0], edges[1], counts / len(draws[names[0]])), paths[0], paths[1]
 
 
 def plot_distance(chain: Any, steps: Any = 30, *, start: Any = None, ax: Any = None) -> Any:

@@ -95,7 +95,7 @@ def _of_decimal(
     if rounds_to_it(value):
         return _verdict(True, given, expected, " to the digits given", details)
     if value and not number(expected):
-        expected += f", or {text(value, 3)}"
+        expected = text(value, 3) if form["power"] else f"{expected}, or {text(value, 3)}"
     if abs(answer) < abs(value) < abs(answer) + unit and answer * value > 0:
         details += ("the last digit was cut off, not rounded",)
     elif answer and not form["cent"] and rounds_to_it(100 * value):
@@ -112,8 +112,8 @@ def _of_several(values: Any, answer: Any) -> Grade:
     if not isinstance(answers, list | tuple) or len(answers) != len(values):
         raise invalid("the answer", answer, f"{len(values)} numbers, with commas between them")
     grades = [grade(*pair) for pair in zip(values, answers, strict=True)]
-    statuses: list[Status] = ["fail", "inconclusive"]
-    status = next((s for s in statuses if any(each.status == s for each in grades)), "pass")
+    worst_first: list[Status] = ["fail", "inconclusive", "pass"]
+    status = min((each.status for each in grades), key=worst_first.index, default=worst_first[-1])
     right = sum(map(bool, grades))
     return Grade(
         status,

@@ -48,7 +48,7 @@ _IN_LATEX = str.maketrans(
 )
 
 PLACEHOLDER = r"#[A-Za-z]\w*(?:\.[a-z]\w*)?"
-_TOKEN = re.compile(rf"{PLACEHOLDER}|\\[a-z]+|[A-Za-z]+|\d+|.", re.ASCII)
+_TOKEN = re.compile(rf"{PLACEHOLDER}|\\[a-z]+|[A-Za-z]+|\d+(?:\.\d+)?|.", re.ASCII)
 _SHORT_BITS = 28
 
 
@@ -83,24 +83,27 @@ def row(parts: Iterable[Math], is_atom: bool = False) -> Math:
 
 
 def _word(word: str) -> Math:
-    if word.isdigit():
+    if word[0].isdigit():
         return Math(word, word, f"<mn>{word}</mn>")
     if word == " ":
         return Math(" ", " ", "")
     latex = _SYMBOLS[word][0] + " " if word in _SYMBOLS else word
     if word == "dθ":
         return Math(word, r"\,d\theta ", '<mspace width="0.2em"/><mi>d</mi><mi>θ</mi>')
+    if word in ("exp", "log", "max"):
+        return Math(word, f"\\{word} ", f'<mspace width="0.17em"/><mi>{word}</mi>')
     if word.isalpha() or word == "∞":
-        if len(word) == 1:
-            return Math(word, latex, f"<mi>{word}</mi>")
-        return Math(word, rf"\,\mathrm{{{word}}}", f'<mspace width="0.17em"/><mi>{word}</mi>')
-    fixed = ' stretchy="false"' * (word in "()|")
+        upright = ' mathvariant="normal"' * (word == "Γ")
+        latex = latex if len(word) == 1 else rf"\mathrm{{{word}}}"
+        return Math(word, latex, f"<mi{upright}>{word}</mi>")
+    fixed = ' stretchy="false"' * (word == "|")
     return Math(word, latex, f"<mo{fixed}>{html.escape(word.replace('-', '−'))}</mo>")
 
 
 def _bracketed(x: Math) -> Math:
     mathml = f"<mrow><mo>(</mo>{x.mathml}<mo>)</mo></mrow>"
-    return Math(f"({x.text})", rf"\left({x.latex}\right)", mathml)
+    latex = rf"\left({x.latex}\right)" if r"\frac" in x.latex else f"({x.latex})"
+    return Math(f"({x.text})", latex, mathml)
 
 
 def _tight(x: Math) -> str:
@@ -114,13 +117,13 @@ def _decimal(shown: str) -> Math:
     plain = Math(shown, figures, f"<mn>{figures.replace('-', '−')}</mn>", shown[0] != "-")
     if not exponent:
         return plain
-    return math("#x × 10^{#n}", x=plain, n=int(exponent))._replace(text=shown)
+    return typeset("#x × 10^{#n}", x=plain, n=int(exponent))._replace(text=shown)
 
 
 def _in_full(x: Number) -> Math | None:
     """x as a short decimal or a short fraction, if it is one."""
     if is_infinite(x):
-        return math("∞" if x > 0 else "-∞")
+        return typeset("∞" if x > 0 else "-∞")
     if not isinstance(x, Rational):
         return None
     top, bottom = x.as_integer_ratio()
@@ -130,7 +133,7 @@ def _in_full(x: Number) -> Math | None:
         return None
     if bottom % 5 == 0 and 10**8 % bottom == 0:
         return _decimal(f"{x:.8f}".rstrip("0"))
-    size = math(rf"{'-' * (top < 0)}\frac{{{abs(top)}}}{{{bottom}}}")
+    size = typeset(rf"{'-' * (top < 0)}\frac{{{abs(top)}}}{{{bottom}}}")
     return size._replace(text=str(x), is_atom=False)
 
 
@@ -166,10 +169,10 @@ def result(x: Any, digits: int = 6) -> Math:
     x = extended(x)
     whole = _in_full(x)
     if whole is not None and "/" not in whole.text:
-        return math("= #x", x=whole)
+        return typeset("= #x", x=whole)
     rounded, is_exact = _rounded(x, digits)
     end = f"{'=' if is_exact else '≈'} #y"
-    return math(end if whole is None else f"= #x {end}", x=whole, y=_decimal(rounded))
+    return typeset(end if whole is None else f"= #x {end}", x=whole, y=_decimal(rounded))
 
 
 def looked_up(placeholder: str, values: Mapping[str, Any]) -> Any:
@@ -177,10 +180,10 @@ def looked_up(placeholder: str, values: Mapping[str, Any]) -> Any:
     return reduce(getattr, attributes, values[name])
 
 
-def math(template: str, digits: int = 6, /, **values: Any) -> Math:
+def typeset(template: str, digits: int = 6, /, **values: Any) -> Math:
     r"""A formula with these values in it. `=#x` stands for `result(x)`.
 
-    >>> half = math(r"\frac{#a + 1}{2} θ^{#b}", a=3, b="1/2")
+    >>> half = typeset(r"\frac{#a + 1}{2} θ^{#b}", a=3, b="1/2")
     >>> half.text, half.latex
     ('(3 + 1) / 2 θ^(1/2)', '\\frac{3 + 1}{2} \\theta ^{\\frac{1}{2}}')
     """
@@ -200,8 +203,8 @@ def math(template: str, digits: int = 6, /, **values: Any) -> Math:
 
     def item(before: str = "") -> Math:
         token = tokens.pop()
-        if token == "{":
-            return group()
+        if token in ("{", "("):
+            return group() if token == "{" else _bracketed(group())
         if token == "d" and tokens[-1:] == ["θ"]:
             token += tokens.pop()
         if token == "=" and tokens and tokens[-1][0] == "#":
@@ -221,7 +224,7 @@ def math(template: str, digits: int = 6, /, **values: Any) -> Math:
 
     def group() -> Math:
         parts: list[Math] = []
-        while tokens and tokens[-1] != "}":
+        while tokens and tokens[-1] not in ("}", ")"):
             if tokens[-1] in "^_":
                 mark, base, script = tokens.pop(), parts.pop(), item()
                 tag = "msup" if mark == "^" else "msub"
@@ -242,4 +245,4 @@ def math(template: str, digits: int = 6, /, **values: Any) -> Math:
 
 
 def joined(parts: Iterable[Math], between: str) -> Math:
-    return row([piece for part in parts for piece in (math(between), part)][1:])
+    return row([piece for part in parts for piece in (typeset(between), part)][1:])

@@ -49,6 +49,7 @@ def of_p_value(
         s=successes,
         n=successes + failures,
     )
+    rows: list[list[Any]]
     if isinstance(experiment, RandomStop) and alternative != "two-sided" and successes + failures:
         rows = [
             [

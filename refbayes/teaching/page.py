@@ -17,9 +17,9 @@ from refbayes.teaching.notation import (
     alike,
     latex_text,
     looked_up,
-    math,
     printable,
     quantity,
+    typeset,
 )
 
 WIDTH = 80
@@ -45,6 +45,7 @@ class Piece(NamedTuple):
 def _inline(x: Any, figures: int = 6) -> Piece:
     if isinstance(x, Number | int | float) and not isinstance(x, bool):
         x = quantity(x, figures)
+        x = x.text if x.text.replace(".", "").isdigit() else x
     if isinstance(x, Math):
         latex = f"${x.latex.strip()}$"
         return Piece(x.text.replace(" ", _UNBROKEN), latex, latex, f"<math>{x.mathml}</math>")
@@ -69,7 +70,7 @@ class Page:
         self.pieces: list[Piece] = []
 
     def math(self, template: str, /, **values: Any) -> Math:
-        return math(template, self.figures, **values)
+        return typeset(template, self.figures, **values)
 
     def heading(self, words: str) -> None:
         x = _inline(words)

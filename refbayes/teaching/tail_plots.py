@@ -46,7 +46,8 @@ def plot_sample_space(
         _bars(ax, tails(experiment, outcome, theta, alternative))
         ax.set_ylabel(f"probability if θ = {label(theta)}")
     question = f"θ {SIGNS[alternative]} {label(theta)}"
-    ax.set_title(f"{label(experiment, 30)}, {question}: P = {text(answer, 3)}", fontsize="medium")
+    name = label(experiment) if len(repr(experiment)) <= 32 else type(experiment).__name__
+    ax.set_title(f"{name}, {question}: P = {text(answer, 3)}", fontsize="medium")
     legend(ax)
     return ax
 
@@ -89,7 +90,7 @@ def _lattice(ax: Any, found: list[Ending], seen: tuple[int, int]) -> None:
             across, up = ([ending[place] for ending, _ in chosen] for place in (0, 1))
             sizes = [full * (0.08 + chance / top) for _, chance in chosen]
             ax.scatter(across, up, sizes, label=name, linewidth=0.8, **style)
-    ax.scatter(*seen, 90 + full, "none", "s", edgecolor=ACCENT, linewidth=1.5, label="seen")
+    ax.scatter(*seen, 90 + full, "none", marker="s", edgecolor=ACCENT, linewidth=1.5, label="seen")
     ax.set_xlabel("successes (a larger dot is likelier under the null)")
     ax.set_ylabel("failures")
     whole_ticks(ax.xaxis, ax.yaxis)

@@ -46,7 +46,7 @@ def test_every_equation_is_true_as_printed(problem):
     with mpmath.workdps(60):
         for line in rb.explain(*problem, digits=40).text().splitlines():
             sides = re.split(" [=≈] ", line.strip())[1:] if line.startswith("    ") else []
-            values = [read(side) for side in sides if "θ" not in side]
+            values = [read(side) for side in sides if not re.search("θ|v\\^", side)]
             for value in values[1:]:
                 # No line has more than a few factors, each rounded to 40 digits.
                 assert abs(value - values[0]) <= abs(value) * mpmath.mpf("1e-38"), line
