@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -46,6 +45,8 @@ class Showing:
     def of(cls, explain: str | None, plot: str | None, digits: int) -> Showing:
         """A picture that cannot be saved is refused before the work starts."""
         if plot is not None:
+            from pathlib import Path
+
             from refbayes.teaching.canvas import from_matplotlib
 
             if _kind(plot) not in _PICTURES:
@@ -80,6 +81,8 @@ class Showing:
 
     def draw(self, panels: Sequence[Panel]) -> None:
         """The file is touched only once the whole picture is ready."""
+        from pathlib import Path
+
         from refbayes.teaching.canvas import rendered
 
         assert self.picture is not None
@@ -91,7 +94,7 @@ class Showing:
 
 
 def _kind(file: str) -> str:
-    return Path(file).suffix[1:].lower()
+    return file.rpartition(".")[2].lower() if "." in file else ""
 
 
 def for_terminal(words: str) -> str:

@@ -54,12 +54,12 @@ def whole_ticks(*each: Any) -> None:
 def rendered(panels: Sequence[Callable[..., Any]], kind: str) -> bytes:
     """A file's bytes, with two panels to a row. Each panel draws on the `ax` that it is given."""
     columns, rows = min(len(panels), 2), (len(panels) + 1) // 2
-    size = (_PANEL[0] * (1, 1.7)[columns - 1], _PANEL[1] * rows)
+    size = (_PANEL[0] * columns, _PANEL[1] * rows)
     figure = from_matplotlib("figure").Figure(figsize=size, layout="constrained")
     for place, draw in enumerate(panels, 1):
         draw(ax=figure.add_subplot(rows, columns, place))
     written = io.BytesIO()
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
     with from_matplotlib("style").context({"svg.hashsalt": "refbayes"}):
-        figure.savefig(written, format=kind, dpi=130, metadata=undated)
+        figure.savefig(written, format=kind, dpi=130, bbox_inches="tight", metadata=undated)
     return written.getvalue()

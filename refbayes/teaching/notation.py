@@ -101,8 +101,10 @@ def _word(word: str) -> Math:
 
 
 def _bracketed(x: Math) -> Math:
-    mathml = f"<mrow><mo>(</mo>{x.mathml}<mo>)</mo></mrow>"
-    latex = rf"\left({x.latex}\right)" if r"\frac" in x.latex else f"({x.latex})"
+    is_tall = r"\frac" in x.latex
+    mo = "<mo>" if is_tall else '<mo stretchy="false">'
+    mathml = f"<mrow>{mo}(</mo>{x.mathml}{mo})</mo></mrow>"
+    latex = rf"\left({x.latex}\right)" if is_tall else f"({x.latex})"
     return Math(f"({x.text})", latex, mathml)
 
 

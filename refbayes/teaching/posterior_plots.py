@@ -72,9 +72,12 @@ class _Frame:
             heights = self.densities(dist, points)
         else:
             points = [x for x in points if dist.support()[0] < x < dist.support()[1]]
-            heights = [max(self.tops) / 5 * share for share in relative(map(dist._density, points))]
+            shares = relative(map(dist._density, points))
+            heights = [max(self.tops) / 6 * share / shares[len(shares) // 2] for share in shares]
             name += " (improper: any scale)"
         self.line(points, heights, label=name, **style)
+        if not dist.is_proper:
+            self.tops.pop()  # Its height means nothing, so it must not set the scale.
         return heights
 
     def shade(self, dist: Univariate, interval: tuple[Number, Number], level: Number) -> None:
