@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-import heapq
 import random
-from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from refbayes.errors import TooLarge
-from refbayes.exact import Number, brief, invalid, nonnegative, number, total
+from refbayes.errors import InvalidInput, TooLarge
+from refbayes.exact import Number, brief, invalid, nonnegative, text, total
 from refbayes.markov import MarkovChain
-from refbayes.markov.states import finite, hashable, listed, plain, possible, shown
-from refbayes.testing.stand_in import Abandoned, StandIn, cannot_follow
+from refbayes.markov.states import listed, plain, possible, shown
+from refbayes.testing.lazy_uniform import Unfollowable, exactly
+from refbayes.testing.paths import Endless, Explorer, Flow, Flows, Step
+from refbayes.testing.stand_in import Abandoned
 from refbayes.testing.verdict import Status, Verdict
-
-MAX_PATHS, MAX_PATHS_FROM_ONE_STATE = 500_000, 40_000
-
-# A path this long and this unlikely is taken to be in a rejection loop, and is left.
-_MANY_CHOICES, _NEGLIGIBLE = 30, Fraction(1, 2**80)
-
-Step = Callable[[Any, Any], Any]
 
 
 @dataclass(frozen=True, repr=False)
 class KernelProof(Verdict):
-    """`distance` is in total variation, between the target and the law one step after it."""
+    """`distance` is in total variation, between the target and the law one step after it.
+
+    `unexplored` is the chance of the paths that were not followed. `distance` counts it in full,
+    and in `chain` those paths stay where they started.
+    """
 
     chain: MarkovChain | None = None
     distance: Number | None = None
+    unexplored: Number | None = None
 
 
 def _global_randomness() -> Any:
@@ -39,56 +37,43 @@ def _global_randomness() -> Any:
     return random.getstate(), legacy[1].tobytes(), legacy[2:]
 
 
-class _Explorer:
-    def __init__(self, step: Step) -> None:
-        self.step, self.paths = step, 0
-        self.holder: Callable[[Any], Any] = lambda state: state
+def _explored(step: Step, mass: dict[Any, Number]) -> dict[Any, Flows]:
+    rarest = min(exactly(chance) for chance in mass.values())
+    before = _global_randomness()
+    try:
+        explorer = Explorer(step, next(iter(mass)), rarest / 2**64)
+        rows = {x: explorer.flows(x) for x in mass}
+        if _global_randomness() != before:
+            raise Unfollowable("a step that draws from np.random or random, and not from rng")
+    except Unfollowable as refusal:
+        if isinstance(reason := refusal.args[0], TooLarge):
+            raise reason from None
+        raise InvalidInput(
+            f"prove_kernel cannot follow {reason}. It follows integers, choice, permutation, "
+            "shuffle, binomial, multinomial, and comparisons of random(), uniform() or "
+            "exponential() with numbers, after scaling or a logarithm. check_kernel takes any step"
+        ) from None
+    return rows
 
-    def run(self, state: Any, script: tuple[int, ...]) -> tuple[Any, StandIn]:
-        rng = StandIn(script, _MANY_CHOICES, _NEGLIGIBLE)
-        try:
-            return hashable(self.step(self.holder(state), rng), "the step's result"), rng
-        except Abandoned:
-            return Abandoned, rng
 
-    def learn_holder(self, state: Any) -> None:
-        """Pass a tuple as an array if the step cannot take a tuple, or gives an array back."""
-        if isinstance(state, tuple):
-            try:
-                result = self.step(state, np.random.default_rng(0))
-            except (TypeError, AttributeError):
-                result = np.array(state)
-            if isinstance(result, np.ndarray | list):
-                self.holder = np.array if isinstance(result, np.ndarray) else list
-
-    def row(self, state: Any) -> dict[Any, Fraction]:
-        chances: dict[Any, Fraction] = {}
-        waiting: list[tuple[Fraction, tuple[int, ...]]] = [(Fraction(0), ())]
-        most = min(MAX_PATHS, self.paths + MAX_PATHS_FROM_ONE_STATE)
-        while waiting:
-            script = heapq.heappop(waiting)[1]
-            (end, rng), (again, replay) = self.run(state, script), self.run(state, script)
-            if (end, rng._others, rng._chance) != (again, replay._others, replay._chance):
-                raise cannot_follow("a step with hidden state or other randomness")
-            chances[end] = chances.get(end, 0) + rng._chance
-            for chance, other in rng._others:
-                heapq.heappush(waiting, (-chance, other))
-            self.paths += 1 + len(rng._taken) // 4
-            if self.paths + len(waiting) > most:
-                raise TooLarge(
-                    f"the step's paths are past the limit of {MAX_PATHS:,}, or "
-                    f"{MAX_PATHS_FROM_ONE_STATE:,} from one state, as they are in a loop that can "
-                    "reject in several ways: use check_kernel"
+def _escape(rows: dict[Any, Flows]) -> str | None:
+    for x, row in rows.items():
+        for y, flow in row.items():
+            if y not in rows and y is not Abandoned:
+                fate = (
+                    "never returns"
+                    if y is Endless
+                    else f"reaches {shown(y)}, outside the target's support"
                 )
-        if sum(chances.values()) != 1:
-            raise cannot_follow("a step with hidden state or other randomness")
-        return chances
+                return f"from {shown(x)} the step {fate}, with chance {text(flow.chance, 3)}"
+    return None
 
 
 def prove_kernel(step: Step, target: Any, *, tolerance: Any = "1e-12") -> KernelProof:
     """Prove that `step(state, rng)` keeps a finite target and is irreducible, or show why not.
 
-    Rounding in the step's floats may change each state's chance by `tolerance` of itself.
+    Rounding in the step's floats may change each state's chance by `tolerance` of itself, however
+    rare the state. It gets more room only from moves whose chance is a difference of floats.
 
     >>> prove_kernel(lambda x, rng: rng.integers(3), Finite(range(3))).status
     'pass'
@@ -96,48 +81,57 @@ def prove_kernel(step: Step, target: Any, *, tolerance: Any = "1e-12") -> Kernel
     if not callable(step):
         raise invalid("step", step, "a function of a state and a generator")
     allowed, weights = nonnegative(tolerance, "tolerance"), possible(target, "target")
-    states, law = [plain(x) for x in weights], finite(list(weights), list(weights.values()))
-    mass = {x: law._chance(value) for x, value in zip(states, weights, strict=True)}
-    explorer, before = _Explorer(step), _global_randomness()
-    explorer.learn_holder(states[0])
-    rows = {x: explorer.row(x) for x in states}
-    if _global_randomness() != before:
-        raise cannot_follow("a step that draws from np.random or random, and not from rng")
-    lost = total(mass[x] * row.get(Abandoned, 0) for x, row in rows.items())
-    inflows: dict[Any, list[Number]] = {x: [] for x in states}
+    whole = total(weights.values())
+    mass = {plain(x): weight / whole for x, weight in weights.items()}
+    if len(mass) < len(weights):
+        raise InvalidInput("target has values that are too close for floats to tell apart")
+    rows = _explored(step, mass)
+    if escape := _escape(rows):
+        return KernelProof("fail", escape)
+    left = {x: row.pop(Abandoned, Flow()).chance for x, row in rows.items()}
+    lost = total(mass[x] * chance for x, chance in left.items())
+    inflows: dict[Any, list[tuple[Number, Flow]]] = {x: [] for x in mass}
+    moves: dict[Any, dict[Any, Fraction]] = {}
     for x, row in rows.items():
-        row[x] = row.get(x, Fraction(0)) + row.pop(Abandoned, Fraction(0))
-        for y, chance in row.items():
-            if y not in mass:
-                return KernelProof(
-                    "fail",
-                    f"from {shown(x)} the step reaches {shown(y)}, outside the target's support, "
-                    f"with chance {float(chance):.3g}",
-                )
-            inflows[y].append(mass[x] * chance)
-    chain, after = MarkovChain(rows), {x: total(flows) for x, flows in inflows.items()}
-    errors = {x: abs(after[x] - mass[x]) for x in states}
-    distance = total(errors.values()) / 2
+        moves[x] = {y: flow.chance for y, flow in row.items()}
+        moves[x][x] = moves[x].get(x, 0) + left[x]
+        for y, flow in row.items():
+            inflows[y].append((mass[x], flow))
+    after = {y: total(m * flow.chance for m, flow in flows) for y, flows in inflows.items()}
+    blur = {y: total(m * flow.blur for m, flow in flows) for y, flows in inflows.items()}
+    room = {x: allowed * (mass[x] + blur[x] / 1000) for x in mass}
+    # The chance left out adds to this distance as much as it would by going to the worst place.
+    distance = (total(abs(after[x] - mass[x]) for x in mass) + lost) / 2
+    chain = MarkovChain(moves)
 
     def verdict(status: Status, summary: str) -> KernelProof:
-        details = [f"one step moves the target by {brief(distance)} in total variation"]
-        if lost:
-            details.append(f"paths of chance {float(lost):.3g} in all were not followed")
-        return KernelProof(status, summary, tuple(details), chain, distance)
+        most = "at most " * any(left.values())
+        details = [f"one step moves the target by {most}{brief(distance)} in total variation"]
+        if most:
+            details.append(f"paths of chance {text(lost, 3)} in all were not followed")
+        return KernelProof(status, summary, tuple(details), chain, distance, lost)
 
-    # A float cannot tell a chance from 0 or 1 more finely than this, however small the chance.
-    floor = allowed * number("1e-3")
-    for x in states:
-        if errors[x] > allowed * mass[x] + floor + lost:
+    for x in mass:
+        if after[x] > mass[x] + room[x] or after[x] + lost < mass[x] - room[x]:
+            least = "at least " * (after[x] > mass[x]) or "at most "
+            found = after[x] if after[x] > mass[x] else after[x] + lost
             return verdict(
                 "fail",
-                f"the target is not stationary: {shown(x)} has chance {float(mass[x]):.15g}, but "
-                f"{float(after[x]):.15g} after one step",
+                f"the target is not stationary: {shown(x)} has chance {text(mass[x], 15)}, but "
+                f"{least * any(left.values())}{text(found, 15)} after one step",
             )
-    if lost > floor:
-        return verdict("inconclusive", "too many paths of a loop were not followed")
-    if not chain.is_irreducible():
-        closed = listed(chain.closed_classes()[0])
-        return verdict("fail", f"the chain is not irreducible: it never leaves {closed}")
+    for closed in chain.closed_classes():
+        if len(closed) < len(mass) and not any(left[x] for x in closed):
+            return verdict(
+                "fail", f"the chain is not irreducible: it never leaves {listed(closed)}"
+            )
+    if any(left.values()) and not (
+        chain.is_irreducible() and all(abs(after[x] - mass[x]) + lost <= room[x] for x in mass)
+    ):
+        return verdict(
+            "inconclusive",
+            "no fault found, but there were too many paths to follow. A rejection loop is "
+            "followed exactly if it is a `while` loop that does not count its tries",
+        )
     cycle = f", but with period {chain.period()}" * (chain.period() > 1)
     return verdict("pass", f"the target is stationary, and the chain is irreducible{cycle}")

@@ -2,115 +2,26 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from refbayes.errors import InvalidInput, TooLarge
-from refbayes.exact import bounds, invalid, number
+from refbayes.exact import invalid
+from refbayes.testing.lazy_uniform import Draw, Unfollowable, Uniform, may_be_a_complement
 
-MAX_BRANCHES = 100_000
+MAX_BRANCHES, MAX_TRIALS = 100_000, 2_000
+UNREPEATABLE = "a step with hidden state or other randomness"
+
+Script = tuple[int, ...]
 
 
 class Abandoned(BaseException):
-    """Ends a path through a rejection loop. A step's `except Exception` must not catch it."""
-
-
-def cannot_follow(what: str) -> InvalidInput:
-    return InvalidInput(
-        f"prove_kernel cannot follow {what}. It follows integers, choice, permutation, shuffle, "
-        "binomial, and comparisons of random() or uniform() with numbers, after scaling or np.log. "
-        "check_kernel takes any step"
-    )
-
-
-def _exact(x: Any) -> Fraction:
-    value = number(x)
-    if not isinstance(value, Fraction):
-        value = bounds(value, 40)[0]
-    return Fraction(*value.as_integer_ratio())  # type: ignore[union-attr]
-
-
-class Uniform:
-    """A monotone function of a uniform draw. Each comparison narrows the draw's interval."""
-
-    def __init__(self, rng: StandIn, ends: list[Fraction], inverse: Any, rises: bool) -> None:
-        self._rng, self._ends, self._inverse, self._rises = rng, ends, inverse, rises
-
-    def _then(self, inverse: Callable[[Any], Any], rises: bool = True) -> Uniform:
-        return Uniform(
-            self._rng, self._ends, lambda y: self._inverse(inverse(y)), self._rises == rises
-        )
-
-    def __lt__(self, level: Any) -> Any:
-        if level is self:
-            return False
-        if isinstance(level, Uniform):
-            raise cannot_follow("a comparison of two uniform draws")
-        if np.ndim(level):
-            return np.array([self < x for x in np.ravel(level)]).reshape(np.shape(level))
-        if isinstance(level, float | np.floating) and not math.isfinite(level):
-            return bool(level > 0)
-        low, high = self._ends
-        cut = min(high, max(low, self._inverse(_exact(level))))
-        is_below = self._rng._pick([cut - low, high - cut]) == 0
-        self._ends[is_below] = cut
-        return is_below == self._rises
-
-    def __gt__(self, level: Any) -> Any:
-        return level is not self and -self < -level
-
-    __le__, __ge__ = __lt__, __gt__
-
-    def __add__(self, other: Any) -> Uniform:
-        if isinstance(other, Uniform):
-            raise cannot_follow("a sum of uniform draws")
-        return self._then(lambda y: y - _exact(other))
-
-    def __mul__(self, other: Any) -> Any:
-        if isinstance(other, Uniform):
-            raise cannot_follow("a product of uniform draws")
-        return self._then(lambda y: y / _exact(other), bool(other > 0)) if other else 0.0
-
-    __radd__, __rmul__ = __add__, __mul__
-
-    def __neg__(self) -> Any:
-        return self * -1
-
-    def __sub__(self, other: Any) -> Any:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
-
-    def __truediv__(self, other: Any) -> Any:
-        return self * (1 / _exact(other))
-
-    def log(self) -> Uniform:
-        """What np.log calls. The threshold is rounded, as the step's own logarithm would be."""
-        return self._then(lambda y: Fraction(math.exp(min(y, 700))))
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **named: Any) -> Any:
-        if method != "__call__" or named:
-            raise cannot_follow(f"np.{ufunc.__name__} of a uniform draw")
-        return ufunc(*(np.array(x, dtype=object) for x in inputs))
-
-    def __floor__(self) -> int:
-        if self < 0:
-            raise cannot_follow("rounding a negative uniform draw")
-        return next(k for k in itertools.count() if self < k + 1)
-
-    __int__ = __floor__
-
-    def __float__(self) -> float:
-        raise cannot_follow("a uniform draw turned into a float (use np.log, not math.log)")
-
-    def __bool__(self) -> bool:
-        return True
+    """Ends a path that is too unlikely to matter. A step's `except Exception` must not catch it."""
 
 
 def _shaped(draw: Callable[..., Any], size: Any, *parameters: Any) -> Any:
@@ -122,27 +33,57 @@ def _shaped(draw: Callable[..., Any], size: Any, *parameters: Any) -> Any:
     return np.array(draws).reshape(grid.shape)
 
 
-class StandIn:
-    """Past the end of its script it takes the first possible branch, and notes the others."""
+@lru_cache(maxsize=64)
+def _whole_weights(chances: tuple[float, ...]) -> tuple[int, ...]:
+    np.random.default_rng(0).choice(len(chances), p=chances)  # for NumPy's own checks
+    ratios = [chance.as_integer_ratio() for chance in chances]
+    common = max(bottom for _, bottom in ratios)
+    return tuple(top * (common // bottom) for top, bottom in ratios)
 
-    def __init__(self, script: Sequence[int], most_choices: int, least_chance: Fraction) -> None:
-        self._script, self._most, self._least = script, most_choices, least_chance
+
+@lru_cache(maxsize=8)
+def _binomial_weights(count: int, chance: float) -> list[int]:
+    top, bottom = chance.as_integer_ratio()
+    return [math.comb(count, k) * top**k * (bottom - top) ** (count - k) for k in range(count + 1)]
+
+
+def _blur(chance: float) -> Fraction:
+    """The relative change in a chance, for each unit of rounding in what it was computed from."""
+    return 1 / Fraction(chance) if may_be_a_complement(Fraction(chance)) else Fraction(0)
+
+
+class StandIn:
+    """Past the end of its script it takes the first possible branch, and notes the others.
+
+    It calls `on_new_choice` before each of those.
+    """
+
+    def __init__(self, script: Script, on_new_choice: Callable[[StandIn], None]) -> None:
+        self._script, self._on_new_choice = script, on_new_choice
         self._taken: list[int] = []
-        self._others: list[tuple[Fraction, tuple[int, ...]]] = []
-        self._chance = Fraction(1)
+        self._others: list[tuple[Fraction, Script]] = []
+        self._chance, self._blur = Fraction(1), Fraction(0)
+        self._draws: list[Draw] = []
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # In a loop's snapshot. The draws to come do not depend on those so far.
+        return tuple, ()
+
+    def _whole_blur(self) -> Fraction:
+        return sum((draw.blur() for draw in self._draws), self._blur)
 
     def _pick(self, weights: Sequence[Fraction | int]) -> int:
-        options, depth = [k for k, weight in enumerate(weights) if weight], len(self._taken)
-        if len(options) == 1:
-            return options[0]
-        if depth >= self._most and self._chance < self._least:
-            raise Abandoned
-        scale, choice = self._chance / sum(weights), options[0]
+        depth, whole = len(self._taken), sum(weights)
+        if whole in weights:
+            return weights.index(whole)
+        scale = self._chance / whole
         if depth < len(self._script):
-            if (choice := self._script[depth]) not in options:
-                raise cannot_follow("a step with hidden state or other randomness")
+            if (choice := self._script[depth]) >= len(weights) or not weights[choice]:
+                raise Unfollowable(UNREPEATABLE)
         else:
-            self._others += [(scale * weights[k], (*self._taken, k)) for k in options[1:]]
+            self._on_new_choice(self)
+            choice, *others = (k for k, weight in enumerate(weights) if weight)
+            self._others += [(scale * weights[k], (*self._taken, k)) for k in others]
         self._taken.append(choice)
         self._chance = scale * weights[choice]
         return choice
@@ -151,14 +92,26 @@ class StandIn:
         if count < 1:
             raise InvalidInput("the step draws from an empty range")
         if count > MAX_BRANCHES:
-            raise TooLarge(f"a draw of {count:,} values is past the limit of {MAX_BRANCHES:,}")
+            raise Unfollowable(
+                TooLarge(f"a draw of {count:,} values is past the limit of {MAX_BRANCHES:,}")
+            )
         return self._pick([1] * count)
 
+    def _uniform(self) -> Uniform:
+        self._draws.append(Draw(self._pick))
+        return Uniform(self._draws[-1])
+
     def random(self, size: Any = None) -> Any:
-        return _shaped(lambda: Uniform(self, [Fraction(0), Fraction(1)], lambda y: y, True), size)
+        return _shaped(self._uniform, size)
 
     def uniform(self, low: Any = 0, high: Any = 1, size: Any = None) -> Any:
-        return _shaped(lambda a, b: self.random() * (b - a) + a, size, low, high)
+        return _shaped(lambda a, b: self._uniform() * (b - a) + a, size, low, high)
+
+    def exponential(self, scale: Any = 1, size: Any = None) -> Any:
+        return _shaped(lambda mean: -self._uniform().log() * mean, size, scale)
+
+    def standard_exponential(self, size: Any = None) -> Any:
+        return self.exponential(1, size)
 
     def integers(
         self,
@@ -173,20 +126,42 @@ class StandIn:
 
         return _shaped(draw, size, *((0, low) if high is None else (low, high)))
 
-    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
+    def choice(
+        self,
+        a: Any,
+        size: Any = None,
+        replace: bool = True,
+        p: Any = None,
+        axis: int = 0,
+        shuffle: bool = True,
+    ) -> Any:
+        if not (shuffle or replace):
+            raise Unfollowable("choice with shuffle=False")
         items = np.asarray(a) if np.ndim(a) else np.arange(a)
-        weights = [Fraction(1)] * len(items) if p is None else [_exact(float(x)) for x in p]
-        if p is not None:
-            np.random.default_rng(0).choice(len(items), p=p)  # for NumPy's own checks
+        chances = None if p is None else tuple(np.asarray(p, dtype=float).tolist())
+        weights = [1] * items.shape[axis] if chances is None else list(_whole_weights(chances))
+        if len(weights) != items.shape[axis]:
+            raise invalid("choice's p", p, "as long as its values")
 
         def draw() -> int:
             if not any(weights):
                 raise InvalidInput("the step chooses more values than there are")
             place = self._pick(weights)
+            self._blur += 0 if chances is None else _blur(chances[place])
             weights[place] *= bool(replace)
             return place
 
-        return items[_shaped(draw, size)]
+        return items.take(_shaped(draw, size), axis)
+
+    def multinomial(self, n: Any, pvals: Any) -> Any:
+        np.random.default_rng(0).multinomial(n, pvals)  # for NumPy's own checks
+        # NumPy gives the last value whatever chance the others leave.
+        chances = [*pvals[:-1], max(0, 1 - math.fsum(pvals[:-1]))]
+        if abs(chances[-1] - pvals[-1]) <= len(chances) * 2**-53:
+            chances[-1] = pvals[-1]
+        return np.bincount(
+            self.choice(len(chances), n, p=chances).astype(int), minlength=len(chances)
+        )
 
     def permutation(self, x: Any) -> Any:
         return self.choice(x, len(x) if np.ndim(x) else x, replace=False)
@@ -196,18 +171,22 @@ class StandIn:
         x[:] = x[order] if isinstance(x, np.ndarray) else [x[k] for k in order]
 
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
-        def draw(trials: Any, chance: Any) -> int:
-            count, (top, bottom) = int(trials), _exact(chance).as_integer_ratio()
-            if not 0 <= top <= bottom or not 0 <= count <= 2_000:
-                raise invalid("binomial's (n, p)", (trials, chance), "within 0 to 2,000 and 0 to 1")
-            ways = (math.comb(count, k) for k in range(count + 1))
-            return self._pick(
-                [c * top**k * (bottom - top) ** (count - k) for k, c in enumerate(ways)]
-            )
+        def draw(trials: Any, given: Any) -> int:
+            count, chance = int(trials), float(given)
+            if not 0 <= chance <= 1 or count < 0:
+                raise invalid("binomial's (n, p)", (trials, given), "a count and a chance")
+            if count > MAX_TRIALS:
+                raise Unfollowable(
+                    TooLarge(f"{count:,} trials are past the limit of {MAX_TRIALS:,}")
+                )
+            heads = self._pick(_binomial_weights(count, chance))
+            if 0 < chance < 1:
+                self._blur += heads * _blur(chance) + (count - heads) / (1 - Fraction(chance))
+            return heads
 
         return _shaped(draw, size, n, p)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        raise cannot_follow(f"rng.{name}")
+        raise Unfollowable(f"rng.{name}")

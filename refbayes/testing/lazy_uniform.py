@@ -1,0 +1,206 @@
+"""A uniform draw that is settled only as far as the step's comparisons need."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from typing import Any, NoReturn
+
+import numpy as np
+
+from refbayes.exact import bounds, exp, number
+
+_LOGARITHMS = {name: getattr(math, name) for name in ("log", "log1p", "log2", "log10")}
+
+
+class Unfollowable(BaseException):
+    """Ends a proof. A step's `except Exception` must not catch it."""
+
+
+class NeedsFloat(Unfollowable):
+    def __init__(self, scope: dict[str, Any]) -> None:
+        super().__init__("a uniform draw turned into a float: compare the draw itself, or its log")
+        self.scope = scope
+
+
+def exactly(x: Any) -> Fraction:
+    value = number(x)
+    if not isinstance(value, Fraction):
+        value = bounds(value, 40)[0]
+    return Fraction(*value.as_integer_ratio())  # type: ignore[union-attr]
+
+
+def may_be_a_complement(chance: Fraction) -> bool:
+    """Whether it is a multiple of 2**-53, as one minus a float is: its error is then absolute."""
+    return 2**53 % chance.denominator == 0
+
+
+def _exp(power: Fraction) -> Fraction:
+    """Rounded, as the step's own logarithm would be."""
+    if power > -700:
+        return Fraction(math.exp(min(power, 700)))
+    return exactly(exp(power)) if power > -10_000 else Fraction(0)
+
+
+class Draw:
+    """The interval in which a draw is known to lie. `pick` chooses among weights."""
+
+    def __init__(self, pick: Callable[[list[Fraction]], int]) -> None:
+        self.pick, self.ends = pick, [Fraction(0), Fraction(1)]
+
+    def is_below(self, cut: Fraction) -> bool:
+        low, high = self.ends
+        if not low < cut < high:
+            return cut >= high
+        below = self.pick([cut - low, high - cut]) == 0
+        self.ends[below] = cut
+        return below
+
+    def blur(self) -> Fraction:
+        """The relative change in the interval's chance, for each unit of rounding in its ends."""
+        cuts = (1 if may_be_a_complement(x) else x for x in self.ends if 0 < x < 1)
+        return sum(cuts) / (self.ends[1] - self.ends[0])
+
+
+class Uniform:
+    """A monotone function of a draw, held as its inverse."""
+
+    def __init__(self, draw: Draw, inverse: Any = Fraction, rises: bool = True) -> None:
+        self._draw, self._inverse, self._rises = draw, inverse, rises
+
+    def _then(self, inverse: Callable[[Any], Any], rises: bool = True) -> Uniform:
+        return Uniform(self._draw, lambda y: self._inverse(inverse(y)), self._rises == rises)
+
+    def _is_beyond(self, level: Any, *, below: bool, or_equal: bool = False) -> Any:
+        if level is self:
+            return or_equal
+        if isinstance(level, Uniform):
+            raise Unfollowable("a comparison of two uniform draws")
+        if np.ndim(level):
+            answers = [self._is_beyond(x, below=below) for x in np.ravel(level)]
+            return np.array(answers).reshape(np.shape(level))
+        if isinstance(level, np.ndarray):
+            level = level.item()
+        if isinstance(level, float | np.floating) and not math.isfinite(level):
+            return bool(level > 0 if below else level < 0)
+        return self._draw.is_below(self._inverse(exactly(level))) == (self._rises == below)
+
+    def __lt__(self, level: Any) -> Any:
+        return self._is_beyond(level, below=True)
+
+    def __le__(self, level: Any) -> Any:
+        return self._is_beyond(level, below=True, or_equal=True)
+
+    def __gt__(self, level: Any) -> Any:
+        return self._is_beyond(level, below=False)
+
+    def __ge__(self, level: Any) -> Any:
+        return self._is_beyond(level, below=False, or_equal=True)
+
+    def __add__(self, other: Any) -> Any:
+        if isinstance(other, Uniform):
+            raise Unfollowable("a sum of uniform draws")
+        if isinstance(other, float) and not math.isfinite(other):
+            return other
+        shift = exactly(other)
+        return self._then(lambda y: y - shift)
+
+    def __mul__(self, other: Any) -> Any:
+        if isinstance(other, Uniform):
+            raise Unfollowable("a product of uniform draws")
+        scale = exactly(other)
+        return self._then(lambda y: y / scale, scale > 0) if scale else 0.0
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> Any:
+        return self * -1
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+    def __truediv__(self, other: Any) -> Any:
+        if isinstance(other, Uniform):
+            raise Unfollowable("a ratio of uniform draws")
+        return self * (1 / exactly(other))
+
+    # NumPy's functions call the methods of the same names.
+    def log(self, base: Any = None) -> Any:
+        if self < 0:
+            raise Unfollowable("the logarithm of a draw that may be negative")
+        return self._then(_exp) if base is None else self.log() / math.log(base)
+
+    def log1p(self) -> Any:
+        return (self + 1).log()
+
+    def log2(self) -> Any:
+        return self.log(2)
+
+    def log10(self) -> Any:
+        return self.log(10)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **named: Any) -> Any:
+        if method == "__call__" and not named:
+            with contextlib.suppress(TypeError):
+                return ufunc(*(np.array(x, dtype=object) for x in inputs))
+        raise Unfollowable(f"np.{ufunc.__name__} of a uniform draw")
+
+    def __floor__(self) -> int:
+        low, high = -1, 0
+        while self < low:
+            low, high = 2 * low, low
+        while not self < high:
+            low, high = high, 2 * high + 1
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (low, middle) if self < middle else (middle, high)
+        return low
+
+    def __ceil__(self) -> int:
+        return math.floor(self) + 1
+
+    def __int__(self) -> int:
+        return math.ceil(self) if self < 0 else math.floor(self)
+
+    def __float__(self) -> float:
+        raise NeedsFloat(sys._getframe(1).f_globals)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def _refuse(self, *others: Any) -> NoReturn:
+        raise Unfollowable("a power, remainder, reciprocal, rounding or size of a uniform draw")
+
+    __pow__ = __rpow__ = __mod__ = __floordiv__ = __rtruediv__ = __round__ = __abs__ = _refuse
+
+
+def _lazily(name: str) -> Callable[..., Any]:
+    def logarithm(x: Any, *base: Any) -> Any:
+        return getattr(x, name)(*base) if isinstance(x, Uniform) else _LOGARITHMS[name](x, *base)
+
+    return logarithm
+
+
+_LAZY = {id(function): _lazily(name) for name, function in _LOGARITHMS.items()}
+
+
+@contextlib.contextmanager
+def lazy_logarithms(scopes: Iterable[dict[str, Any]]) -> Iterator[None]:
+    """Let `math.log`, by any name in these scopes, take a Uniform. On numbers it is unchanged.
+
+    The real one would demand a float, and what the step did with that could not be seen.
+    """
+    found = [(x, name, f) for x in scopes for name, f in list(x.items()) if id(f) in _LAZY]
+    for scope, name, function in found:
+        scope[name] = _LAZY[id(function)]
+    try:
+        yield
+    finally:
+        for scope, name, function in found:
+            scope[name] = function

@@ -1,0 +1,160 @@
+"""Every random path of a user's step from one state, and the chance of each outcome."""
+
+from __future__ import annotations
+
+import heapq
+import math
+import sys
+from collections.abc import Callable
+from fractions import Fraction
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from refbayes.errors import TooLarge
+from refbayes.markov.states import hashable
+from refbayes.testing.lazy_uniform import NeedsFloat, Unfollowable, lazy_logarithms
+from refbayes.testing.loops import Returned, watching, while_loops
+from refbayes.testing.stand_in import UNREPEATABLE, Abandoned, Script, StandIn
+
+MAX_PATHS, MAX_PATHS_FROM_ONE_STATE = 500_000, 40_000
+
+# Once one state's paths have run out there can be no pass, and the others get only this many.
+_PATHS_FOR_A_FAULT = 2_000
+_MANY_CHOICES = 30
+
+Step = Callable[[Any, Any], Any]
+
+
+class Endless:
+    """The outcome of a loop that no draw can end."""
+
+
+class Flow(NamedTuple):
+    """A chance, and how much it may change for each unit of rounding in the step's floats."""
+
+    chance: Fraction = Fraction(0)
+    blur: Fraction = Fraction(0)
+
+
+Flows = dict[Any, Flow]
+
+
+class _NewLoop(BaseException):
+    """A choice was made in a loop that is not yet watched."""
+
+
+def _add(flows: Flows, end: Any, flow: Flow) -> None:
+    old = flows.get(end)
+    flows[end] = flow if old is None else Flow(old.chance + flow.chance, old.blur + flow.blur)
+
+
+def _summed(paths: list[tuple[Script, Any, Flow]]) -> Flows:
+    """What returns to a point leaves it at last by the other ways, in proportion to them."""
+    points = {script[: end.depth] for script, end, _ in paths if isinstance(end, Returned)}
+    groups: dict[Script, Flows] = {point: {} for point in {(), *points}}
+
+    def group(script: Script) -> Flows:
+        return next(groups[script[:k]] for k in range(len(script), -1, -1) if script[:k] in groups)
+
+    for script, end, flow in paths:
+        _add(group(script), (Returned, end.depth) if isinstance(end, Returned) else end, flow)
+    for point in sorted(groups, key=len, reverse=True):
+        flows = groups.pop(point)
+        if back := flows.pop((Returned, len(point)), None):
+            out, blur = (sum(flow[k] for flow in flows.values()) for k in (0, 1))
+            scale = 1 + back.chance / out if out else 0
+            flows = {
+                end: Flow(scale * flow.chance, scale * (flow.blur + flow.chance * blur / out))
+                for end, flow in flows.items()
+            } or {Endless: back}
+        for end, flow in flows.items() if point else ():
+            _add(group(point), end, flow)
+    return flows
+
+
+class Explorer:
+    """A long path is left once its chance is below `negligible`."""
+
+    def __init__(self, step: Step, sample: Any, negligible: Fraction) -> None:
+        self.step, self.negligible = step, negligible
+        self.paths, self.most = 0, MAX_PATHS_FROM_ONE_STATE
+        self.holder = self._holder(sample)
+        self.loops: set[CodeType] = set()
+        self.scopes: list[dict[str, Any]] = []
+
+    def _holder(self, state: Any) -> Callable[[Any], Any]:
+        """Pass a tuple as an array if the step cannot take a tuple, or gives an array back."""
+        if isinstance(state, tuple):
+            try:
+                result = self.step(state, np.random.default_rng(0))
+            except (TypeError, AttributeError):
+                result = np.array(state)
+            if isinstance(result, np.ndarray | list):
+                return np.array if isinstance(result, np.ndarray) else list
+        return lambda state: state
+
+    def _on_new_choice(self, rng: StandIn) -> None:
+        if len(rng._taken) >= _MANY_CHOICES and rng._chance < self.negligible:
+            raise Abandoned
+        frame: FrameType | None = sys._getframe()
+        while frame is not None and (code := frame.f_code) is not Explorer._run.__code__:
+            is_ours = frame.f_globals.get("__package__") == __package__
+            if not is_ours and code not in self.loops and while_loops(code):
+                self.loops.add(code)
+                raise _NewLoop
+            frame = frame.f_back
+
+    def _run(self, state: Any, script: Script) -> tuple[Any, StandIn]:
+        while True:
+            rng = StandIn(script, self._on_new_choice)
+            try:
+                with lazy_logarithms(self.scopes), watching(self.loops, rng._taken.__len__):
+                    result = self.step(self.holder(state), rng)
+                return hashable(result, "the step's result"), rng
+            except Abandoned:
+                return Abandoned, rng
+            except Returned as back:
+                return back.with_traceback(None), rng
+            except _NewLoop:
+                continue
+            except NeedsFloat as need:
+                if any(scope is need.scope for scope in self.scopes):
+                    raise
+                self.scopes = [*(self.scopes or [vars(math)]), need.scope]
+
+    def _path(self, state: Any, script: Script) -> tuple[Any, StandIn]:
+        """Each path is run twice, to show up a step that does not repeat itself."""
+        runs = self._run(state, script), self._run(state, script)
+        first, second = (
+            (vars(end) if isinstance(end, Returned) else end, rng._others, rng._chance)
+            for end, rng in runs
+        )
+        if first != second:
+            raise Unfollowable(UNREPEATABLE)
+        return runs[0]
+
+    def flows(self, state: Any) -> Flows:
+        """By next state, or Abandoned or Endless. The likeliest paths are followed first."""
+        paths: list[tuple[Script, Any, Flow]] = []
+        waiting: list[tuple[Fraction, Script]] = [(Fraction(-1), ())]
+        most = self.paths + self.most
+        while waiting and self.paths + len(waiting) // 4 <= most:
+            end, rng = self._path(state, heapq.heappop(waiting)[1])
+            paths.append(
+                (tuple(rng._taken), end, Flow(rng._chance, rng._chance * rng._whole_blur()))
+            )
+            for chance, other in rng._others:
+                heapq.heappush(waiting, (-chance, other))
+            self.paths += 1 + len(rng._taken) // 4
+            if self.paths > MAX_PATHS:
+                raise TooLarge(
+                    f"the step's paths are past the limit of {MAX_PATHS:,}: use check_kernel"
+                )
+        if waiting:
+            self.most = min(self.most, _PATHS_FOR_A_FAULT)
+        paths += [(script, Abandoned, Flow(-chance)) for chance, script in waiting]
+        if sum(flow.chance for _, _, flow in paths) != 1:
+            raise Unfollowable(UNREPEATABLE)
+        return _summed(paths)
