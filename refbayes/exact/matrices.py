@@ -9,6 +9,7 @@ from typing import Any
 from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import deciding, inputs
 from refbayes.exact import matrix_operations as operations
+from refbayes.exact.matrix_elimination import SparseSolution, second_modulus, sparse_order
 from refbayes.exact.matrix_fields import singular
 from refbayes.exact.matrix_forms import Listed, MatrixForm, patient
 from refbayes.exact.normal_form import TooLong
@@ -16,6 +17,7 @@ from refbayes.exact.number import ONE, Number, Rational
 from refbayes.exact.spectral_radius import spectral_radius
 
 _MAX_RANK_TERMS = 300_000
+_MAX_NARROW_TERMS = 40
 
 
 class Matrix:
@@ -63,6 +65,13 @@ class Matrix:
     def column(entries: Iterable[Any]) -> Matrix:
         return Matrix.of([x] for x in entries)
 
+    @staticmethod
+    def hankel(left: Sequence[Any], middle: Sequence[Any], right: Sequence[Any]) -> Matrix:
+        """left[i] * middle[i + j] * right[j], none of them zero. Products with it are quick."""
+        rows = [Matrix.of([row]) for row in (left, middle, right)]
+        rows[1]._fit((len(left), len(middle)), (len(right), 2 * len(left) - 1))
+        return Matrix(operations.Hankel(*(row._form for row in rows)))
+
     def __getitem__(self, place: tuple[int, int]) -> Number:
         i, j = range(self.height)[place[0]], range(self.width)[place[1]]
         return self._form.entry(i, j, at_once=self._at_once)
@@ -74,6 +83,15 @@ class Matrix:
     def entries(self) -> list[Number]:
         """Row after row, in one list."""
         return [x for row in self.rows() for x in row]
+
+    def estimates(self) -> Any:
+        """An array of floats, with no proof: it may steer a search."""
+        import numpy as np
+
+        table = np.zeros((self.height, self.width))
+        for line, row in zip(table, self._form.glance(), strict=True):
+            line[list(row)] = list(map(float, row.values()))
+        return table
 
     def deferred(self) -> Matrix:
         """The same matrix, whose entries are closed forms even if rational: quick to compare."""
@@ -97,8 +115,15 @@ class Matrix:
     def __mul__(self, factor: Any) -> Matrix:
         return Matrix(operations.Multiple(self._form, Matrix.of([[factor]])._form))
 
+    def _is_convolved_by(self, other: Matrix) -> bool:
+        terms = operations.HankelProduct.TERMS
+        is_long = isinstance(other._form, operations.Hankel) and self.width > terms
+        return is_long and self.height < self.width
+
     def __matmul__(self, other: Matrix) -> Matrix:
         other._fit(self.width, other.height)
+        if self._is_convolved_by(other):
+            return self.times_repeatedly([other], 1)
         return Matrix(operations.Product(self._form, other._form))
 
     def __abs__(self) -> Matrix:
@@ -111,6 +136,11 @@ class Matrix:
         """Each row over its sum. The caller answers for the sums not being zero."""
         return Matrix(operations.Shares(self._form))
 
+    def excess(self, row: Matrix) -> Matrix:
+        """The column of sums of max(self[i, j] - row[0, j], 0), for a row with no entry below 0."""
+        row._fit((1, self.width), (row.height, row.width))
+        return Matrix(operations.Excess(self._form, row._form))
+
     def times_power(self, matrix: Matrix, count: int) -> Matrix:
         """self @ matrix ** count, by repeated squaring."""
         matrix._fit((self.width, self.width), (matrix.height, matrix.width))
@@ -121,6 +151,8 @@ class Matrix:
         self._fit(
             [self.width, *(x.width for x in factors)], [*(x.height for x in factors), self.width]
         )
+        if count and len(factors) == 1 and self._is_convolved_by(factors[0]):
+            return Matrix(operations.HankelProduct(self._form, count, factors[0]._form))
         forms = (factor._form for factor in factors)
         return Matrix(operations.RepeatedProduct(self._form, count, *forms)) if count else self
 
@@ -132,7 +164,11 @@ class Matrix:
         if not isinstance(right, Matrix):
             return self.solve(Matrix.column(right)).entries()
         self._fit((self.height, self.width), (right.height, right.height))
-        form = operations.Solution(self._form, right._form)
+        form: MatrixForm
+        if not right._form.is_open and (order := sparse_order(self._form)):
+            form = SparseSolution(self._form, right._form, order)
+        else:
+            form = operations.Solution(self._form, right._form)
         if not self._form.is_open and not form.is_evidently_finite() and not self.determinant():
             raise singular()
         return Matrix(form)
@@ -153,6 +189,16 @@ class Matrix:
         """The largest modulus of an eigenvalue."""
         self._fit(self.height, self.width)
         return spectral_radius(self._form)
+
+    def second_modulus(self) -> Number | None:
+        """The second largest modulus of an eigenvalue, if the matrix is sparse enough, or None.
+
+        The caller answers for its being the matrix of an irreducible, reversible chain.
+        """
+        order = sparse_order(self._form)
+        if order is None or order.terms > _MAX_NARROW_TERMS * self.height:
+            return None
+        return second_modulus(self._form, order)
 
     def rank(self) -> int:
         """It is Undecided if that turns on a zero that no identity settles."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz
+from flint import arb, arb_mat, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly, fmpz
 
 from refbayes.errors import TooLarge, Undefined
 from refbayes.exact import arithmetic, graph, identities
@@ -72,12 +72,16 @@ class Field:
     """The algorithms on one of FLINT's kinds of matrix."""
 
     dense_kind: Any
+    polynomial_kind: Any
 
     def entry(self, x: Number) -> Any:
         raise NotImplementedError
 
     def afford(self, multiplications: float, entries: int, *factors: Rows, growth: int = 1) -> None:
         """Raise TooLong before work on numbers `growth` times as long as the factors' product."""
+
+    def spend_on(self, entries: Iterable[Any], times: int) -> None:
+        """The same, before multiplying each of these entries so many times."""
 
     def dense(self, rows: Rows, width: int) -> Any:
         flat = [row.get(j, 0) for row in rows for j in range(width)]
@@ -113,7 +117,7 @@ class Field:
 class Fractions(Field):
     """Exact work, given up as soon as its estimated time or its numbers pass a limit."""
 
-    dense_kind = fmpq_mat
+    dense_kind, polynomial_kind = fmpq_mat, fmpq_poly
 
     def __init__(self, seconds: float, bits: int, simplify: bool = False) -> None:
         self.seconds, self.bits, self.simplify = seconds, bits, simplify
@@ -150,6 +154,12 @@ class Fractions(Field):
             raise TooLong
         self._spend(multiplications, entries, growth * (bits + growth.bit_length()))
 
+    def spend_on(self, entries: Iterable[Any], times: int) -> None:
+        for x in entries:
+            if (bits := x.height_bits()) > self.bits:
+                raise TooLong
+            self._spend(2 * times, times, bits)
+
     def _spend(self, multiplications: float, entries: int, bits: int) -> None:
         words = bits / 64
         self.seconds -= multiplications * 2e-7 * (1 + words / 4) + entries * 2e-8 * words**1.5
@@ -171,7 +181,7 @@ class Fractions(Field):
 class Balls(Field):
     """Enclosures at the working precision."""
 
-    dense_kind = arb_mat
+    dense_kind, polynomial_kind = arb_mat, arb_poly
 
     def entry(self, x: Number) -> arb:
         return graph.enclose(x)

@@ -8,11 +8,24 @@ from operator import add
 from flint import ctx
 
 from refbayes.errors import TooLarge
-from refbayes.exact.matrix_fields import DENSE_SPEED, Balls, Field, Rows, added, scaled, transposed
+from refbayes.exact.matrix_fields import (
+    DENSE_SPEED,
+    Balls,
+    ClosedForms,
+    Field,
+    Rows,
+    added,
+    scaled,
+    transposed,
+)
 from refbayes.exact.matrix_forms import MatrixForm
+from refbayes.exact.normal_form import TooLong
 
 MAX_ENTRIES = 4_000_000
 MAX_MULTIPLICATIONS = 2 * 10**9
+
+# What one multiplication in a long run of sparse products counts for.
+_SPARSE_COST = 3 * DENSE_SPEED
 
 
 def check_size(entries: float, multiplications: float = 0) -> None:
@@ -83,6 +96,71 @@ class Shares(Absolute):
         return [scaled([row], 1 / reduce(add, row.values()))[0] for row in operands[0]]
 
 
+class Excess(MatrixForm):
+    """The sum of what each row's entries have over those of one row, which are not negative."""
+
+    template = (
+        "mpmath.matrix([sum(max(x - y, 0) for x, y in zip(r, s))"
+        " for a, s in [({0}, {1})] for r in a.tolist()])"
+    )
+
+    def __init__(self, matrix: MatrixForm, row: MatrixForm) -> None:
+        super().__init__(matrix.height, 1, matrix.height, matrix, row)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        rows, (levels,) = operands
+        for row in rows:
+            field.spend_on((*row.values(), *(levels[j] for j in row if j in levels)), 2)
+        gaps = ([x - levels.get(j, 0) for j, x in row.items()] for row in rows)
+        return [{0: reduce(add, (x + abs(x) for x in row)) / 2} if row else {} for row in gaps]
+
+
+class Hankel(MatrixForm):
+    """left[i] * middle[i + j] * right[j], from three rows with no zeros."""
+
+    template = (
+        "(lambda a, h, b: mpmath.matrix([[x * h[i + j] * y for j, y in enumerate(b)]"
+        " for i, x in enumerate(a)]))({0}, {1}, {2})"
+    )
+
+    def __init__(self, left: MatrixForm, middle: MatrixForm, right: MatrixForm) -> None:
+        super().__init__(left.width, right.width, left.width * right.width, left, middle, right)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        (left,), (middle,), (right,) = operands
+        field.afford(2 * self.entries, self.entries, [middle])
+        return [{j: x * middle[i + j] * y for j, y in right.items()} for i, x in left.items()]
+
+
+class HankelProduct(Costly):
+    """start * matrix ** count for a square Hankel matrix: each step is a product of polynomials."""
+
+    # The multiplications that a step is worth, for each entry.
+    TERMS = 60
+
+    def __init__(self, start: MatrixForm, count: int, matrix: MatrixForm) -> None:
+        size = start.height * start.width
+        super().__init__(start.height, start.width, size, start, *matrix.operands)
+        self.count = count
+        self.template = f"({{0}} * {Hankel.template.format('{1}', '{2}', '{3}')} ** {count:#x})"
+        steps = min(count, 2**64) * size * self.TERMS
+        self.charge(steps * _SPARSE_COST, 32 + count.bit_length())
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        rows, (left,), (middle,), (right,) = operands
+        if isinstance(field, ClosedForms):
+            raise TooLong
+        size, column = self.width, transposed([middle], len(middle))
+        kernel = field.polynomial_kind(list(middle.values()))
+        for _ in range(self.count):
+            rows = [{i: x * left[i] for i, x in row.items()} for row in rows]
+            field.afford(self.entries * self.TERMS, 3 * self.entries, rows, column)
+            backwards = ([row.get(i, 0) for i in reversed(range(size))] for row in rows)
+            products = (field.polynomial_kind(row) * kernel for row in backwards)
+            rows = [{j: sums[size - 1 + j] * y for j, y in right.items()} for sums in products]
+        return rows
+
+
 class Product(Costly):
     template = "({0} * {1})"
 
@@ -106,7 +184,7 @@ class RepeatedProduct(Costly):
 
     def cost(self) -> float:
         entries = sum(factor.entries for factor in self.operands[1:])
-        return min(self.count, 2**64) * self.height * entries * DENSE_SPEED
+        return min(self.count, 2**64) * self.height * entries * _SPARSE_COST
 
     def lost_bits(self) -> int:
         return min(self.count, 32) + self.count.bit_length()

@@ -7,21 +7,77 @@ and orthogonal polynomials", Statistical Science 23 (2008).
 from __future__ import annotations
 
 import itertools
+import math
 import operator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 from refbayes.distributions import BetaBinomial
 from refbayes.errors import TooLarge
-from refbayes.exact import ONE, Number, choose, integer, number, positive
-from refbayes.markov.chain import MarkovChain, StateFunction
+from refbayes.exact import ONE, Matrix, Number, integer, positive, rising
+from refbayes.markov.chain import MarkovChain, StateFunction, step_count
+from refbayes.markov.classes import ClosedClass
 from refbayes.markov.kernel import Kernel, Stage, Weights, check_size
 
 MAX_MATRIX_TRIALS = 1_000
 
 
-def _rising_factorials(x: Number, count: int) -> list[Number]:
-    return list(itertools.accumulate((x + k for k in range(count)), operator.mul, initial=ONE))
+def _running_products(first: Number, ratios: Iterable[Number]) -> list[Number]:
+    return list(itertools.accumulate(ratios, operator.mul, initial=first))
+
+
+class _Rows(Stage):
+    """P(x, y) = choose(n, y) m(2n, x + y) / m(n, x), with m(t, k) = E θ**k (1 - θ)**(t - k)."""
+
+    is_disjoint = False
+
+    def __init__(self, n: int, a: Number, b: Number) -> None:
+        self.n, self.a, self.b = n, a, b
+        self.height = self.width = n + 1
+        self.moves = self.height * min(self.height, 60)  # as the cost of a step
+
+    def _moments(self, trials: int) -> list[Number]:
+        a, b = self.a, self.b
+        ratios = ((a + k) / (b + trials - k - 1) for k in range(trials))
+        return _running_products(rising(b, trials) / rising(a + b, trials), ratios)
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        n = self.n
+        if n > MAX_MATRIX_TRIALS:
+            raise TooLarge(f"this needs the whole matrix, and n is past {MAX_MATRIX_TRIALS:,}")
+        ways = [math.comb(n, y) for y in range(n + 1)]
+        return Matrix.hankel([1 / x for x in self._moments(n)], self._moments(2 * n), ways)
+
+
+class _Kernel(Kernel):
+    """Every move is possible."""
+
+    def __init__(self, n: int, a: Number, b: Number) -> None:
+        super().__init__([_Rows(n, a, b)], reversible=True)
+        self.n, self.a, self.b = n, a, b
+        self.distinct_starts = list(range(n + 1))
+        self.classes = [ClosedClass(self.distinct_starts, 1, {})]
+
+    def balanced(self, start: int) -> Weights:
+        """Between neighbours, the odds are P(x, x + 1) / P(x + 1, x)."""
+        n, a, b = self.n, self.a, self.b
+        odds = ((n - x) * (a + x) / ((x + 1) * (b + n - x - 1)) for x in range(n))
+        return dict(enumerate(_running_products(ONE, odds)))
+
+    def second_modulus(self) -> Number:
+        return self.n / (self.n + self.a + self.b)
+
+    def moved(self, place: int, rng: Any) -> int:
+        return self.path(place, 1, rng)[0]
+
+    def path(self, place: int, count: int, rng: Any) -> list[int]:
+        n, a, b = self.n, float(self.a), float(self.b)
+        return [
+            place := int(rng.binomial(n, rng.beta(a + place, b + (n - place))))
+            for _ in range(count)
+        ]
 
 
 class BetaBinomialChain(MarkovChain):
@@ -30,7 +86,7 @@ class BetaBinomialChain(MarkovChain):
     def __init__(self, n: Any, a: Any, b: Any) -> None:
         self.n, self.a, self.b = integer(n, "n"), positive(a, "a"), positive(b, "b")
         check_size(self.n + 1)
-        self._states = list(range(self.n + 1))
+        self._states, self._kernel = list(range(self.n + 1)), _Kernel(self.n, self.a, self.b)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -41,35 +97,37 @@ class BetaBinomialChain(MarkovChain):
             "BetaBinomial", "beta_binomial_chain"
         )
 
-    @cached_property
-    def _kernel(self) -> Kernel:  # type: ignore[override]
-        n = self.n
-        if n > MAX_MATRIX_TRIALS:
-            raise TooLarge(f"this needs the whole matrix, and n is past {MAX_MATRIX_TRIALS:,}")
-        heads, tails = _rising_factorials(self.a, 2 * n), _rising_factorials(self.b, 2 * n)
-        both = [heads[k] * tails[2 * n - k] for k in range(2 * n + 1)]
-        ways = [choose(number(n), number(y)) for y in range(n + 1)]
-        rows = [{y: ways[y] * both[x + y] for y in range(n + 1)} for x in range(n + 1)]
-        return Kernel([Stage(rows, n + 1, weighted=True)], reversible=True)
-
-    def closed_classes(self) -> list[list[Any]]:
-        return [self.states]
+    def _require_matrix(self) -> None:
+        """Refuse before any other work."""
+        _ = self._kernel.stages[0].matrix
 
     @cached_property
-    def _equilibria(self) -> list[Weights]:
-        """By detailed balance between neighbours: the odds are P(x, x + 1) / P(x + 1, x)."""
-        n, a, b = self.n, self.a, self.b
-        odds = ((n - x) * (a + x) / ((x + 1) * (b + n - x - 1)) for x in range(n))
-        return [dict(enumerate(itertools.accumulate(odds, operator.mul, initial=ONE)))]
+    def _stationary_row(self) -> Matrix:
+        self._require_matrix()
+        return super()._stationary_row
 
-    def spectral_gap(self) -> Number:
-        return (self.a + self.b) / (self.n + self.a + self.b)
+    def _centred(self, function: StateFunction) -> tuple[Matrix, Matrix] | None:
+        self._require_matrix()
+        return super()._centred(function)
+
+    def _stationary_place(self, rng: Any) -> int:
+        return int(BetaBinomial(self.n, self.a, self.b).rvs(1, rng)[0])
+
+    # x less its mean is the eigenfunction of the second eigenvalue.
+    def autocorrelation(self, lag: Any, function: StateFunction = None) -> Number:
+        if function is None and self.n:
+            return self._kernel.second_modulus() ** step_count(lag, "lag")
+        return super().autocorrelation(lag, function)
 
     def autocorrelation_time(self, function: StateFunction = None) -> Number:
         if function is None and self.n:
-            # x less its mean is the eigenfunction of the second eigenvalue.
             return 2 / self.spectral_gap() - 1
         return super().autocorrelation_time(function)
+
+    def asymptotic_variance(self, function: StateFunction = None) -> Number:
+        if function is None and self.n:
+            return BetaBinomial(self.n, self.a, self.b).var() * self.autocorrelation_time()
+        return super().asymptotic_variance(function)
 
 
 def beta_binomial_chain(n: Any, a: Any, b: Any) -> MarkovChain:

@@ -13,7 +13,6 @@ from refbayes.exact import (
     INFINITY,
     ONE,
     ZERO,
-    Column,
     Matrix,
     Number,
     brief,
@@ -34,11 +33,15 @@ MAX_STEP_BITS = 1_024
 StateFunction = Callable[[Any], Any] | None
 
 
-def _step_count(steps: Any, name: str = "steps") -> int:
+def step_count(steps: Any, name: str = "steps") -> int:
     count = integer(steps, name)
     if count.bit_length() > MAX_STEP_BITS:
         raise TooLarge(f"{brief(count)} steps are past the limit of 2**{MAX_STEP_BITS}")
     return count
+
+
+def _drawn(row: Matrix, rng: Any) -> int:
+    return int(rng.choice(row.width, p=row.estimates()[0]))
 
 
 class MarkovChain(Value):
@@ -164,7 +167,7 @@ class MarkovChain(Value):
 
     def law(self, steps: Any, start: Any) -> Finite:
         """The law after so many steps, from a state or from a law on the states."""
-        row = self._kernel.after(self._start(start), _step_count(steps))
+        row = self._kernel.after(self._start(start), step_count(steps))
         return finite(self._states, row.entries(), total=ONE)
 
     def _distances(self, steps: int, start: Any) -> Matrix:
@@ -181,17 +184,17 @@ class MarkovChain(Value):
 
         With no start, it is the largest over all starting states.
         """
-        return maximum(self._distances(_step_count(steps), start).entries())
+        return maximum(self._distances(step_count(steps), start).entries())
 
     def mixing_time(self, epsilon: Any = "1/4", start: Any = None) -> int | float:
         """The fewest steps after which `distance` is at most epsilon: infinite if it never is."""
         level = positive(epsilon, "epsilon")
         self._require_one_class()
         period = self.period()
+        steps: int | float = self._fewest_possible(level, start) if period == 1 else 0
         if start is not None:
-            return self._first_within(level, start, 0, period)
+            return self._first_within(level, start, int(steps), period)
         # Each search follows one start. Only its result is tried on all of them.
-        steps: int | float = 0
         while steps != INFINITY:
             distances = self._distances(int(steps), None).deferred().entries()
             starts = self._kernel.distinct_starts if steps else range(len(distances))
@@ -202,9 +205,20 @@ class MarkovChain(Value):
             steps = self._first_within(level, self._states[late], int(steps) + 1, period)
         return steps
 
+    def _fewest_possible(self, level: Number, start: Any) -> int:
+        """A proved lower bound on the mixing time, which a guess usually makes the answer."""
+        self._distances(1, start)  # if even this is too large, guess nothing
+        laws = Matrix.identity(len(self._states)) if start is None else self._start(start)
+        late, row = self._kernel.guessed_mixing(laws, self._stationary_row, level)
+        if not late:
+            return 0
+        self._distances(late + 1, start)  # so that a refusal comes before the work
+        distances = self._distances(late, self._states[row] if start is None else start)
+        return late + 1 if distances.deferred()[0, 0] > level else 0
+
     def _first_within(self, level: Number, start: Any, least: int, period: int) -> int | float:
         def is_within(steps: int) -> bool:
-            return self._distances(_step_count(steps), start).deferred()[0, 0] <= level
+            return self._distances(step_count(steps), start).deferred()[0, 0] <= level
 
         if period > 1 and self._kernel.lasting_distance(self._start(start)) > level:
             return float("inf")
@@ -223,7 +237,7 @@ class MarkovChain(Value):
         """
         if len(self._kernel.classes) > 1 or self.period() > 1:
             return ZERO
-        return 1 - self._kernel.deflated.spectral_radius()
+        return 1 - self._kernel.second_modulus()
 
     def _centred(self, function: StateFunction) -> tuple[Matrix, Matrix] | None:
         """f - E f as a column, and as a row weighted by π. None if f is constant."""
@@ -271,15 +285,16 @@ class MarkovChain(Value):
     def autocorrelation(self, lag: Any, function: StateFunction = None) -> Number:
         """The correlation of a function's values so many steps apart, in the stationary chain."""
         column, row = self._varying(function)
-        later = self._kernel.after(row, _step_count(lag, "lag"), sum_to_zero=True)
+        later = self._kernel.after(row, step_count(lag, "lag"), sum_to_zero=True)
         return (later @ column)[0, 0] / (row @ column)[0, 0]
 
     def step(self, state: Any, rng: Any = None) -> Any:
         """One random move, with the chances rounded to floats."""
         rng, place = rng if hasattr(rng, "random") else generator(rng), self._place(state, "state")
-        for stage in self._kernel.stages:
-            place = stage.draw(place, rng.random())
-        return self._states[place]
+        return self._states[self._kernel.moved(place, rng)]
+
+    def _stationary_place(self, rng: Any) -> int:
+        return _drawn(self._stationary_row, rng)
 
     def sample(self, steps: Any, start: Any = None, rng: Any = None) -> Any:
         """An array of the states after each step, with a row for each if they are tuples.
@@ -287,15 +302,13 @@ class MarkovChain(Value):
         The start is a state or a law; by default it is the stationary law. `rng` is a NumPy
         generator or a seed.
         """
-        count, rng, stages = integer(steps, "steps"), generator(rng), self._kernel.stages
+        count, rng = integer(steps, "steps"), generator(rng)
         if count > MAX_SAMPLE:
             raise TooLarge(f"{brief(count)} steps are past the limit of {MAX_SAMPLE:,}")
-        row = self._stationary_row if start is None else self._start(start)
-        place = rng.choice(len(self._states), p=Column.of(row.entries()).shares())
-        path = []
-        for done in range(0, count, 4096):
-            for uniforms in rng.random((min(4096, count - done), len(stages))).tolist():
-                for stage, uniform in zip(stages, uniforms, strict=True):
-                    place = stage.draw(place, uniform)
-                path.append(place)
-        return as_array(self._states)[path]
+        if start is None:
+            place = self._stationary_place(rng)
+        elif isinstance(start, Finite | Mapping):
+            place = _drawn(self._start(start), rng)
+        else:
+            place = self._place(start, "start")
+        return as_array(self._states)[self._kernel.path(place, count, rng)]

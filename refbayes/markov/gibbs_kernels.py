@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from functools import cached_property
 from typing import Any
 
 from refbayes.errors import InvalidInput, Undecided
@@ -43,19 +44,36 @@ class GibbsKernel(Kernel):
         else:
             stages = _update(list(zip(updates, chances, strict=True)), size)
         super().__init__(stages)
-        self.updates = updates
         self._is_symmetric = chances is not None or all(
             x is y for x, y in zip(updates, reversed(updates), strict=True)
         )
 
+    @cached_property
+    def _updates(self) -> list[Conditional] | None:
+        """The updates as the stages really make them. None if they are not Gibbs updates."""
+        updates = []
+        for forget, draw in zip(self.stages[::2], self.stages[1::2], strict=True):
+            if len(set(map(len, forget.rows))) > 1:
+                return None
+            for number, line in enumerate(draw.rows):
+                chances = [forget.rows[x].get(number) for x in line]
+                if chances and (chances[0] is None or chances.count(chances[0]) < len(chances)):
+                    return None
+            updates += [Conditional(draw.rows, list(x)) for x in zip(*forget.rows, strict=True)]
+        return updates
+
     def is_evidently_reversible(self) -> bool:
         with contextlib.suppress(Undecided):
-            return self._is_symmetric and isinstance(linked_parts(self.updates), list)
+            if self._is_symmetric and self._updates:
+                return isinstance(linked_parts(self._updates), list)
         return False
 
     def balanced(self, start: int) -> Weights | None:
-        """Weights with which each single update is in detailed balance."""
-        return joint_weights(self.updates, start)
+        """Weights with which each single update is in detailed balance, so that a step keeps them.
+
+        Only ratios within a row of a stage are used, and those are ratios of transition chances.
+        """
+        return joint_weights(self._updates, start) if self._updates else None
 
 
 def _blocks(blocks: Any, count: int) -> list[frozenset[int]]:

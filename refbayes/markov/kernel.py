@@ -8,6 +8,7 @@ but for zeros, and it carries all the heavy work.
 from __future__ import annotations
 
 import bisect
+import contextlib
 import itertools
 from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
@@ -15,7 +16,7 @@ from operator import matmul
 from typing import Any
 
 from refbayes.errors import TooLarge, Undecided
-from refbayes.exact import ONE, Column, Matrix, Number, total
+from refbayes.exact import ONE, Column, Matrix, Number, Rational, estimate, total
 from refbayes.markov.classes import ClosedClass, closed_classes
 
 Weights = dict[int, Number]
@@ -25,6 +26,9 @@ MAX_MOVES = 2_000_000
 
 # Up to this size a reduced chain is always squared, since that keeps tiny distances accurate.
 _ALWAYS_SQUARED = 256
+
+# The chains whose mixing time is guessed first, and the doublings of steps that are tried.
+_GUESSED_SIZES, _GUESSED_BITS = range(64, 1_500), 24
 
 
 def check_size(states: int, moves: int = 0) -> None:
@@ -60,7 +64,7 @@ class Stage:
     """Positive chances from each row to some of `width` places, or weights in proportion."""
 
     def __init__(self, rows: list[Weights], width: int, *, weighted: bool = False) -> None:
-        self.rows, self.width, self.weighted = rows, width, weighted
+        self.rows, self.height, self.width, self.weighted = rows, len(rows), width, weighted
         self._tables: dict[int, tuple[list[int], list[float]]] = {}
 
     @cached_property
@@ -71,6 +75,10 @@ class Stage:
     @cached_property
     def moves(self) -> int:
         return sum(map(len, self.rows))
+
+    @cached_property
+    def is_disjoint(self) -> bool:
+        return len(set().union(*self.rows)) == self.moves
 
     def draw(self, row: int, uniform: Any) -> int:
         if row not in self._tables:
@@ -84,10 +92,10 @@ class Kernel:
     """`reversible` says that detailed balance holds by construction."""
 
     def __init__(self, stages: list[Stage], *, reversible: bool = False) -> None:
-        self.stages, self.size, self.reversible = stages, len(stages[0].rows), reversible
-        self._cut = min(range(len(stages)), key=lambda index: len(stages[index].rows))
-        self._reduced_size = len(stages[self._cut].rows)
-        self._offsets = list(itertools.accumulate((len(s.rows) for s in stages), initial=0))
+        self.stages, self.size, self.reversible = stages, stages[0].height, reversible
+        self._cut = min(range(len(stages)), key=lambda index: stages[index].height)
+        self._reduced_size = stages[self._cut].height
+        self._offsets = list(itertools.accumulate((s.height for s in stages), initial=0))
 
     @cached_property
     def _layered_classes(self) -> list[ClosedClass]:
@@ -135,11 +143,15 @@ class Kernel:
     def balanced(self, start: int) -> Weights | None:
         """Weights on the class of `start` that satisfy detailed balance, if any do.
 
-        They spread along a tree of moves, and every other move is then checked.
+        They spread along a tree of moves, and every other move is then checked: exactly, unless
+        the chances are irrational and balanced by construction.
         """
         if len(self.stages) > 1 or self.stages[0].weighted:
             return None
         rows, weights, queue = self.stages[0].rows, {start: ONE}, [(start, start)]
+        is_trusted = self.reversible and not all(
+            isinstance(chance, Rational) for row in rows for chance in row.values()
+        )
         for x, parent in queue:
             for y, chance in rows[x].items():
                 if x not in rows[y]:
@@ -147,21 +159,18 @@ class Kernel:
                 if y not in weights:
                     weights[y] = weights[x] * chance / rows[y][x]
                     queue.append((y, x))
-                elif y in (x, parent) or self.reversible:
+                elif y in (x, parent) or is_trusted:
                     continue
                 elif weights[x] * chance != weights[y] * rows[y][x]:
                     return None
-        return weights
+        return None if is_trusted and self._evidently_moves(weights) else weights
 
     def equilibrium(self, index: int) -> Weights:
         """Weights proportional to the stationary law on one closed class."""
         states = self.classes[index].nodes
-        try:
-            weights = self.balanced(states[0])
-        except Undecided:
-            weights = None
-        if weights is not None and not self._evidently_moves(weights):
-            return weights
+        with contextlib.suppress(Undecided):
+            if (weights := self.balanced(states[0])) is not None:
+                return weights
         chosen = points(self._layer(self._layered_classes[index], self._cut), self._reduced_size)
         inner, size = chosen @ self._reduced @ chosen.transpose(), chosen.height
         system = (Matrix.identity(size) - _deflated(inner)).transpose()
@@ -170,7 +179,6 @@ class Kernel:
         return {state: law[0, state] for state in states}
 
     def _evidently_moves(self, weights: Weights) -> bool:
-        """Whether a step changes a law: the whole kernel must bear out what its parts suggest."""
         law = Matrix.sparse([weights], self.size)
         change = _product([law, *self._into, *self._out]) - law
         return not change.may_be_zero()
@@ -194,15 +202,59 @@ class Kernel:
         """The mean of each column one step later, by starting state."""
         return _product([*self._into, *self._out, values])
 
+    def _is_local(self, steps: int) -> bool:
+        """Whether so many steps of a sparse chain are less work than one dense product."""
+        return 10 * steps * self.stages[0].moves < self.size**2
+
+    def guessed_mixing(self, laws: Matrix, stationary: Matrix, level: Number) -> tuple[int, int]:
+        """Unproved: about the most steps after which a row is beyond the level, and that row."""
+        if len(self.stages) > 1 or self.size not in _GUESSED_SIZES:
+            return 0, 0
+        rows, law, most = laws.estimates(), stationary.estimates(), 2 * estimate(level)
+        squares, steps = [self._reduced.estimates()], 0
+        if most < 1e-9:
+            return 0, 0
+        while len(squares) < _GUESSED_BITS and abs(rows @ squares[-1] - law).sum(1).max() > most:
+            squares[-1][squares[-1] < 1e-100] = 0  # subnormal floats are slow
+            squares.append(squares[-1] @ squares[-1])
+        for place in reversed(range(len(squares))):
+            if abs((later := rows @ squares[place]) - law).sum(1).max() > most:
+                rows, steps = later, steps + 2**place
+        return steps, int(abs(rows - law).sum(1).argmax())
+
+    def second_modulus(self) -> Number:
+        """The largest modulus of an eigenvalue, with the eigenvalue 1 left out once."""
+        if len(self.stages) == 1 and len(self.classes[0].nodes) == self.size:
+            with contextlib.suppress(Undecided):
+                if self.reversible or self.balanced(0):
+                    modulus = self._reduced.second_modulus()
+                    if modulus is not None:
+                        return modulus
+        return self.deflated.spectral_radius()
+
+    def moved(self, place: int, rng: Any) -> int:
+        for stage in self.stages:
+            place = stage.draw(place, rng.random())
+        return place
+
+    def path(self, place: int, count: int, rng: Any) -> list[int]:
+        places = []
+        for done in range(0, count, 4096):
+            for uniforms in rng.random((min(4096, count - done), len(self.stages))).tolist():
+                for stage, uniform in zip(self.stages, uniforms, strict=True):
+                    place = stage.draw(place, uniform)
+                places.append(place)
+        return places
+
     def distances(self, laws: Matrix, stationary: Matrix, steps: int) -> Matrix:
         """The total variation distance of each row from the stationary law, so many steps on."""
+        if len(self.stages) == 1 and laws.height > _ALWAYS_SQUARED and self._is_local(steps):
+            return laws.times_repeatedly(self._out, steps).excess(stationary)
         into = self._into if steps else []
         gaps = _product([laws, *into]) - ones(laws.height) @ _product([stationary, *into])
         if steps:
             # A last stage whose rows do not overlap changes no distance.
-            last = self.stages[-1].rows
-            is_disjoint = len(set().union(*last)) == self.stages[-1].moves
-            out = self._out[:-1] if is_disjoint else self._out
+            out = self._out[:-1] if self.stages[-1].is_disjoint else self._out
             gaps = _product([self._repeated(gaps, steps - 1, sum_to_zero=True), *out])
         return abs(gaps) @ ones(gaps.width) * "1/2"
 
