@@ -38,7 +38,7 @@ _IN_LATEX = str.maketrans(
     {
         **{symbol: rf"\ensuremath{{{latex}}}" for symbol, (latex, _) in _SYMBOLS.items()},
         **{special: "\\" + special for special in "#$%&_{}"},
-        **{special: f"{{{special}}}" for special in "[]*-`"},
+        **{special: f"{{{special}}}" for special in "[]*`"},
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -74,7 +74,7 @@ def printable(label: Any) -> str:
 
 
 def latex_text(words: str) -> str:
-    return words.translate(_IN_LATEX)
+    return re.sub("-(?=-)", "-{}", words.translate(_IN_LATEX))  # Two hyphens would make a dash.
 
 
 def row(parts: Iterable[Math], is_atom: bool = False) -> Math:
