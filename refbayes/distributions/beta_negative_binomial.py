@@ -19,7 +19,6 @@ from refbayes.exact import (
     beta,
     exp,
     is_evidently_positive,
-    is_open,
     log,
     maximum,
     minimum,
@@ -47,8 +46,7 @@ class BetaNegativeBinomial(Counting):
         return ZERO, INFINITY
 
     def _require_moment(self, order: int) -> None:
-        if not is_open(self.a) and self.a <= order:
-            raise self._no_moment(order, f"a > {order}")
+        self._require_order(order, self.a, "a")
 
     def mean(self) -> Number:
         self._require_moment(1)

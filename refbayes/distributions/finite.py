@@ -20,6 +20,7 @@ from refbayes.exact import (
     Rational,
     brief,
     check_length,
+    check_range,
     each,
     entropy_term,
     extended,
@@ -258,6 +259,7 @@ class Finite(Univariate):
 
     def expect(self, function: Callable[[Any], Any]) -> Number:
         if isinstance(self._values, Column):
+            check_range(function, *self.support(), atoms=True)
             return self._expect(function, *self.support())
         outcomes = Column.of(
             (function(self._values[index]) for index in self._possible), "the function's value"

@@ -16,7 +16,6 @@ from refbayes.exact import (
     gamma,
     inverse_gamma,
     is_infinite,
-    is_open,
     log,
     lower_gamma,
     positive,
@@ -45,8 +44,7 @@ class InverseGamma(Continuous):
         return self._moment(2) / (self.shape - 1)
 
     def _moment(self, order: Order) -> Number:
-        if not is_open(self.shape) and self.shape <= order:
-            raise self._no_moment(order, f"shape > {order}")
+        self._require_order(order, self.shape, "shape")
         return self.scale**order * rising(self.shape, -order)
 
     def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:

@@ -15,7 +15,6 @@ from refbayes.exact import (
     estimate,
     factorial,
     is_infinite,
-    is_open,
     log,
     positive,
     rising,
@@ -39,8 +38,7 @@ class Lomax(Continuous):
         return ZERO, INFINITY
 
     def _moment(self, order: Order) -> Number:
-        if not is_open(self.shape) and self.shape <= order:
-            raise self._no_moment(order, f"shape > {order}")
+        self._require_order(order, self.shape, "shape")
         return self.scale**order * factorial(order) * rising(self.shape, -order)
 
     def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:

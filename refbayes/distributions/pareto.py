@@ -13,7 +13,6 @@ from refbayes.exact import (
     Stretch,
     estimate,
     is_infinite,
-    is_open,
     log,
     number,
     positive,
@@ -41,8 +40,8 @@ class Pareto(Continuous):
 
     def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         shape, scale = self.shape, self.scale
-        if is_infinite(upper) and not is_open(shape) and shape <= order:
-            raise self._no_moment(order, f"shape > {order}")
+        if is_infinite(upper):
+            self._require_order(order, shape, "shape")
         if same(shape, number(order)):
             return shape * scale**order * log(upper / lower)
         share = (scale / lower) ** (shape - order) - (

@@ -53,8 +53,7 @@ class StudentT(Continuous):
         return self._central_moment(2)
 
     def _central_moment(self, order: int) -> Number:
-        if not is_open(self.df) and self.df <= order:
-            raise self._no_moment(order, f"df > {order}")
+        self._require_order(order, self.df, "df")
         if order % 2:
             return ZERO
         half = order // 2
@@ -65,8 +64,8 @@ class StudentT(Continuous):
 
     def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         is_bounded = not (is_infinite(lower) or is_infinite(upper))
-        if not is_bounded and self.df <= order:
-            raise self._no_moment(order, f"df > {order}")
+        if not is_bounded:
+            self._require_order(order, self.df, "df")
         if not isinstance(order, int) or self.df <= order:
             return super()._partial_moment(order, lower, upper)
 

@@ -27,6 +27,7 @@ from refbayes.exact import (
     Run,
     Stretch,
     brief,
+    check_range,
     each,
     extended,
     integer,
@@ -40,6 +41,7 @@ from refbayes.exact import (
     monotone_stretches,
     polynomial_coefficients,
     probability,
+    require_above,
     rough,
     sign,
     sqrt,
@@ -151,6 +153,7 @@ class Univariate(Distribution):
 
     def expect(self, function: Callable[[Number], Any]) -> Number:
         """The mean of function(X), for a function that is written with refbayes's numbers."""
+        check_range(function, *self.support(), atoms=self.has_atoms)
         coefficients = polynomial_coefficients(function) if self.is_proper else None
         terms = [(k, c) for k, c in enumerate(coefficients or []) if not same(c, ZERO)]
         # A density's moments may each cost an integral.
@@ -283,6 +286,10 @@ class Univariate(Distribution):
     def _no_moment(self, order: Order, rule: str) -> Undefined:
         name = "mean" if order == 1 else "variance" if order == 2 else f"moment of order {order}"
         return Undefined(f"{self} has no {name}: that needs {rule}")
+
+    def _require_order(self, order: Order, index: Number, name: str) -> None:
+        """For a heavy tail, whose moments are those of orders below a parameter."""
+        require_above(index, order, lambda: self._no_moment(order, f"{name} > {order}"))
 
     def _pmf_anywhere(self, x: Number) -> Number:
         return ZERO

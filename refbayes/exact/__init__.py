@@ -19,9 +19,9 @@ from refbayes.exact.arithmetic import product, total
 from refbayes.exact.centred import up_to_a_constant
 from refbayes.exact.column import Column, check_length
 from refbayes.exact.deciding import estimate, is_evidently_positive, not_proved_smaller, sign
+from refbayes.exact.entropy import entropy_term
 from refbayes.exact.extrema import (
     Stretch,
-    limit,
     monotone_stretches,
     require_nonnegative,
     rough,
@@ -46,23 +46,24 @@ from refbayes.exact.inputs import (
     number,
     positive,
     probability,
+    require_above,
 )
 from refbayes.exact.integrals import integral, landmarks
 from refbayes.exact.inverse_tails import inverse_beta, inverse_erfc, inverse_gamma
 from refbayes.exact.listed_series import listed_series
 from refbayes.exact.matrices import Matrix
+from refbayes.exact.near_ends import limit
 from refbayes.exact.piecewise import maximum, minimum, where
+from refbayes.exact.polynomials import polynomial_coefficients
 from refbayes.exact.powers import PI, exp, log, sqrt
+from refbayes.exact.probes import check_range
 from refbayes.exact.programs import computed
 from refbayes.exact.ratio_sums import ratio_sum
 from refbayes.exact.roots import solve
 from refbayes.exact.rounding import bounds
+from refbayes.exact.runs import GammaRatio, Run
 from refbayes.exact.series import (
-    GammaRatio,
-    Run,
     entropy_series,
-    entropy_term,
-    polynomial_coefficients,
     weighted_series,
 )
 from refbayes.exact.tails import erfc, incomplete_beta, lower_gamma, upper_gamma
@@ -86,6 +87,7 @@ __all__ = [
     "bounds",
     "brief",
     "check_length",
+    "check_range",
     "choose",
     "closed_form",
     "computed",
@@ -136,6 +138,7 @@ __all__ = [
     "probability",
     "product",
     "ratio_sum",
+    "require_above",
     "require_nonnegative",
     "rising",
     "rough",

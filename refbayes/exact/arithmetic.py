@@ -158,6 +158,12 @@ def from_fmpq(x: fmpq) -> Number:
     return lowest(int(x.p), int(x.q))
 
 
+def exactly(point: arb) -> Number:
+    """A ball of no width as a number."""
+    mantissa, exponent = balls.dyadic(point)
+    return rational(mantissa) * rational(2) ** exponent
+
+
 def ratio(numerator: int, denominator: int) -> Number:
     """numerator / denominator, for a positive denominator."""
     if denominator > _PYTHON_GCD:

@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING, Any, cast
 
 from flint import arb, ctx
 
-from refbayes.errors import InvalidInput, TooLarge, Undefined
+from refbayes.errors import TooLarge
 from refbayes.exact import arithmetic, deciding, graph, identities, inputs
 from refbayes.exact.balls import precision
 from refbayes.exact.column_sums import ColumnPolynomial, ColumnSum
-from refbayes.exact.function import Function, traced
+from refbayes.exact.function import traced
 from refbayes.exact.limits import EAGER_BITS, MAX_COLUMN, SHORT_BITS
-from refbayes.exact.number import ZERO, Number, Rational, Real, is_infinite, is_open
+from refbayes.exact.number import ZERO, Number, Rational, Real, is_open
 from refbayes.exact.scaled import Scaled, Unfit, polynomial_at
 
 if TYPE_CHECKING:
     from refbayes.exact.formula import Writer
     from refbayes.exact.identities import Normaliser
 
+
 # Up to this length, each entry is simply built as its own closed form.
 _SHORT = 32
-_BATCH = 1_024
 _PROBES = (1, 4, 6, 9, 12)
 
 
@@ -90,11 +90,11 @@ class Column:
 
     def take(self, indices: Iterable[int]) -> Column:
         """The entries at these positions."""
-        return _View(self, list(indices))
+        return View(self, list(indices))
 
     def running(self) -> Column:
         """The sums of the first entry, of the first two, and so on."""
-        return _Running(self)
+        return Running(self)
 
     def polynomial(self, x: Number) -> Number:
         """The sum of self[k] * x**k."""
@@ -117,7 +117,7 @@ class Column:
         if len(integers) == len(columns):
             with contextlib.suppress(Unfit):
                 return _Integers(polynomial_at(closed, integers))
-        lazy = _Mapped(closed, columns)
+        lazy = Mapped(closed, columns)
         count = len(self)
         if count > 1 and any(column._is_lazy for column in columns):
             return lazy
@@ -289,99 +289,5 @@ class _Listed(Column):
         return sum(node.op.effort(bits) for node in graph.walk(self.numbers)) + len(self)
 
 
-class _Mapped(Column):
-    """Entries are built only on demand; their enclosures come from one program."""
-
-    _is_lazy = True
-
-    def __init__(self, function: Function, columns: tuple[Column, ...]) -> None:
-        if len({len(column) for column in columns}) > 1:
-            raise InvalidInput("lists that go together must have the same length")
-        self.function, self.columns = function, columns
-
-    def __len__(self) -> int:
-        return len(self.columns[0])
-
-    def __getitem__(self, index: int) -> Number:
-        row = [column[index] for column in self.columns]
-        value = self.function(*row)
-        if is_infinite(value):
-            raise Undefined(f"a function is infinite at {', '.join(map(str, row))}")
-        return value
-
-    def _enclose(self) -> list[arb]:
-        columns = [column._enclosures() for column in self.columns]
-        balls = [
-            ball
-            for start in range(0, len(self), _BATCH)
-            for ball in self.function.across(
-                *(column[start : start + _BATCH] for column in columns)
-            )
-        ]
-        # Building an entry runs its checks, and settles cases such as 0**0.
-        return [b if b.is_finite() else graph.enclose(self[i]) for i, b in enumerate(balls)]
-
-    def _source(self, writer: Writer) -> str:
-        columns = ", ".join(column._named(writer) for column in self.columns)
-        return f"list(map({writer.function(self.function)}, {columns}))"
-
-    def _key(self, normaliser: Normaliser) -> Hashable:
-        return normaliser.function_key(self.function), *(
-            c._numbered(normaliser) for c in self.columns
-        )
-
-    def _effort(self, bits: int) -> float:
-        return len(self) * self.function.effort(bits) + sum(c._effort(bits) for c in self.columns)
-
-
-class _View(Column):
-    """Some entries of a lazy column, which share its enclosures."""
-
-    _is_lazy = True
-
-    def __init__(self, parent: Column, places: list[int]) -> None:
-        self.parent, self.places = parent, places
-
-    def __len__(self) -> int:
-        return len(self.places)
-
-    def __getitem__(self, index: int) -> Number:
-        return self.parent[self.places[index]]
-
-    def _enclose(self) -> list[arb]:
-        return list(map(self.parent._enclosures().__getitem__, self.places))
-
-    def _source(self, writer: Writer) -> str:
-        return f"[{self.parent._named(writer)}[k] for k in {self.places}]"
-
-    def _key(self, normaliser: Normaliser) -> Hashable:
-        return self.parent._numbered(normaliser), tuple(self.places)
-
-    def _effort(self, bits: int) -> float:
-        # The parent's work is shared among its views.
-        return self.parent._effort(bits) * min(1, len(self) / max(1, len(self.parent))) + len(self)
-
-
-class _Running(Column):
-    _is_lazy = True
-
-    def __init__(self, parent: Column) -> None:
-        self.parent = parent
-
-    def __len__(self) -> int:
-        return len(self.parent)
-
-    def __getitem__(self, index: int) -> Number:
-        return self.parent.sum(0, range(len(self))[index] + 1)
-
-    def _enclose(self) -> list[arb]:
-        return list(itertools.accumulate(self.parent._enclosures()))
-
-    def _source(self, writer: Writer) -> str:
-        return f"(lambda t: [t := t + x for x in {self.parent._named(writer)}])(0)"
-
-    def _key(self, normaliser: Normaliser) -> Hashable:
-        return _Running, self.parent._numbered(normaliser)
-
-    def _effort(self, bits: int) -> float:
-        return self.parent._effort(bits) + len(self)
+# These are columns too, so they build on the class above.
+from refbayes.exact.lazy_columns import Mapped, Running, View  # noqa: E402

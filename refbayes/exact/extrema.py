@@ -1,48 +1,35 @@
 """Where a function is positive or negative, and where it rises or falls, proved on a whole range.
 
-The range is cut at the function's kinks. On each smooth piece, envelopes settle the sign near the
-ends, and the rest is halved until each cell has one sign or is monotone.
+The range is cut at the function's kinks, and each smooth piece is searched as a sum of terms.
 """
 
 from __future__ import annotations
 
 import bisect
 import contextlib
-import math
-from collections.abc import Callable, Iterator
-from fractions import Fraction
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from flint import arb
-
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import arithmetic, deciding, graph, inputs, powers
-from refbayes.exact.balls import dyadic, magnitude, precision
+from refbayes.exact.arithmetic import exactly
 from refbayes.exact.centred import factors_of
-from refbayes.exact.envelope import Envelope, envelope_of
 from refbayes.exact.formatting import brief
-from refbayes.exact.function import Function, slope_of, traced
+from refbayes.exact.function import Function, closed_form, slope_of
 from refbayes.exact.identities import simplified
 from refbayes.exact.number import (
-    FREE_VARIABLE_ADVICE,
-    INFINITY,
     ONE,
     ZERO,
     Number,
     Rational,
     Real,
-    is_infinite,
     is_open,
     rational,
 )
 from refbayes.exact.piecewise import CHOICE, MAXIMUM, SMOOTH
-from refbayes.exact.root_search import _between
-from refbayes.exact.roots import solve
-
-_MAX_CELLS = 5_000
-_MAX_BITS = 6_144
-_MAX_MULTIPLICITY = 8
+from refbayes.exact.probes import inside
+from refbayes.exact.sign_search import ExactZero, SignSearch, Term
 
 
 class Stretch(NamedTuple):
@@ -54,25 +41,10 @@ class Stretch(NamedTuple):
     function: Callable[[Number], Number]
 
 
-def _exactly(point: arb) -> Number:
-    mantissa, exponent = dyadic(point)
-    return rational(mantissa) * rational(2) ** exponent
-
-
 def rough(x: Number) -> Number:
     """A short number near x, with no proof and no limit on its exponent: a start for a search."""
     ball = deciding.glance(x)
-    return _exactly(ball.mid()) if ball.is_finite() else ONE
-
-
-def _sign(ball: arb) -> int:
-    """Zero means unknown."""
-    return 1 if ball > 0 else -1 if ball < 0 else 0
-
-
-def _shared(signs: Iterator[int]) -> int:
-    first = next(signs, 0)
-    return first if first and all(sign == first for sign in signs) else 0
+    return exactly(ball.mid()) if ball.is_finite() else ONE
 
 
 def _line(x: Number, like: Function) -> tuple[Number, Number] | None:
@@ -89,39 +61,7 @@ def _line(x: Number, like: Function) -> tuple[Number, Number] | None:
 _LINEAR = (arithmetic.AFFINE, arithmetic.SUM, arithmetic.PRODUCT)
 
 
-def _seen_from(function: Function, end: Number, step: Number) -> Function:
-    """As a function of u > 0: at end + step u, or for an infinite end at -step / u."""
-    u = graph.variable(function.parameters[0])
-    return Function(
-        function.parameters, function(-step / u if is_infinite(end) else end + step * u)
-    )
-
-
-def _reaches(deepest: int) -> Iterator[arb]:
-    return (arb(2) ** -(2**k) for k in range(1, deepest + 1))
-
-
-def _sign_within(function: Function, reach: arb) -> int:
-    """The sign for all u up to `reach`, or zero if it is unknown."""
-    if sign := _sign(envelope_of(function, reach).factor):
-        return sign
-    # Envelopes lose the sign of a logarithm, but show that it runs away from zero.
-    sign = _sign(function.balls()(reach))
-    return sign if _sign(envelope_of(function.partial(), reach).factor) == -sign else 0
-
-
-class _Term:
-    """factor(x) * exp(log(x)). The second part, its size, takes the powers and exponentials."""
-
-    def __init__(self, like: Function, factor: Number, logarithm: Number) -> None:
-        self.factor, self.log = (Function(like.parameters, x) for x in (factor, logarithm))
-
-    def derivative(self) -> _Term:
-        factor = self.factor.partial().body + self.factor.body * self.log.partial().body
-        return _Term(self.factor, factor, self.log.body)
-
-
-def _terms(x: Number, like: Function, lower: Number, upper: Number) -> list[_Term]:
+def _terms(x: Number, like: Function, lower: Number, upper: Number) -> list[Term]:
     if isinstance(x, Real) and x.free and x.op is arithmetic.SUM:
         return [term for arg in x.args for term in _terms(arg, like, lower, upper)]
     pairs: list[tuple[Number, Number]] = []
@@ -141,10 +81,10 @@ def _terms(x: Number, like: Function, lower: Number, upper: Number) -> list[_Ter
     factor = arithmetic.product(factor for factor, _ in pairs)
     logarithm = arithmetic.total(logarithm for _, logarithm in pairs)
     if spread is None:
-        return [_Term(like, factor, logarithm)]
+        return [Term(like, factor, logarithm)]
     shift, scale, rest = arithmetic.parts(spread)
     return [
-        _Term(like, factor * term.factor.body, logarithm + term.log.body)
+        Term(like, factor * term.factor.body, logarithm + term.log.body)
         for addend in ([shift, scale * rest] if shift else [rest])
         for term in _terms(addend, like, lower, upper)
     ]
@@ -180,160 +120,6 @@ def _split_power(
     return base**odd, (exponent - odd) / 2 * powers.log(base**2)
 
 
-class _ExactZero(Exception):
-    """The search has met a rational zero that may be multiple, and must start again from it."""
-
-
-class _Search:
-    """The signs of a sum of terms between two ends."""
-
-    def __init__(self, terms: list[_Term], whole: Function, lower: Number, upper: Number) -> None:
-        self.terms, self.lower, self.upper, self.bits = terms, lower, upper, 192
-        self.function = terms[0].factor if len(terms) == 1 else whole
-
-    def is_short(self) -> bool:
-        """Whether the function's exact value at a fraction is cheap to work out."""
-        exponents = (node.args[1] for node in self.function.nodes if node.op is powers.POWER)
-        return len(self.function.nodes) < 200 and not any(
-            deciding.is_evidently_positive(exponent**2 - 10**6) for exponent in exponents
-        )
-
-    def near(self, end: Number, other: Number, inwards: int) -> tuple[arb, int]:
-        """A point, and the one sign that the sum has between it and an end."""
-        room = ONE if is_infinite(other) else abs(other if is_infinite(end) else other - end)
-        size = magnitude(deciding.tight(room + 1 if is_infinite(end) else room, 4))
-        step = inwards * rational(2) ** int(size if is_infinite(end) else size - 1)
-        functions, flip = [term.factor for term in self.terms], 1
-        whole = self.function
-        for _ in range(_MAX_MULTIPLICITY):
-            factors = [_seen_from(function, end, step) for function in functions]
-            seen = _seen_from(whole, end, step) if len(factors) != 1 else None
-            for reach in _reaches(14 if is_infinite(end) or not end else 11):
-                with precision(self.bits):
-                    sign = _shared(_sign_within(factor, reach) for factor in factors)
-                    sign = sign or (_sign_within(seen, reach) if seen else 0)
-                if sign:
-                    return self._point(end, step * _exactly(reach) / 2, step), flip * sign
-            # From an exact zero, a function takes the sign of its slope.
-            if is_infinite(end) or not _vanishes(whole, end):
-                break
-            whole, functions, flip = whole.partial(), [], flip * inwards
-        raise Undecided(f"the sign of a function or of its slope near {brief(end)} has no proof")
-
-    def _point(self, end: Number, distance: Number, step: Number) -> arb:
-        if is_infinite(end):
-            return deciding.glance(-step * step / distance).mid()
-        lost = magnitude(deciding.glance(end / distance))
-        self.bits = max(self.bits, int(max(lost, 0)) + 128)
-        return deciding.tight(end + distance, int(max(lost, 0)) + 8).mid()
-
-    def scales(self, x: arb) -> tuple[list[arb], int]:
-        """Each term's log size less the largest, and which that is."""
-        if len(self.terms) == 1:
-            return [arb(0)], 0
-        logs = [term.log.balls()(x) for term in self.terms]
-        top = max(range(len(logs)), key=lambda index: logs[index].mid())
-        return [arb(0) if i == top else log - logs[top] for i, log in enumerate(logs)], top
-
-    def value(self, x: arb, scales: list[arb]) -> arb:
-        pairs = zip(self.terms, scales, strict=True)
-        return sum((term.factor.balls()(x) * scale.exp() for term, scale in pairs), arb(0))
-
-    def sign_at(self, x: arb) -> int:
-        return _sign(self.value(x, self.scales(x)[0]))
-
-    def is_settled(self, start: arb, stop: arb) -> bool:
-        """Whether the sum over its largest term is proved monotone, or never zero, on a cell."""
-        span = start.union(stop)
-        centre, offset = span.mid(), arb(0, span.rad())
-        factors = [term.factor.balls()(span) for term in self.terms]
-        rates = [term.log.partial().balls()(span) for term in self.terms]
-        # A finite rate also shows that no size reaches zero or a pole.
-        if not all(rate.is_finite() for rate in rates):
-            return False
-        if _shared(map(_sign, factors)):
-            return True
-        scales, top = self.scales(centre)
-        value = slope = arb(0)
-        for index, term in enumerate(self.terms):
-            rate = arb(0) if index == top else rates[index] - rates[top]
-            size = (scales[index] + rate * offset).exp()
-            value += factors[index] * size
-            slope += (term.factor.partial().balls()(span) + factors[index] * rate) * size
-        if not value.is_finite():
-            return False
-        return bool(
-            _sign(value) or _sign(slope) or _sign(self.value(centre, scales) + slope * offset)
-        )
-
-    def halve(self, start: arb, stop: arb, depth: int) -> tuple[arb, int]:
-        """A point of a cell at which the sign is known."""
-        if depth % 4 == 3 and magnitude(stop - start) > -64 and magnitude(start.union(stop)) < 200:
-            simplest = _simplest(*(Fraction(inputs.number(_exactly(x))) for x in (start, stop)))  # type: ignore[arg-type]
-            point = rational(*simplest.as_integer_ratio())
-            if not self.sign_at(graph.enclose(point)) and _vanishes(self.function, point):
-                raise _ExactZero(point)
-        while self.bits <= _MAX_BITS:
-            with precision(self.bits):
-                middle = _between(start, stop)
-                for x in (middle, (start + (stop - start) * 0.4859).mid()):
-                    if start < x < stop and (sign := self.sign_at(x)):
-                        return x, sign
-            self.bits *= 2
-        raise self.refusal(start)
-
-    def refusal(self, x: arb) -> Undecided:
-        return Undecided(
-            f"the sign of a function or of its slope near {brief(_exactly(x))} has no proof"
-        )
-
-    def signs(self) -> list[tuple[Number, Number, int]]:
-        first, last = self.near(self.lower, self.upper, 1), self.near(self.upper, self.lower, -1)
-        points, signs = [self.lower], [first[1]]
-        cells = [(first, last, 0)]
-        for _ in range(_MAX_CELLS):
-            if not cells:
-                return [
-                    (*ends, s)
-                    for ends, s in zip(pairwise([*points, self.upper]), signs, strict=True)
-                ]
-            left, right, depth = cells.pop()
-            (start, before), (stop, after) = left, right
-            with precision(self.bits):
-                if not self.is_settled(start, stop):
-                    if magnitude(stop - start) < magnitude(stop) - 2 * self.bits // 3 - 16:
-                        break
-                    middle = self.halve(start, stop, depth)
-                    cells += [(middle, right, depth + 1), (left, middle, depth + 1)]
-                    continue
-                guess = _exactly(_between(start, stop))
-            if before != after:
-                ends = _exactly(start), _exactly(stop)
-                root = solve(self.function, ZERO, *ends, guess=guess, decreasing=after < 0)
-                points.append(simplified(root) if self.is_short() else root)
-                signs.append(after)
-        raise self.refusal(start)
-
-
-def _simplest(low: Fraction, high: Fraction) -> Fraction:
-    """The fraction of least denominator from `low` to `high`, by their continued fractions."""
-    if low <= 0 <= high:
-        return Fraction(0)
-    if (whole := math.ceil(low)) <= high:
-        return Fraction(whole)
-    return whole - 1 + 1 / _simplest(1 / (high - whole + 1), 1 / (low - whole + 1))
-
-
-def _vanishes(function: Function, x: Number) -> bool:
-    try:
-        value = function(x)
-    except (Undefined, Undecided, InvalidInput):
-        return False
-    if is_infinite(value) or _sign(deciding.glance(value)):
-        return False
-    return isinstance(value := simplified(value), Rational) and not value
-
-
 def _smooth_signs(function: Function, lower: Number, upper: Number, slope: bool) -> list[Stretch]:
     if not slope and (line := _line(function.body, function)) is not None:
         zero, side = line[0], deciding.sign(line[1])
@@ -343,10 +129,10 @@ def _smooth_signs(function: Function, lower: Number, upper: Number, slope: bool)
     terms = _terms(function.body, function, lower, upper)
     terms = [term.derivative() for term in terms] if slope else terms
     terms = [term for term in terms if is_open(term.factor.body) or term.factor.body]
-    search = _Search(terms, function.partial() if slope else function, lower, upper)
+    search = SignSearch(terms, function.partial() if slope else function, lower, upper)
     try:
         found = search.signs() if terms else [(lower, upper, 0)]
-    except _ExactZero as met:
+    except ExactZero as met:
         halves = pairwise([lower, met.args[0], upper])
         left, right = (_smooth_signs(function, *half, slope) for half in halves)
         if left[-1].sign == right[0].sign:
@@ -408,13 +194,6 @@ def _stretches(function: Function, lower: Number, upper: Number, slope: bool) ->
     return result
 
 
-def _closed(function: Callable[[Number], Any]) -> Function:
-    closed, outer = traced(function)
-    if outer:
-        raise InvalidInput(FREE_VARIABLE_ADVICE)
-    return closed
-
-
 def sign_stretches(
     function: Callable[[Number], Any], lower: Number, upper: Number
 ) -> list[Stretch]:
@@ -423,54 +202,14 @@ def sign_stretches(
     >>> [(s.stop, s.sign) for s in sign_stretches(lambda x: x**2 - 1, number(0), number(3))]
     [(Fraction(1, 1), -1), (Fraction(3, 1), 1)]
     """
-    return _stretches(_closed(function), lower, upper, slope=False)
+    return _stretches(closed_form(function), lower, upper, slope=False)
 
 
 def monotone_stretches(
     function: Callable[[Number], Any], lower: Number, upper: Number
 ) -> list[Stretch]:
     """A range, cut wherever the function turns or has a kink. Each sign is that of its slope."""
-    return _stretches(_closed(function), lower, upper, slope=True)
-
-
-def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
-    """The limit at x, from above if `inwards` is 1 and from below if -1, of a formula with no jump.
-
-    >>> limit(lambda x: x * log(x), number(0), 1), limit(lambda x: 1 / x, number(0), -1)
-    (Fraction(0, 1), -inf)
-    """
-    closed = _closed(function)
-    if not is_infinite(x):
-        with contextlib.suppress(Undefined, InvalidInput):
-            return closed(x)
-    seen = _seen_from(closed, x, rational(inwards))
-    # Powers of the distance may cancel each other.
-    order: Number = ZERO
-    u, rest = seen.parameters[0], []
-    for part in factors_of(seen.body):
-        is_power = isinstance(part, Real) and part.op is powers.POWER
-        base, exponent = part.args if isinstance(part, Real) and is_power else (part, ONE)
-        if isinstance(base, Real) and base.op is u and not is_open(exponent):
-            order += exponent
-        else:
-            rest.append(part)
-    if isinstance(order, Rational) and not order:
-        with contextlib.suppress(Undefined, InvalidInput):
-            return Function(seen.parameters, arithmetic.product(rest))(ZERO)
-    with precision(deciding.FIRST_PRECISION):
-        for reach in _reaches(14):
-            near: Envelope = envelope_of(seen, reach)
-            if near.factor.is_zero() or (near.flat().factor.is_finite() and near.flat().order > 0):
-                return ZERO
-            if _sign(near.factor) and (near.growth.factor > 0 if near.growth else near.order < 0):
-                return INFINITY * _sign(near.factor)
-    raise Undecided(f"the limit of a function at {brief(x)} has no proof")
-
-
-def _inside(lower: Number, upper: Number, share: Number) -> Number:
-    if is_infinite(upper):
-        return (-1 / share if is_infinite(lower) else lower) + share / (1 - share)
-    return upper - (share / (1 - share) if is_infinite(lower) else share * (upper - lower))
+    return _stretches(closed_form(function), lower, upper, slope=True)
 
 
 def _is_built_nonnegative(x: Number, like: Function, lower: Number, upper: Number) -> bool:
@@ -503,7 +242,7 @@ def require_nonnegative(
 
     >>> require_nonnegative(lambda x: (x**2 - 2) ** 2, 0, 3, "the density")
     """
-    closed = _closed(function)
+    closed = closed_form(function)
     lower, upper = inputs.extended(lower, "lower"), inputs.extended(upper, "upper")
     if not lower < upper or _is_built_nonnegative(closed.body, closed, lower, upper):
         return
@@ -519,7 +258,7 @@ def require_nonnegative(
         )
     if doubt is None:
         return
-    for x in (_inside(lower, upper, rational(k, 67)) for k in range(1, 67)):
+    for x in (inside(lower, upper, rational(k, 67)) for k in range(1, 67)):
         try:
             value = closed(x)
         except Undefined as problem:

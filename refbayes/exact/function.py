@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from flint import acb, arb, ctx
 
 from refbayes.errors import InvalidInput, RefbayesError
-from refbayes.exact import arithmetic, graph, inputs
+from refbayes.exact import arithmetic, conditions, graph, inputs
 from refbayes.exact.balls import BOX_NAN
-from refbayes.exact.number import FREE_VARIABLE_ADVICE, ONE, ZERO, Number, Real
+from refbayes.exact.number import FREE_VARIABLE_ADVICE, ONE, ZERO, Number, Real, is_open
 from refbayes.exact.plan import Plan, Shared
 from refbayes.exact.primitive import Primitive, Variable, spread
 
@@ -32,6 +32,9 @@ def _through_real_line(op: Primitive) -> Callable[..., acb]:
 class Function:
     """A closed form with named parameters. It has no other free variables."""
 
+    # The checks that its tracing put off.
+    checks: Sequence[conditions.Condition] = ()
+
     def __init__(self, parameters: tuple[Variable, ...], body: Number) -> None:
         self.parameters, self.body = parameters, body
         self._programs: dict[str, tuple[int, Callable[..., Any]]] = {}
@@ -47,7 +50,12 @@ class Function:
 
     def __call__(self, *args: Number) -> Number:
         """The value at some numbers, with every check and rational case of the primitives."""
-        return substituted(self.body, dict(zip(self.parameters, args, strict=True)), self.nodes)
+        values = dict(zip(self.parameters, args, strict=True))
+        if self.checks and any(map(is_open, args)):
+            for value, check in self.checks:
+                if is_open(value := substituted(value, values)):
+                    conditions.put_off(value, check)
+        return substituted(self.body, values, self.nodes)
 
     def partial(self, index: int = 0) -> Function:
         if index not in self._partials:
@@ -117,13 +125,30 @@ def traced(function: Callable[..., Any], count: int = 1) -> tuple[Function, tupl
         raise inputs.invalid("the function", function, "a function, such as lambda x: x**2")
     parameters = tuple(Variable() for _ in range(count))
     try:
-        result = function(*map(graph.variable, parameters))
+        with conditions.gathered() as checks:
+            result = function(*map(graph.variable, parameters))
     except RefbayesError:
         raise
     except TypeError as problem:
         raise InvalidInput(f"{FREE_VARIABLE_ADVICE} ({problem})") from problem
     body = inputs.number(result, "the function's value")
-    return _lifted(body, parameters)
+    closed, outer = _lifted(body, parameters)
+    closed.checks = _own_checks(checks, parameters)
+    return closed, outer
+
+
+def _own_checks(
+    checks: list[conditions.Condition], own: tuple[Variable, ...]
+) -> list[conditions.Condition]:
+    """Those on a function's own variables. Those on outer ones are passed outwards."""
+    kept = []
+    for value, check in checks:
+        free = cast("Real", value).free
+        if free.issubset(own):
+            kept.append((value, check))
+        elif free.isdisjoint(own):
+            conditions.put_off(value, check)
+    return kept
 
 
 def _lifted(body: Number, own: tuple[Variable, ...]) -> tuple[Function, tuple[Number, ...]]:

@@ -8,12 +8,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from typing import Any, cast
 
 from flint import fmpz
 
 from refbayes.errors import InvalidInput, TooLarge
-from refbayes.exact import arithmetic, deciding, formatting, rounding
+from refbayes.exact import arithmetic, conditions, deciding, formatting, rounding
 from refbayes.exact.limits import MAX_FRACTION_BITS
 from refbayes.exact.number import Number, Rational, Real, is_infinite, is_open, rational
 
@@ -115,25 +116,38 @@ def number(x: Any, name: str = "x") -> Number:
 
 
 def positive(x: Any, name: str) -> Number:
-    """A number above zero. Here and below, one with a free variable is checked once it is bound."""
+    """A number above zero. Here and below, one with a free variable is checked over its range."""
     value = number(x, name)
-    if not is_open(value) and deciding.sign(value) <= 0:
+    if is_open(value):
+        conditions.put_off(value, partial(positive, name=name))
+    elif deciding.sign(value) <= 0:
         raise invalid(name, value, "positive")
     return value
 
 
 def nonnegative(x: Any, name: str) -> Number:
     value = number(x, name)
-    if not is_open(value) and deciding.sign(value) < 0:
+    if is_open(value):
+        conditions.put_off(value, partial(nonnegative, name=name))
+    elif deciding.sign(value) < 0:
         raise invalid(name, value, "zero or more")
     return value
 
 
 def probability(x: Any, name: str) -> Number:
     value = number(x, name)
-    if not is_open(value) and not (deciding.sign(value) >= 0 and value <= 1):
+    if is_open(value):
+        conditions.put_off(value, partial(probability, name=name))
+    elif not (deciding.sign(value) >= 0 and value <= 1):
         raise invalid(name, value, "between 0 and 1")
     return value
+
+
+def require_above(x: Number, bound: Number | int, refusal: Callable[[], Exception]) -> None:
+    if is_open(x):
+        conditions.put_off(x, lambda value: require_above(value, bound, refusal))
+    elif x <= bound:
+        raise refusal()
 
 
 def integer(x: Any, name: str, at_least: int | None = 0) -> int:

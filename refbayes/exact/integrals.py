@@ -15,6 +15,7 @@ from refbayes.exact.function import Binder, Function, closed_form, traced
 from refbayes.exact.leading import DISTANCE, seen_from
 from refbayes.exact.number import ZERO, Number, Real, is_infinite, is_open
 from refbayes.exact.polynomial_integrals import polynomial_integral
+from refbayes.exact.probes import check_range
 from refbayes.exact.quadrature import Integrand, Panel, Tail, integrate
 
 if TYPE_CHECKING:
@@ -259,6 +260,7 @@ def integral(function: Callable[[Number], Any], lower: Any, upper: Any) -> Numbe
     if deciding.is_evidently_positive(lower - upper):
         return -integral(function, upper, lower)
     integrand, given = traced(function)
+    check_range(integrand, lower, upper)
     if not is_open(integrand.body):
         return integrand.body * (upper - lower) if integrand.body else ZERO
     if (exact := polynomial_integral(integrand, lower, upper, _POLYNOMIAL_BITS)) is not None:

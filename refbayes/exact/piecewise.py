@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from flint import acb, arb
 
 from refbayes.errors import InvalidInput, Undecided
-from refbayes.exact import deciding, inputs
+from refbayes.exact import conditions, deciding, inputs
 from refbayes.exact.balls import BOX_NAN, NAN
 from refbayes.exact.number import ONE, ZERO, Number, Rational, Real, is_infinite, is_open
 from refbayes.exact.primitive import Primitive
@@ -111,20 +111,24 @@ MAXIMUM, CHOICE, SMOOTH = Maximum(), Choice(), Smooth()
 def where(margin: Number, inside: Number, outside: Number = ZERO) -> Number:
     """`inside` if margin >= 0, or else `outside`: an `if` that works on a free variable."""
     if is_open(margin):
-        return Real(CHOICE, margin, inside, outside)
+        conditions.forget()
+        return Real(CHOICE, margin, inputs.number(inside), inputs.number(outside))
     return inside if margin >= 0 else outside
 
 
 def _larger(x: Number, y: Number) -> Number:
     if is_infinite(x) or is_infinite(y) or (type(x) is Rational and type(y) is Rational):
         return x if x >= y else y
-    if not (is_open(x) or is_open(y)):
-        if deciding.is_evidently_positive(x - y):
+    gap = x - y
+    if type(gap) is Rational:
+        return x if gap >= 0 else y
+    if not is_open(gap):
+        if deciding.is_evidently_positive(gap):
             return x
-        if deciding.is_evidently_positive(y - x):
+        if deciding.is_evidently_positive(-gap):
             return y
     # Numbers too close to order still have a larger one, whose digits can be proved.
-    return x if x is y else Real(MAXIMUM, x, y)
+    return Real(MAXIMUM, x, y)
 
 
 def _arguments(name: str, values: tuple[Any, ...]) -> list[Number]:

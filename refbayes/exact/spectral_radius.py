@@ -7,6 +7,7 @@ crowd around zero. Below, B is a power of the matrix, n its size, and m any of i
 from __future__ import annotations
 
 import contextlib
+from functools import reduce
 
 from flint import arb, arb_mat, ctx, fmpq, fmpq_poly
 
@@ -23,7 +24,8 @@ _USUAL_SQUARINGS = 12
 
 def _norm(matrix: arb_mat) -> arb:
     """The largest absolute row sum, which no eigenvalue exceeds."""
-    return max(sum(map(abs, row), arb(0)).abs_upper() for row in matrix.tolist())
+    # Python's own max would pass over a NaN.
+    return reduce(arb.max, (sum(map(abs, row), arb(0)).abs_upper() for row in matrix.tolist()))
 
 
 def _near(residual: arb_mat, modulus: arb, apart: arb, degree: int, square: arb_mat) -> arb:

@@ -198,6 +198,9 @@ def incomplete_beta(a: Number, b: Number, x: Number, y: Number | None = None) ->
             and (value := _short_beta(a, b, x, y)) is not None
         ):
             return value
+    if is_open(x):
+        # Its derivative knows nothing of the kinks at 0 and 1.
+        inputs.probability(x, "the argument of the incomplete beta function")
     if type(b) is Rational and b == 1 and not is_open(x):
         return x**a
     if type(a) is Rational and a == 1 and not is_open(y):
@@ -210,6 +213,9 @@ def incomplete_beta(a: Number, b: Number, x: Number, y: Number | None = None) ->
 def _gamma_tail(a: Number, x: Number, upper: bool) -> Number:
     if is_infinite(x) or (type(x) is Rational and x._numerator <= 0):
         return ONE if upper != (x > 0) else ZERO
+    if is_open(x):
+        # Its derivative knows nothing of the kink at 0.
+        inputs.nonnegative(x, "the argument of the incomplete gamma function")
     if is_open(x) or is_open(a):
         return Real(UPPER_GAMMA if upper else LOWER_GAMMA, a, x)
     above = _seems_above(x, a)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import (
@@ -18,9 +19,11 @@ from refbayes.distributions import (
 )
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import (
+    HALF,
     ZERO,
     Number,
     Rational,
@@ -29,6 +32,7 @@ from refbayes.exact import (
     is_evidently_positive,
     is_infinite,
     is_open,
+    minimum,
     number,
     on_floats,
     probability,
@@ -133,17 +137,34 @@ class _Compound(Univariate):
         return terms.sum() / mixing._total
 
     def mean(self) -> Number:
-        if isinstance(self._law, Normal) and not self.mixing.has_atoms:
-            self._average(lambda law: law.std())  # without this moment there is no mean either
+        self._require_spread(1)
         return self._average(lambda law: law.mean())
+
+    def _mixing_centre(self, moving: str, fixed: str) -> Number | None:
+        """The centre of θ, if one parameter of the law is θ itself and the other is constant."""
+        if isinstance(theta := _free(self.mixing), tuple):
+            return None
+        law = self.given(theta)
+        is_plain = getattr(law, moving) is theta and not is_open(getattr(law, fixed))
+        return self.mixing._centre() if is_plain else None
+
+    def _require_spread(self, order: int) -> None:
+        """Without this moment of the sd there is no odd moment, though symmetry would give one."""
+        if order % 2 and isinstance(self._law, Normal) and not self.mixing.has_atoms:
+            self._average(lambda law: law.std() ** order)
 
     def var(self) -> Number:
         return self._average(lambda law: law.var() + law.mean() ** 2) - self.mean() ** 2
 
     def _moment(self, order: int) -> Number:
-        return self.mean() if order == 1 else self._average(lambda law: law._moment(order))
+        if order == 1:
+            return self.mean()
+        self._require_spread(order)
+        return self._average(lambda law: law._moment(order))
 
     def _partial_moment(self, order: Any, lower: Number, upper: Number) -> Number:
+        if self.has_density and is_infinite(lower) and is_infinite(upper):
+            return self._moment(order)
         if self.has_density and not any(map(is_open, self._law.support())):
             return self._average(lambda law: law._partial_moment(order, lower, upper))
         return super()._partial_moment(order, lower, upper)
@@ -174,8 +195,18 @@ class _WithDensity(_Compound, Continuous):
         return self._average(lambda law: getattr(law, name)(x))
 
     def _centre(self) -> Number | None:
-        is_centred = isinstance(self._law, Normal | StudentT) and not is_open(self._law.loc)
-        return self._law.loc if is_centred else None
+        law = self._law
+        if not isinstance(law, Normal | StudentT):
+            return None
+        if not is_open(law.loc):
+            return law.loc
+        return self._mixing_centre("loc", "variance") if isinstance(law, Normal) else None
+
+    def _cdf_anywhere(self, x: Number) -> Number:
+        return HALF if self._is_halfway(x) else super()._cdf_anywhere(x)
+
+    def _sf_anywhere(self, x: Number) -> Number:
+        return HALF if self._is_halfway(x) else super()._sf_anywhere(x)
 
     def _quantile_guess(self, p: Number, upper: bool) -> Any:
         mixing = self.mixing
@@ -185,7 +216,16 @@ class _WithDensity(_Compound, Continuous):
 
 
 class _OnWholes(_Compound, Discrete):
+    @cached_property
+    def _is_even(self) -> bool:
+        return isinstance(self._law, Binomial) and same(self._mixing_centre("p", "n"), HALF)
+
+    def _centre(self) -> Number | None:
+        return self.support()[1] / 2 if self._is_even else None
+
     def _mass(self, k: Number) -> Number:
+        if self._is_even:
+            k = minimum(k, self.support()[1] - k)
         known = vars(self).setdefault("_masses", {})
         if k not in known:
             known[k] = self._average(lambda law: law._mass(k))
@@ -193,6 +233,8 @@ class _OnWholes(_Compound, Discrete):
 
     def _short_cdf(self, k: Number) -> Number | None:
         """On a grid, masses that are polynomials in θ are the quickest way to a fraction."""
+        if same(self._centre(), k + HALF):
+            return HALF
         if not isinstance(self.mixing, Finite):
             return None
         lower, upper = self.support()

@@ -243,6 +243,9 @@ class _ModelKernel(Kernel):
             # Tracing is far quicker. Whatever it cannot do or vouch for is done value by value.
             with contextlib.suppress(TypeError):  # as InvalidInput is
                 first, *others = coordinates(values)
+                # Families check their parameters only at numbers, so the two ends are tried.
+                for end in (0, len(values) - 1):
+                    self._value(values[end])
                 checks = self._conditions(1 + len(others))
                 if not any(-1 in first.map(check, *others).signs() for check in checks):
                     return first.map(self, *others)

@@ -1,0 +1,119 @@
+"""Columns whose entries are built only on demand, and are otherwise known by their enclosures."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from flint import arb
+
+from refbayes.errors import InvalidInput, Undefined
+from refbayes.exact import graph
+from refbayes.exact.column import Column
+from refbayes.exact.function import Function
+from refbayes.exact.number import Number, is_infinite
+
+if TYPE_CHECKING:
+    from refbayes.exact.formula import Writer
+    from refbayes.exact.identities import Normaliser
+
+_BATCH = 1_024
+
+
+class Mapped(Column):
+    """Entries are built only on demand; their enclosures come from one program."""
+
+    _is_lazy = True
+
+    def __init__(self, function: Function, columns: tuple[Column, ...]) -> None:
+        if len({len(column) for column in columns}) > 1:
+            raise InvalidInput("lists that go together must have the same length")
+        self.function, self.columns = function, columns
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __getitem__(self, index: int) -> Number:
+        row = [column[index] for column in self.columns]
+        value = self.function(*row)
+        if is_infinite(value):
+            raise Undefined(f"a function is infinite at {', '.join(map(str, row))}")
+        return value
+
+    def _enclose(self) -> list[arb]:
+        columns = [column._enclosures() for column in self.columns]
+        balls = [
+            ball
+            for start in range(0, len(self), _BATCH)
+            for ball in self.function.across(
+                *(column[start : start + _BATCH] for column in columns)
+            )
+        ]
+        # Building an entry runs its checks, and settles cases such as 0**0.
+        return [b if b.is_finite() else graph.enclose(self[i]) for i, b in enumerate(balls)]
+
+    def _source(self, writer: Writer) -> str:
+        columns = ", ".join(column._named(writer) for column in self.columns)
+        return f"list(map({writer.function(self.function)}, {columns}))"
+
+    def _key(self, normaliser: Normaliser) -> Hashable:
+        return normaliser.function_key(self.function), *(
+            c._numbered(normaliser) for c in self.columns
+        )
+
+    def _effort(self, bits: int) -> float:
+        return len(self) * self.function.effort(bits) + sum(c._effort(bits) for c in self.columns)
+
+
+class View(Column):
+    """Some entries of a lazy column, which share its enclosures."""
+
+    _is_lazy = True
+
+    def __init__(self, parent: Column, places: list[int]) -> None:
+        self.parent, self.places = parent, places
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: int) -> Number:
+        return self.parent[self.places[index]]
+
+    def _enclose(self) -> list[arb]:
+        return list(map(self.parent._enclosures().__getitem__, self.places))
+
+    def _source(self, writer: Writer) -> str:
+        return f"[{self.parent._named(writer)}[k] for k in {self.places}]"
+
+    def _key(self, normaliser: Normaliser) -> Hashable:
+        return self.parent._numbered(normaliser), tuple(self.places)
+
+    def _effort(self, bits: int) -> float:
+        # The parent's work is shared among its views.
+        return self.parent._effort(bits) * min(1, len(self) / max(1, len(self.parent))) + len(self)
+
+
+class Running(Column):
+    _is_lazy = True
+
+    def __init__(self, parent: Column) -> None:
+        self.parent = parent
+
+    def __len__(self) -> int:
+        return len(self.parent)
+
+    def __getitem__(self, index: int) -> Number:
+        return self.parent.sum(0, range(len(self))[index] + 1)
+
+    def _enclose(self) -> list[arb]:
+        return list(itertools.accumulate(self.parent._enclosures()))
+
+    def _source(self, writer: Writer) -> str:
+        return f"(lambda t: [t := t + x for x in {self.parent._named(writer)}])(0)"
+
+    def _key(self, normaliser: Normaliser) -> Hashable:
+        return Running, self.parent._numbered(normaliser)
+
+    def _effort(self, bits: int) -> float:
+        return self.parent._effort(bits) + len(self)

@@ -1,0 +1,88 @@
+"""A function's sign near an end of its range, and its limit there, from envelopes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from flint import arb
+
+from refbayes.errors import InvalidInput, Undecided, Undefined
+from refbayes.exact import arithmetic, deciding, graph, powers
+from refbayes.exact.balls import precision
+from refbayes.exact.centred import factors_of
+from refbayes.exact.envelope import Envelope, envelope_of
+from refbayes.exact.formatting import brief
+from refbayes.exact.function import Function, closed_form
+from refbayes.exact.number import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Number,
+    Rational,
+    Real,
+    is_infinite,
+    is_open,
+    rational,
+)
+
+
+def sign_of(ball: arb) -> int:
+    """Zero means unknown."""
+    return 1 if ball > 0 else -1 if ball < 0 else 0
+
+
+def from_end(function: Function, end: Number, step: Number) -> Function:
+    """As a function of u > 0: at end + step u, or for an infinite end at -step / u."""
+    u = graph.variable(function.parameters[0])
+    return Function(
+        function.parameters, function(-step / u if is_infinite(end) else end + step * u)
+    )
+
+
+def reaches(deepest: int) -> Iterator[arb]:
+    return (arb(2) ** -(2**k) for k in range(1, deepest + 1))
+
+
+def sign_within(function: Function, reach: arb) -> int:
+    """The sign for all u up to `reach`, or zero if it is unknown."""
+    if sign := sign_of(envelope_of(function, reach).factor):
+        return sign
+    # Envelopes lose the sign of a logarithm, but show that it runs away from zero.
+    sign = sign_of(function.balls()(reach))
+    return sign if sign_of(envelope_of(function.partial(), reach).factor) == -sign else 0
+
+
+def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
+    """The limit at x, from above if `inwards` is 1 and from below if -1, of a formula with no jump.
+
+    >>> limit(lambda x: x * log(x), number(0), 1), limit(lambda x: 1 / x, number(0), -1)
+    (Fraction(0, 1), -inf)
+    """
+    closed = closed_form(function)
+    if not is_infinite(x):
+        with contextlib.suppress(Undefined, InvalidInput):
+            return closed(x)
+    seen = from_end(closed, x, rational(inwards))
+    # Powers of the distance may cancel each other.
+    order: Number = ZERO
+    u, rest = seen.parameters[0], []
+    for part in factors_of(seen.body):
+        is_power = isinstance(part, Real) and part.op is powers.POWER
+        base, exponent = part.args if isinstance(part, Real) and is_power else (part, ONE)
+        if isinstance(base, Real) and base.op is u and not is_open(exponent):
+            order += exponent
+        else:
+            rest.append(part)
+    if isinstance(order, Rational) and not order:
+        with contextlib.suppress(Undefined, InvalidInput):
+            return Function(seen.parameters, arithmetic.product(rest))(ZERO)
+    with precision(deciding.FIRST_PRECISION):
+        for reach in reaches(14):
+            near: Envelope = envelope_of(seen, reach)
+            if near.factor.is_zero() or (near.flat().factor.is_finite() and near.flat().order > 0):
+                return ZERO
+            if sign_of(near.factor) and (near.growth.factor > 0 if near.growth else near.order < 0):
+                return INFINITY * sign_of(near.factor)
+    raise Undecided(f"the limit of a function at {brief(x)} has no proof")
