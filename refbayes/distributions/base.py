@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from refbayes.errors import InvalidInput, TooLarge
@@ -31,6 +32,7 @@ class _CheckedCall(type):
             ) from None
 
 
+@cache
 def _signature(kind: type) -> list[inspect.Parameter]:
     return list(inspect.signature(kind.__init__).parameters.values())[1:]  # type: ignore[misc]
 

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions.base import Distribution, Joint
+from refbayes.distributions.base import Joint
 from refbayes.distributions.density_regions import joined
 from refbayes.distributions.finite import Finite
 from refbayes.distributions.mixture_quantiles import mixture_quantile
 from refbayes.distributions.symmetry import Parts, is_symmetric, same
 from refbayes.distributions.tables import tabulated
 from refbayes.distributions.univariate import Order, Univariate
+from refbayes.distributions.weighted import Weighted
 from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import (
     HALF,
@@ -23,17 +24,14 @@ from refbayes.exact import (
     Number,
     Rational,
     Stretch,
-    check_length,
     entropy_series,
     entropy_term,
     integral,
     invalid,
-    is_collection,
     is_infinite,
     is_open,
     maximum,
     minimum,
-    nonnegative,
     total,
 )
 
@@ -43,68 +41,7 @@ if TYPE_CHECKING:
 MAX_COMPONENTS_FOR_MODES = 10_000
 
 
-def _listed(items: Any) -> tuple[Any, ...]:
-    result = tuple(islice(items, 10**7)) if is_collection(items) else ()
-    check_length(len(result), "components")
-    return result
-
-
-class _Weighted(Distribution):
-    def __init__(self, components: Iterable[Any], weights: Iterable[Any] | None = None) -> None:
-        self.components = _listed(components)
-        kind = Joint if isinstance(self, Joint) else Univariate
-        if not self.components or not all(isinstance(c, kind) for c in self.components):
-            raise invalid("components", components, "a list of distributions of the same kind")
-        for component in self.components:
-            if not component.is_proper:
-                raise invalid("a component", component, "proper, or its weight has no meaning")
-        given = _listed([1] * len(self.components) if weights is None else weights)
-        if len(given) != len(self.components):
-            raise invalid(
-                "weights", weights, f"a list of {len(self.components)}, one for each component"
-            )
-        shares = [nonnegative(weight, "a weight") for weight in given]
-        if not is_open(whole := total(shares)) and not whole:
-            raise InvalidInput("a mixture needs at least one positive weight")
-        self._shares, self._whole = shares, whole
-        self._present = [
-            (share, component)
-            for share, component in zip(shares, self.components, strict=True)
-            if is_open(share) or share
-        ]
-
-    @cached_property
-    def weights(self) -> tuple[Number, ...]:
-        """The chance of each component."""
-        scale = 1 / self._whole
-        return tuple(ONE if share is self._whole else share * scale for share in self._shares)
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"components": self.components, "weights": self.weights}
-
-    @cached_property
-    def _parts(self) -> list[tuple[Number, Any]]:
-        """The components that have weight, with their chances."""
-        rows = zip(self._shares, self.weights, self.components, strict=True)
-        return [(weight, component) for share, weight, component in rows if is_open(share) or share]
-
-    def _average(self, quantity: Callable[[Any], Number]) -> Number:
-        """A value that all components share comes out exactly, whatever the weights."""
-        values = [quantity(component) for _, component in self._present]
-        if all(x is values[0] or (isinstance(x, Rational) and same(x, values[0])) for x in values):
-            return values[0]
-        # The shares as given are much shorter than the chances.
-        pairs = zip(self._present, values, strict=True)
-        return total(share * x for (share, _), x in pairs) / self._whole
-
-    def _draws_by_part(self, rng: Generator, count: int) -> list[Any]:
-        counts = rng.multinomial(count, Column.of(weight for weight, _ in self._parts).shares())
-        pairs = list(zip(map(int, counts), self._parts, strict=True))
-        return [part._draw(rng, n) for n, (_, part) in [p for p in pairs if p[0]] or pairs[:1]]
-
-
-class Mixture(_Weighted, Univariate):
+class Mixture(Weighted, Univariate):
     """Draw a component with chance proportional to its weight, then draw from it.
 
     >>> Mixture([Beta(10, 20), Beta(20, 10)], weights=[3, 1]).mean()
@@ -174,6 +111,8 @@ class Mixture(_Weighted, Univariate):
     def entropy(self) -> Number:
         if self.has_atoms and self.has_density:
             raise Undefined(f"{self} has no entropy: it has both point masses and a density")
+        if self._labels:
+            return self._labels.entropy()
         if len(leaves := self._leaves()) == 1:
             return leaves[0][1].entropy()
         return self._entropy_of_masses() if self.has_atoms else self._entropy_of_density()
@@ -240,8 +179,30 @@ class Mixture(_Weighted, Univariate):
         weights, leaves = zip(*(p for p in self._leaves() if p[1].has_atoms == atoms), strict=True)
         return total(weights), Mixture(leaves, weights)
 
+    @cached_property
+    def _labels(self) -> Finite | None:
+        """All its chances in one table, if they are of labels, which have no order."""
+        tables = [(w, leaf) for w, leaf in self._leaves() if isinstance(leaf, Finite)]
+        if all(isinstance(table._values, Column) for _, table in tables):
+            return None
+        if len(tables) < len(self._leaves()):
+            raise InvalidInput(f"{self} mixes labels with a distribution that lists no values")
+        chances: dict[Any, Number] = {}
+        for weight, table in tables:
+            for label, chance in table.items():
+                chances[label] = chances.get(label, ZERO) + weight * chance
+        return Finite(chances)
+
+    def pmf(self, x: Any) -> Any:
+        return (self._labels or super()).pmf(x)
+
+    def hpd(self, level: Any) -> Any:
+        return (self._labels or super()).hpd(level)
+
     def modes(self) -> list[Any]:
         """A point mass outranks any density."""
+        if self._labels:
+            return self._labels.modes()
         if self.has_atoms and self.has_density:
             return self._of_kind(atoms=True)[1].modes()
         return self._parts[0][1].modes() if len(self._parts) == 1 else super().modes()
@@ -318,7 +279,7 @@ def _is_table(leaf: Univariate) -> bool:
     return isinstance(leaf, Finite) or same(*leaf.support())
 
 
-class JointMixture(_Weighted, Joint):
+class JointMixture(Weighted, Joint):
     """What `Mixture` gives for components with several parameters, of the same names."""
 
     def __init__(self, components: Iterable[Any], weights: Iterable[Any] | None = None) -> None:

@@ -208,3 +208,30 @@ def test_dirichlet():
 def test_limits(call):
     with pytest.raises(rb.TooLarge):
         call()
+
+
+@pytest.mark.spec("DIST-MIXTURE")
+def test_a_mixture_of_labels():
+    urns = Mixture([rb.Finite(["red", "blue"]), rb.Finite({"red": 1, "green": 3})], [2, 1])
+    assert urns.pmf(["red", "blue", "green", "pink"]) == [F(5, 12), F(1, 3), F(1, 4), 0]
+    assert (urns.modes(), urns.hpd(HALF)) == (["red"], ["red", "blue"])
+    with pytest.raises(rb.InvalidInput, match="labels"):
+        Mixture([urns, Poisson(1)]).pmf(0)
+
+
+@pytest.mark.spec("DIST-HPD")
+@pytest.mark.parametrize("a, b", [("1e-5", "2e-5"), ("1e-300", "1e-200")])
+def test_a_region_that_crowds_against_both_ends(a, b):
+    a, b = F(a), F(b)
+    (_, x), (y, _) = Beta(a, b).hpd(HALF)
+    # So near the ends, the densities are x**(a - 1) and u**(b - 1), and the tails x**a / a and
+    # u**b / b, over B(a, b), to thousands of digits.
+    left, right = rb.log(x), rb.log(1 - y)
+    assert rb.digits(left / right, 30) == rb.digits((b - 1) / (a - 1), 30)
+    mass = (rb.exp(a * left) / a + rb.exp(b * right) / b) / rb.exact.beta(a, b)
+    assert rb.digits(mass, 30) == rb.digits(HALF + F(1, 10**40), 30)
+
+
+@pytest.mark.spec("DIST-MOMENTS")
+def test_symmetry_makes_a_mean_rational():
+    assert isinstance(Beta(PI, PI).mean(), F)

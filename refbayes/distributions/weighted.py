@@ -1,0 +1,89 @@
+"""Components and their weights, which mixtures of one number and of several share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from refbayes.distributions.base import Distribution, Joint
+from refbayes.distributions.symmetry import same
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import InvalidInput
+from refbayes.exact import (
+    ONE,
+    Column,
+    Number,
+    Rational,
+    check_length,
+    invalid,
+    is_collection,
+    is_open,
+    nonnegative,
+    total,
+)
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+
+def _listed(items: Any) -> tuple[Any, ...]:
+    result = tuple(islice(items, 10**7)) if is_collection(items) else ()
+    check_length(len(result), "components")
+    return result
+
+
+class Weighted(Distribution):
+    def __init__(self, components: Iterable[Any], weights: Iterable[Any] | None = None) -> None:
+        self.components = _listed(components)
+        kind = Joint if isinstance(self, Joint) else Univariate
+        if not self.components or not all(isinstance(c, kind) for c in self.components):
+            raise invalid("components", components, "a list of distributions of the same kind")
+        for component in self.components:
+            if not component.is_proper:
+                raise invalid("a component", component, "proper, or its weight has no meaning")
+        given = _listed([1] * len(self.components) if weights is None else weights)
+        if len(given) != len(self.components):
+            raise invalid(
+                "weights", weights, f"a list of {len(self.components)}, one for each component"
+            )
+        shares = [nonnegative(weight, "a weight") for weight in given]
+        if not is_open(whole := total(shares)) and not whole:
+            raise InvalidInput("a mixture needs at least one positive weight")
+        self._shares, self._whole = shares, whole
+        self._present = [
+            (share, component)
+            for share, component in zip(shares, self.components, strict=True)
+            if is_open(share) or share
+        ]
+
+    @cached_property
+    def weights(self) -> tuple[Number, ...]:
+        """The chance of each component."""
+        scale = 1 / self._whole
+        return tuple(ONE if share is self._whole else share * scale for share in self._shares)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"components": self.components, "weights": self.weights}
+
+    @cached_property
+    def _parts(self) -> list[tuple[Number, Any]]:
+        """The components that have weight, with their chances."""
+        rows = zip(self._shares, self.weights, self.components, strict=True)
+        return [(weight, component) for share, weight, component in rows if is_open(share) or share]
+
+    def _average(self, quantity: Callable[[Any], Number]) -> Number:
+        """A value that all components share comes out exactly, whatever the weights."""
+        values = [quantity(component) for _, component in self._present]
+        if all(x is values[0] or (isinstance(x, Rational) and same(x, values[0])) for x in values):
+            return values[0]
+        # The shares as given are much shorter than the chances.
+        pairs = zip(self._present, values, strict=True)
+        return total(share * x for (share, _), x in pairs) / self._whole
+
+    def _draws_by_part(self, rng: Generator, count: int) -> list[Any]:
+        counts = rng.multinomial(count, Column.of(weight for weight, _ in self._parts).shares())
+        pairs = list(zip(map(int, counts), self._parts, strict=True))
+        return [part._draw(rng, n) for n, (_, part) in [p for p in pairs if p[0]] or pairs[:1]]
