@@ -185,10 +185,10 @@ class Matrix:
         self._fit(self.height, self.width)
         return [*Matrix(operations.Polynomial(self._form)).entries()[:-1], ONE]
 
-    def spectral_radius(self) -> Number:
-        """The largest modulus of an eigenvalue."""
+    def spectral_radius(self, *, is_real: bool = False) -> Number:
+        """The largest modulus of an eigenvalue. `is_real` promises that they are all real."""
         self._fit(self.height, self.width)
-        return spectral_radius(self._form)
+        return spectral_radius(self._form, is_real)
 
     def second_modulus(self) -> Number | None:
         """The second largest modulus of an eigenvalue, if the matrix is sparse enough, or None.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import heapq
 from collections.abc import Iterator
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 from flint import arb, ctx, fmpq
@@ -28,6 +27,7 @@ from refbayes.exact.matrix_forms import Entry, MatrixForm, eager
 from refbayes.exact.matrix_operations import Costly, Solution
 from refbayes.exact.normal_form import TooLong
 from refbayes.exact.number import Number, Real
+from refbayes.exact.spectral_radius import short_fraction_near
 
 _LEAST_SIZE, _MOST_TERMS = 50, 10_000_000
 _MOST_BISECTION_TERMS = 50_000_000
@@ -187,8 +187,7 @@ class _SecondModulus(Costly):
 
 def _as_fraction(rows: Rows, order: Order, ball: arb) -> fmpq | None:
     """The short fraction in the ball, if it is the modulus of every eigenvalue near it."""
-    guess = Fraction(float(ball)).limit_denominator(2**24)
-    exact, reach = fmpq(guess.numerator, guess.denominator), arb(2) ** -56
+    exact, reach = short_fraction_near(ball), arb(2) ** -100
     if not abs(ball - exact) < reach:
         return None
     balls = [{j: arb(x) for j, x in row.items()} for row in rows]
@@ -203,7 +202,8 @@ def second_modulus(matrix: MatrixForm, order: Order) -> Number:
     """The second largest modulus among the eigenvalues of a reversible chain's matrix."""
     modulus = Real(Entry(_SecondModulus(matrix, order), 0, 0))
     if (rows := matrix._quick_fractions) is not None:
-        ball = deciding.glance(modulus)
+        with precision(2 * deciding.FIRST_PRECISION):
+            ball = modulus.op.ball()
         with contextlib.suppress(TooLong), precision(4 * deciding.FIRST_PRECISION):
             if (exact := _as_fraction(rows, order, ball)) is not None:
                 return arithmetic.from_fmpq(exact)

@@ -13,6 +13,7 @@ from flint import arb, arb_mat, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly, fmpz
 from refbayes.errors import TooLarge, Undefined
 from refbayes.exact import arithmetic, graph, identities
 from refbayes.exact.balls import to_fmpq
+from refbayes.exact.matrix_residues import short_solution
 from refbayes.exact.normal_form import TooLong
 from refbayes.exact.number import ONE, ZERO, Number, Rational, is_open
 
@@ -171,7 +172,17 @@ class Fractions(Field):
 
     def solve(self, rows: Rows, right: Rows, width: int) -> Rows:
         size = len(rows)
-        self.afford(size**2 * (size / 500 + width), size * width, rows, right, growth=size)
+        seconds = self.seconds
+        try:
+            self.afford(size**2 * (size / 500 + width), size * width, rows, right, growth=size)
+        except TooLong:
+            # That allows for the longest answer possible, and the real one may be short.
+            self.seconds = seconds
+            self.afford(size**2 * (size / 500 + width) / 4, 0, rows, right)
+            short = short_solution(self.dense(rows, size), self.dense(right, width))
+            if short is None:
+                raise
+            return self.sparse(short.tolist())
         try:
             return self.sparse(self.dense(rows, size).solve(self.dense(right, width)).tolist())
         except ZeroDivisionError:

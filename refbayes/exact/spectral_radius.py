@@ -7,13 +7,14 @@ crowd around zero. Below, B is a power of the matrix, n its size, and m any of i
 from __future__ import annotations
 
 import contextlib
+from fractions import Fraction
 from functools import reduce
 
 from flint import arb, arb_mat, ctx, fmpq, fmpq_poly
 
 from refbayes.exact import arithmetic, deciding
 from refbayes.exact.balls import NAN, error, precision
-from refbayes.exact.matrix_fields import Balls, Field, Rows
+from refbayes.exact.matrix_fields import Balls, Field, Rows, added
 from refbayes.exact.matrix_forms import Entry, MatrixForm, eager
 from refbayes.exact.matrix_operations import Costly
 from refbayes.exact.normal_form import TooLong
@@ -132,7 +133,33 @@ def _rational_radius(polynomial: fmpq_poly, ball: arb) -> fmpq | None:
     return radius if circled and is_largest else None
 
 
-def spectral_radius(matrix: MatrixForm) -> Number:
+def short_fraction_near(ball: arb) -> fmpq:
+    """A guess: the nearest fraction with a denominator of at most 40 bits."""
+    if not ball.is_finite():
+        return fmpq(0)
+    scaled = int((ball.mid() * 2**100).floor().mid().unique_fmpz())
+    return fmpq(*Fraction(scaled, 2**100).limit_denominator(2**40).as_integer_ratio())
+
+
+def _short_real_radius(rows: Rows, ball: arb) -> fmpq | None:
+    """The radius, if it is a short fraction r and the eigenvalues are known to be real.
+
+    Each eigenvalue of modulus r or more adds at least 1 to the trace of an even power of A / r,
+    and none takes anything away. So a small trace leaves room only for those known to be r or -r.
+    """
+    radius, size = short_fraction_near(ball), len(rows)
+    if not radius or not abs(ball - radius) < 2**-100:
+        return None
+    shifts = (added(rows, [{i: x} for i in range(size)]) for x in (radius, -radius))
+    known = sum(size - eager().dense(shifted, size).rank() for shifted in shifts)
+    power = arb_mat(eager().dense(rows, size) / radius)
+    for _ in range(2 * _USUAL_SQUARINGS if known else 0):
+        if (power := power * power).trace() < known + 1:
+            return radius
+    return None
+
+
+def spectral_radius(matrix: MatrixForm, is_real: bool) -> Number:
     radius = Real(Entry(_Radius(matrix), 0, 0))
     if (rows := matrix._quick_fractions) is not None:
         if not any(any(row.values()) for row in rows):
@@ -142,5 +169,9 @@ def spectral_radius(matrix: MatrixForm) -> Number:
             with precision(2 * deciding.FIRST_PRECISION):
                 exact = _rational_radius(polynomial, deciding.glance(radius))
             if exact is not None:
+                return arithmetic.from_fmpq(exact)
+            return radius
+        with precision(2 * deciding.FIRST_PRECISION):
+            if is_real and (exact := _short_real_radius(rows, radius.op.ball())) is not None:
                 return arithmetic.from_fmpq(exact)
     return radius

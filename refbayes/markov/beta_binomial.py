@@ -13,9 +13,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from refbayes.distributions import BetaBinomial
+from refbayes.distributions import BetaBinomial, Finite
 from refbayes.errors import TooLarge
-from refbayes.exact import ONE, Matrix, Number, integer, positive, rising
+from refbayes.exact import ONE, Column, Matrix, Number, integer, positive, rising
 from refbayes.markov.chain import MarkovChain, StateFunction, step_count
 from refbayes.markov.classes import ClosedClass
 from refbayes.markov.kernel import Kernel, Stage, Weights, check_size
@@ -109,6 +109,18 @@ class BetaBinomialChain(MarkovChain):
     def _centred(self, function: StateFunction) -> tuple[Matrix, Matrix] | None:
         self._require_matrix()
         return super()._centred(function)
+
+    def stationary(self) -> Finite:
+        if self.n <= MAX_MATRIX_TRIALS:
+            return super().stationary()
+        # The products of the neighbours' odds telescope, and only those asked for are worked out.
+        points = Column.of(range(self.n + 1))
+        return Finite._from_columns(
+            points, points.map(BetaBinomial(self.n, self.a, self.b)._mass), ONE
+        )
+
+    def stationary_laws(self) -> list[Finite]:
+        return [self.stationary()]
 
     def _stationary_place(self, rng: Any) -> int:
         return int(BetaBinomial(self.n, self.a, self.b).rvs(1, rng)[0])

@@ -66,10 +66,16 @@ def joint_weights(conditionals: Sequence[Conditional], start: int) -> Weights | 
     return weights
 
 
+def _is_single(value: Any) -> bool:
+    return isinstance(value, tuple) and len(value) == 1
+
+
 def _table(given: Any, index: int, count: int, values: Any) -> dict[State, Any]:
     """One variable's laws, by the values of the others."""
     if isinstance(given, Mapping):
-        table = {(key,) if count == 2 else key: law for key, law in given.items()}
+        table = {
+            (key,) if count == 2 and not _is_single(key) else key: law for key, law in given.items()
+        }
         for key in table:
             if not isinstance(key, tuple) or len(key) != count - 1:
                 raise invalid("a condition", key, f"a tuple of the other {count - 1} variables")
@@ -106,6 +112,8 @@ def read_conditionals(conditionals: Any, values: Any) -> tuple[list[State], list
                 check_size(len(places))
     if not places:
         raise InvalidInput("the conditionals give no law at all")
+    if count == 2 and (single := next((x for s in places for x in s if _is_single(x)), None)):
+        raise invalid("a value", single, "no tuple of one, which could be read as a condition")
     result = []
     for k, lines in enumerate(found):
         numbers = {rest: number for number, rest in enumerate(lines)}

@@ -224,13 +224,16 @@ class Kernel:
 
     def second_modulus(self) -> Number:
         """The largest modulus of an eigenvalue, with the eigenvalue 1 left out once."""
-        if len(self.stages) == 1 and len(self.classes[0].nodes) == self.size:
+        is_reversible = False
+        if len(self.classes[0].nodes) == self.size:
             with contextlib.suppress(Undecided):
-                if self.reversible or self.balanced(0):
-                    modulus = self._reduced.second_modulus()
-                    if modulus is not None:
-                        return modulus
-        return self.deflated.spectral_radius()
+                is_reversible = self.is_evidently_reversible() or (
+                    len(self.stages) == 1 and self.balanced(0) is not None
+                )
+        is_plain = is_reversible and len(self.stages) == 1
+        if is_plain and (modulus := self._reduced.second_modulus()) is not None:
+            return modulus
+        return self.deflated.spectral_radius(is_real=is_reversible)
 
     def moved(self, place: int, rng: Any) -> int:
         for stage in self.stages:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from refbayes.distributions.base import Distribution
-from refbayes.exact import ONE, Number, invalid, total
+from refbayes.exact import ZERO, Number, Rational, invalid, total
 from refbayes.markov.chain import MarkovChain
 from refbayes.markov.kernel import Kernel, Stage, Weights, check_size
 from refbayes.markov.states import possible, shown
@@ -42,21 +42,27 @@ def metropolis_hastings(target: Any, proposal: Any) -> MarkovChain:
     weights = possible(target, "target")
     places = {state: place for place, state in enumerate(weights)}
     offers, moves = {}, 0
+    shared = (
+        _proposed(proposal, next(iter(weights))) if isinstance(proposal, Distribution) else None
+    )
     for x in weights:
-        offers[x] = _proposed(proposal, x)
+        offers[x] = shared or _proposed(proposal, x)
         check_size(0, moves := moves + len(offers[x]))
     rows: list[Weights] = []
-    for x in weights:
-        row, stays = {}, []
+    for x, weight in weights.items():
+        row, cut = {}, []
         for y, forth in offers[x].items():
             if y == x or x not in offers.get(y, ()):
-                stays.append(forth)
-                continue
-            ratio = weights[y] / weights[x] * (offers[y][x] / forth)
-            if ratio < ONE:
-                row[places[y]] = forth * ratio
-                stays.append(forth * (1 - ratio))
+                cut.append((forth, ZERO))
+            elif (back := weights[y] * offers[y][x] / weight) < forth:
+                row[places[y]] = back
+                cut.append((forth, back))
             else:
                 row[places[y]] = forth
-        rows.append(row | {places[x]: total(stays)} if stays else row)
+        if cut:
+            moving = total(row.values())
+            # One minus a Real would lose the digits of a tiny chance.
+            is_rational = isinstance(moving, Rational)
+            row[places[x]] = 1 - moving if is_rational else total(a - b for a, b in cut)
+        rows.append(row)
     return MarkovChain._of(list(weights), Kernel([Stage(rows, len(rows))], reversible=True))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from refbayes.errors import InvalidInput, TooLarge
-from refbayes.exact import Number, brief, invalid, nonnegative, text, total
+from refbayes.exact import Number, brief, invalid, nonnegative, number, text, total
 from refbayes.markov import MarkovChain
 from refbayes.markov.states import listed, plain, possible, shown
 from refbayes.testing.lazy_uniform import Unfollowable, exactly
@@ -65,7 +65,9 @@ def _escape(rows: dict[Any, Flows]) -> str | None:
                     if y is Endless
                     else f"reaches {shown(y)}, outside the target's support"
                 )
-                return f"from {shown(x)} the step {fate}, with chance {text(flow.chance, 3)}"
+                return (
+                    f"from {shown(x)} the step {fate}, with chance {text(number(flow.chance), 3)}"
+                )
     return None
 
 
