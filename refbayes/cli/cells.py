@@ -5,12 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import MAX_PREC, Context, Decimal
+from functools import cached_property
+from itertools import filterfalse, product, repeat
 from typing import Any
 
 from refbayes.errors import InvalidInput, RefbayesError
-from refbayes.exact import Number, brief, integer, number
+from refbayes.exact import Column, Number, brief, integer, number
 
-_MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>"))
+_MISSING = frozenset(
+    "".join(letters)
+    for word in ("", "na", "n/a", "#n/a", "<na>")
+    for letters in product(*zip(word, word.upper(), strict=True))
+)
 
 # NFKC would do this too, but would also turn 2² into 22.
 _ASCII = {
@@ -33,7 +40,7 @@ _MARK_NAMES = {".": "point", ",": "comma"}
 
 
 def is_missing(text: str) -> bool:
-    return len(text) < 5 and text.lower() in _MISSING
+    return text in _MISSING
 
 
 def reading(text: str, mark: str) -> str | None:
@@ -72,13 +79,21 @@ class Cells:
 
     def distinct(self) -> list[str]:
         """The different cells that are not missing, in the order in which they first come."""
-        return [text for text in dict.fromkeys(self.texts) if not is_missing(text)]
+        return self._distinct
+
+    @cached_property
+    def _distinct(self) -> list[str]:
+        return list(filterfalse(is_missing, dict.fromkeys(self.texts)))
 
     def readings(self) -> dict[str, str]:
         """Each different cell that is not missing, with a decimal point and no digit groups."""
-        texts = self.distinct()
+        return dict(zip(self._distinct, self._plain, strict=True))
+
+    @cached_property
+    def _plain(self) -> list[str]:
+        texts = self._distinct
         if self.decimal_mark is None and all(map(_PLAIN_WHOLE.fullmatch, texts)):
-            return dict(zip(texts, texts, strict=True))
+            return texts
         marks = self.decimal_mark or ".,"
         found = [plain for mark in marks if (plain := _read_all(texts, mark)) is not None]
         if not found:
@@ -90,7 +105,7 @@ class Cells:
                 f"is {ways[0]} with a decimal point but {ways[1]} with a decimal comma: "
                 "say which with --decimal-mark . or --decimal-mark ,",
             )
-        return dict(zip(texts, found[0], strict=True))
+        return found[0]
 
     def _points_are_decimal(self, texts: list[str]) -> bool:
         """Whether cells such as 1.234 surely have a decimal point, and not grouped digits."""
@@ -111,13 +126,25 @@ class Cells:
     def numbers(self, check: Callable[[str, str], Any] = number) -> list[Any]:
         """The exact numbers, with None where one is missing. `check` may be `positive` or such."""
         values: dict[str, int | Number] = {}
-        for text, plain in self.readings().items():
+        for text, plain in zip(self._distinct, self._plain, strict=True):
             try:
                 values[text] = check(plain, "it")
             except RefbayesError as refusal:
                 error = self.refuse(text, f"will not do: {refusal}")
                 raise type(refusal)(str(error)) from None
         return list(map(values.get, self.texts))
+
+    def sample(self) -> Column:
+        """The numbers that are not missing. Decimals are held as integers over one power of ten."""
+        plain = self._plain
+        if not plain or not all(map(_SHORT_DECIMAL.fullmatch, plain)):
+            return Column.of(value for value in self.numbers() if value is not None)
+        # No last digit lies further from its number's first than the longest cell is long.
+        places = max(map(len, plain)) - min(map(Decimal.adjusted, map(Decimal, plain)))
+        scaled = map(Context(prec=MAX_PREC).scaleb, map(Decimal, plain), repeat(places))
+        integers = dict(zip(self._distinct, map(int, scaled), strict=True))
+        known = map(integers.__getitem__, filterfalse(is_missing, self.texts))
+        return Column.of(known) * number(10) ** -places
 
     def counts(self) -> list[int | None]:
         """The whole numbers, which may be saved as 3.0, with None where one is missing."""
@@ -132,6 +159,7 @@ class Cells:
 
 
 _PLAIN_WHOLE = re.compile(r"-?[0-9]{1,18}")
+_SHORT_DECIMAL = re.compile(r"[-+]?[0-9.]{1,30}(?:[eE][-+]?0*[0-3]?[0-9])?")
 
 
 def _read_all(texts: list[str], mark: str) -> list[str] | None:

@@ -16,7 +16,7 @@ from refbayes.cli.options import data_option, decimal_mark_option, evaluate_opti
 from refbayes.cli.progress import progress
 from refbayes.cli.table import Table, read_table
 from refbayes.errors import InvalidInput
-from refbayes.exact import brief, integer, is_collection, nonnegative
+from refbayes.exact import Column, brief, integer, is_collection, nonnegative
 from refbayes.inference.experiments import (
     BernoulliExperiment,
     Categories,
@@ -187,22 +187,22 @@ class Source:
         cells = self._cells()
         if isinstance(experiment, Categories):
             return self._categories(experiment, cells)
-        values: list[Any]
+        known: list[int] | Column
         if isinstance(experiment, PoissonCounts):
-            values = cells.counts()
-            exposures = self._exposures(experiment, len(values))
+            counts = cells.counts()
+            exposures = self._exposures(experiment, len(counts))
             if isinstance(exposures, list):
-                pairs = list(zip(values, exposures, strict=True))
-                values = [None if exposure is None else count for count, exposure in pairs]
+                pairs = list(zip(counts, exposures, strict=True))
+                counts = [None if exposure is None else count for count, exposure in pairs]
                 exposures = [e for count, e in pairs if count is not None and e is not None]
             experiment = PoissonCounts(exposures)
-        elif isinstance(experiment, ExponentialTimes | UniformBound):
-            values = cells.numbers(nonnegative)
+            known = [count for count in counts if count is not None]
         else:
-            values = cells.numbers()
-        known = [value for value in values if value is not None]
+            known = cells.sample()
+            if isinstance(experiment, ExponentialTimes | UniformBound) and -1 in known.signs():
+                cells.numbers(nonnegative)  # which refuses, and names the line
         summary, facts = _several(len(known), "value"), {"values": len(known)}
-        return self._observed(experiment, known, summary, facts, len(values) - len(known))
+        return self._observed(experiment, known, summary, facts, len(cells.texts) - len(known))
 
     def _exposures(self, experiment: PoissonCounts, rows: int) -> Any:
         """One exposure for all rows, or a list with one for each."""
