@@ -127,8 +127,8 @@ class Distribution(Value):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        # The tables behind draws are large, and can be made again.
-        return {name: value for name, value in vars(self).items() if name != "_cells"}
+        # The tables behind draws and quantiles are large, and can be made again.
+        return {name: x for name, x in vars(self).items() if name not in ("_cells", "_tails")}
 
     def _draw(self, rng: Generator, count: int) -> Any:
         """An array of `count` draws, or for a Joint a dict of them."""

@@ -32,6 +32,10 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 
+def _is_whole(x: Number) -> bool:
+    return isinstance(x, Rational) and x.denominator == 1
+
+
 class BetaNegativeBinomial(Counting):
     """NegativeBinomial(r, θ), with θ drawn from Beta(a, b).
 
@@ -69,14 +73,15 @@ class BetaNegativeBinomial(Counting):
         return BetaNegativeBinomial(self.r + order, self.a - order, self.b + order)
 
     def _mass(self, k: Number) -> Number:
-        r, a, b = self.r, self.a, self.b
+        # The law is the same with r and b swapped, and this is a fraction if b is whole.
+        r, b = (self.b, self.r) if _is_whole(self.r) else (self.r, self.b)
+        a = self.a
         return beta(a + r, b + k) / ((r + k) * beta(r, k + 1) * beta(a, b))
 
     def _cdf_at(self, k: Number) -> Number:
         r, a, b = self.r, self.a, self.b
-        # The law is the same with r and b swapped.
         for whole, other in ((r, b), (b, r)):
-            if isinstance(whole, Rational) and whole.denominator == 1:
+            if _is_whole(whole):
                 # At most k failures means at least r successes in k + r trials.
                 return BetaBinomial(k + whole, a, other)._sf_at(whole - 1)
         if self._is_long_sum(k):
@@ -85,7 +90,7 @@ class BetaNegativeBinomial(Counting):
 
     def _sf_at(self, k: Number) -> Number:
         is_far = self._is_long_sum(k) and self.a > 1 and k > self.mean()
-        is_whole = any(isinstance(x, Rational) and x.denominator == 1 for x in (self.r, self.b))
+        is_whole = _is_whole(self.r) or _is_whole(self.b)
         return self._summed(k + 1, INFINITY) if is_far and not is_whole else 1 - self._cdf_at(k)
 
     def _quantile_guess(self, p: Number, upper: bool) -> int:

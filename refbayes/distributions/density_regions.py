@@ -41,7 +41,7 @@ def _ends(stretch: Stretch) -> Interval:
     return (stretch.stop, stretch.start) if stretch.sign < 0 else (stretch.start, stretch.stop)
 
 
-def _heights() -> Callable[[Stretch, Number], Number]:
+def _heights(dist: Univariate) -> Callable[[Stretch, Number], Number]:
     """The density at an end of a stretch. Neighbours with one formula share the number."""
     found: dict[tuple[int, int], Number] = {}
 
@@ -49,15 +49,17 @@ def _heights() -> Callable[[Stretch, Number], Number]:
         key = id(stretch.function), id(end)
         if key not in found:
             inwards = 1 if end is stretch.start else -1
-            # A monotone density with a finite integral falls to zero.
-            found[key] = ZERO if is_infinite(end) else limit(stretch.function, end, inwards)
+            is_outer = end is dist.support()[inwards < 0] or is_infinite(end)
+            found[key] = (
+                dist._pdf_anywhere(end) if is_outer else limit(stretch.function, end, inwards)
+            )
         return found[key]
 
     return height
 
 
 def density_modes(dist: Univariate) -> list[Number]:
-    stretches, height = dist._monotone, _heights()
+    stretches, height = dist._monotone, _heights(dist)
     if all(s.sign for s in stretches) and all(
         _ends(s)[1] is _ends(stretches[0])[1] for s in stretches
     ):
@@ -100,7 +102,7 @@ class _Landscape:
 
     def __init__(self, dist: Univariate, tail: Number) -> None:
         self.dist, self.stretches, self.tail = dist, dist._monotone, tail
-        height = _heights()
+        height = _heights(dist)
         ends = [[height(stretch, end) for end in _ends(stretch)] for stretch in self.stretches]
         distinct = {id(h): h for h in (ZERO, *(h for pair in ends for h in pair))}
         enclosures = {key: bounds(h, 25) for key, h in distinct.items()}

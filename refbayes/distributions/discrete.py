@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 
 MAX_LISTED = 200_000
+_MOST_REMEMBERED = 2_000
 
 
 def wholes(lower: Number, upper: Number) -> Column:
@@ -101,8 +102,15 @@ class Discrete(Univariate):
         return (start, stop) if start <= stop else None
 
     def _quantile(self, p: Number, upper: bool) -> Number:
+        # The quantiles of a list of levels keep meeting the same few tails.
+        tails = vars(self).setdefault("_tails", {})
+        if len(tails) > _MOST_REMEMBERED:
+            tails.clear()
+
         def is_reached(k: int) -> bool:
-            return self._sf_at(number(k)) <= p if upper else self._cdf_at(number(k)) >= p
+            if (tail := tails.get((k, upper))) is None:
+                tail = tails[k, upper] = (self._sf_at if upper else self._cdf_at)(number(k))
+            return bool(tail <= p if upper else tail >= p)
 
         return number(first_whole(is_reached, self._quantile_guess(p, upper), *self.support()))
 

@@ -26,6 +26,7 @@ from refbayes.exact import (
     rising,
     simplified,
     sqrt,
+    where,
 )
 
 if TYPE_CHECKING:
@@ -111,7 +112,11 @@ class StudentT(Continuous):
         df, t = self.df, distance / self.scale
         if is_open(t):
             root = sqrt(df + t**2)
-            return incomplete_beta(df / 2, df / 2, (1 - t / root) / 2, (1 + t / root) / 2)
+            # Each is (1 ∓ t / root) / 2, written so as not to cancel on its own side.
+            right, left = (df / (2 * root * (root + side * t)) for side in (1, -1))
+            return where(
+                t, incomplete_beta(df / 2, df / 2, right), 1 - incomplete_beta(df / 2, df / 2, left)
+            )
         t_squared = distance**2 / self.scale**2
         outside = incomplete_beta(df / 2, HALF, df / (df + t_squared), t_squared / (df + t_squared))
         return outside / 2 if distance > 0 else 1 - outside / 2

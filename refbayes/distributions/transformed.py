@@ -10,7 +10,7 @@ from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.gamma import Gamma
 from refbayes.distributions.inverse_gamma import InverseGamma
 from refbayes.distributions.univariate import Order, Univariate, shifted_moment
-from refbayes.errors import Undefined
+from refbayes.errors import Undecided, Undefined
 from refbayes.exact import (
     HALF,
     Number,
@@ -20,6 +20,7 @@ from refbayes.exact import (
     limit,
     log,
     maximum,
+    monotone_stretches,
     number,
     on_floats,
     sqrt,
@@ -75,6 +76,21 @@ class Transformed(Continuous):
         ends = self._ends(self._backward, lower, upper)
         return self.dist._expect(lambda x: function(self._forward(x)), *ends)
 
+    def _carried(self, stretches: list[Stretch], factor: Number) -> list[Stretch]:
+        """Its stretches, from those of its density over `factor` as a function of x."""
+        way = -1 if self._reverses else 1
+        # Ends and formulas that two stretches share must stay shared.
+        ends = {id(x): self._forward(x) for s in stretches for x in s[:2]}
+        formulas = {id(s.function): partial(self._height, s.function, factor) for s in stretches}
+        return [
+            Stretch(ends[id(start)], ends[id(stop)], s.sign * way, formulas[id(s.function)])
+            for s in stretches[::way]
+            for start, stop in [s[:2][::way]]
+        ]
+
+    def _height(self, formula: Callable[[Number], Number], factor: Number, y: Number) -> Number:
+        return factor * formula(self._backward(y))
+
     def _draw(self, rng: Generator, count: int) -> Any:
         return on_floats(self._forward)(self.dist._draw(rng, count))
 
@@ -120,19 +136,7 @@ class LocationScale(Transformed):
         )
 
     def _stretches(self) -> list[Stretch]:
-        way = -1 if self._reverses else 1
-        # Ends and formulas that two stretches share must stay shared.
-        stretches = self.dist._monotone
-        ends = {id(x): self._forward(x) for s in stretches for x in s[:2]}
-        formulas = {id(s.function): partial(self._carried, s.function) for s in stretches}
-        return [
-            Stretch(ends[id(start)], ends[id(stop)], s.sign * way, formulas[id(s.function)])
-            for s in stretches[::way]
-            for start, stop in [s[:2][::way]]
-        ]
-
-    def _carried(self, density: Callable[[Number], Number], y: Number) -> Number:
-        return density(self._backward(y)) / abs(self.scale)
+        return self._carried(self.dist._monotone, 1 / abs(self.scale))
 
     def _centre(self) -> Number | None:
         return None if (centre := self.dist._centre()) is None else self._forward(centre)
@@ -180,4 +184,10 @@ class SquareRoot(Transformed):
             return self._turning_at(sqrt(maximum(self.dist.shape - HALF, 0) / self.dist.rate))
         if isinstance(self.dist, InverseGamma):
             return self._turning_at(sqrt(self.dist.scale / (self.dist.shape + HALF)))
-        return super()._stretches()
+        try:
+            return super()._stretches()
+        except Undecided:
+            # Squaring hides how far a point is from any end but zero, so work before the root.
+            ends = self.dist.support()
+            heights = monotone_stretches(lambda x: sqrt(x) * self.dist._density(x), *ends)
+            return self._carried(heights, number(2))

@@ -235,3 +235,26 @@ def test_a_region_that_crowds_against_both_ends(a, b):
 @pytest.mark.spec("DIST-MOMENTS")
 def test_symmetry_makes_a_mean_rational():
     assert isinstance(Beta(PI, PI).mean(), F)
+
+
+@pytest.mark.spec("DIST-DISCRETE")
+def test_a_whole_number_of_successes_makes_masses_rational():
+    # 3 E[θ**3 (1 - θ)] = 3 (1/2 3/2 5/2) (1/2) / 4!
+    mass = rb.BetaNegativeBinomial(3, HALF, HALF).pmf(1)
+    assert isinstance(mass, F)
+    assert mass == F(15, 128)
+
+
+@pytest.mark.spec("DIST-TRANSFORMED")
+def test_modes_of_square_roots():
+    # The slope of log(sqrt(x) (x - 2)**(5/2) exp(-x)) is zero where x**2 - 5 x + 1 is.
+    [mode] = rb.SquareRoot(rb.LocationScale(rb.Gamma(F(7, 2), rate=1), loc=2)).modes()
+    assert rb.digits(mode, 30) == rb.digits(rb.sqrt((5 + rb.sqrt(21)) / 2), 30)
+    assert rb.SquareRoot(Beta(HALF, 3)).modes() == [0]
+
+
+@pytest.mark.spec("DIST-CONTINUOUS")
+def test_a_heavy_tail_can_be_integrated():
+    # The difference of two Cauchy variables is Cauchy, with the sum of their scales.
+    chance = rb.StudentT(1).expect(rb.StudentT(1, loc=2).sf)
+    assert rb.digits(chance, 20) == "0.75000000000000000000"
