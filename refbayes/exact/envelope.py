@@ -37,7 +37,7 @@ class Envelope:
             return self.constant(NAN)
         # rate * u**order is concave in log(u), so it lies below its tangent at u = reach.
         at_reach = rate * self.reach**order
-        steepness = (at_reach * order).lower().min(arb(2**20)).lower()
+        steepness = (at_reach * order).lower().min(2**20 + 2 * abs(self.order)).lower()
         factor = UNIT * self.factor * at_reach.exp() / self.reach**steepness
         return Envelope(self.reach, factor, self.order + steepness)
 

@@ -311,3 +311,10 @@ def test_views_running_sums_and_polynomials_of_a_column():
     assert digits(slope, 30) == digits(sum(3 * k * c / 3**k for k, c in enumerate(sums)), 30)
     assert digits(eval(rb.formula(value), {"mpmath": mpmath}), 30) == digits(value, 30)
     assert column.sum(1, 3) == 2 * (1 + sqrt(2) + sqrt(3))
+
+
+@pytest.mark.spec("NUM-INTEGRAL")
+@pytest.mark.parametrize("shape", [10**7, 10**12])
+def test_an_exponential_outweighs_any_power_far_out(shape):
+    area = integral(lambda x: x ** (shape - 1) * exp(-x) * log(x), 0, math.inf) / gamma(shape)
+    assert digits(area, 20) == mpmath.nstr(mpmath.digamma(shape), 20, strip_zeros=False)
