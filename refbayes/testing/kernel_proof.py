@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import random
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -37,11 +37,11 @@ def _global_randomness() -> Any:
     return random.getstate(), legacy[1].tobytes(), legacy[2:]
 
 
-def _explored(step: Step, mass: dict[Any, Number]) -> dict[Any, Flows]:
+def _explored(step: Step, mass: dict[Any, Number], one: float = 1) -> dict[Any, Flows]:
     rarest = min(exactly(chance) for chance in mass.values())
     before = _global_randomness()
     try:
-        explorer = Explorer(step, next(iter(mass)), rarest / 2**64)
+        explorer = Explorer(step, next(iter(mass)), rarest / 2**64, one)
         rows = {x: explorer.flows(x) for x in mass}
         if _global_randomness() != before:
             raise Unfollowable("a step that draws from np.random or random, and not from rng")
@@ -71,6 +71,15 @@ def _escape(rows: dict[Any, Flows]) -> str | None:
     return None
 
 
+def _carried(mass: dict[Any, Number], rows: dict[Any, Flows], part: str) -> dict[Any, Number]:
+    """The chance, or the blur, that one step from the target brings to each state."""
+    terms: dict[Any, list[Number]] = {x: [] for x in mass}
+    for x, row in rows.items():
+        for y in row.keys() & terms.keys():
+            terms[y].append(mass[x] * getattr(row[y], part))
+    return {y: total(terms[y]) for y in mass}
+
+
 def prove_kernel(step: Step, target: Any, *, tolerance: Any = "1e-12") -> KernelProof:
     """Prove that `step(state, rng)` keeps a finite target and is irreducible, or show why not.
 
@@ -92,16 +101,21 @@ def prove_kernel(step: Step, target: Any, *, tolerance: Any = "1e-12") -> Kernel
         return KernelProof("fail", escape)
     left = {x: row.pop(Abandoned, Flow()).chance for x, row in rows.items()}
     lost = total(mass[x] * chance for x, chance in left.items())
-    inflows: dict[Any, list[tuple[Number, Flow]]] = {x: [] for x in mass}
-    moves: dict[Any, dict[Any, Fraction]] = {}
-    for x, row in rows.items():
-        moves[x] = {y: flow.chance for y, flow in row.items()}
-        moves[x][x] = moves[x].get(x, 0) + left[x]
-        for y, flow in row.items():
-            inflows[y].append((mass[x], flow))
-    after = {y: total(m * flow.chance for m, flow in flows) for y, flows in inflows.items()}
-    blur = {y: total(m * flow.blur for m, flow in flows) for y, flows in inflows.items()}
-    room = {x: allowed * (mass[x] + blur[x] / 1000) for x in mass}
+    moves = {x: {y: flow.chance for y, flow in row.items()} for x, row in rows.items()}
+    for x, row in moves.items():
+        row[x] = row.get(x, 0) + left[x]
+    after = _carried(mass, rows, "chance")
+
+    def room_in(explored: dict[Any, Flows]) -> dict[Any, Number]:
+        blur = _carried(mass, explored, "blur")
+        return {x: allowed * (mass[x] + blur[x] / 1000) for x in mass}
+
+    room = room_in(rows)
+    errors = [(abs(after[x] - mass[x]), room[x]) for x in mass]
+    if not lost and any(a > b for a, b in errors) and all(a <= b + allowed for a, b in errors):
+        # So small a fault may be a move that was lost when its rival's chance was rounded to 1.
+        with contextlib.suppress(InvalidInput, TooLarge):
+            room = room_in(_explored(step, mass, one=1 - 2**-53))
     # The chance left out adds to this distance as much as it would by going to the worst place.
     distance = (total(abs(after[x] - mass[x]) for x in mass) + lost) / 2
     chain = MarkovChain(moves)

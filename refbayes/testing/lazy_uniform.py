@@ -46,13 +46,17 @@ def _exp(power: Fraction) -> Fraction:
 
 
 class Draw:
-    """The interval in which a draw is known to lie. `pick` chooses among weights."""
+    """The interval in which a draw is known to lie. `pick` chooses among weights.
 
-    def __init__(self, pick: Callable[[list[Fraction]], int]) -> None:
-        self.pick, self.ends = pick, [Fraction(0), Fraction(1)]
+    A comparison with 1 is made with `one` instead.
+    """
+
+    def __init__(self, pick: Callable[[list[Fraction]], int], one: float) -> None:
+        self.pick, self.one, self.ends = pick, one, [Fraction(0), Fraction(1)]
 
     def is_below(self, cut: Fraction) -> bool:
         low, high = self.ends
+        cut = Fraction(self.one) if cut == 1 else cut
         if not low < cut < high:
             return cut >= high
         below = self.pick([cut - low, high - cut]) == 0

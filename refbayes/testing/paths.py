@@ -75,10 +75,13 @@ def _summed(paths: list[tuple[Script, Any, Flow]]) -> Flows:
 
 
 class Explorer:
-    """A long path is left once its chance is below `negligible`."""
+    """A long path is left once its chance is below `negligible`.
 
-    def __init__(self, step: Step, sample: Any, negligible: Fraction) -> None:
-        self.step, self.negligible = step, negligible
+    With `one` below 1, it also goes where the step would if its chances of 1 had been rounded up.
+    """
+
+    def __init__(self, step: Step, sample: Any, negligible: Fraction, one: float) -> None:
+        self.step, self.negligible, self.one = step, negligible, one
         self.paths, self.most = 0, MAX_PATHS_FROM_ONE_STATE
         self.holder = self._holder(sample)
         self.loops: set[CodeType] = set()
@@ -108,7 +111,7 @@ class Explorer:
 
     def _run(self, state: Any, script: Script) -> tuple[Any, StandIn]:
         while True:
-            rng = StandIn(script, self._on_new_choice)
+            rng = StandIn(script, self._on_new_choice, self.one)
             try:
                 with lazy_logarithms(self.scopes), watching(self.loops, rng._taken.__len__):
                     result = self.step(self.holder(state), rng)
@@ -123,6 +126,10 @@ class Explorer:
                 if any(scope is need.scope for scope in self.scopes):
                     raise
                 self.scopes = [*(self.scopes or [vars(math)]), need.scope]
+            except Exception:
+                if self.one == 1:
+                    raise
+                return Endless, rng  # on a path that the step never really takes
 
     def _path(self, state: Any, script: Script) -> tuple[Any, StandIn]:
         """Each path is run twice, to show up a step that does not repeat itself."""

@@ -55,11 +55,13 @@ def _blur(chance: float) -> Fraction:
 class StandIn:
     """Past the end of its script it takes the first possible branch, and notes the others.
 
-    It calls `on_new_choice` before each of those.
+    It calls `on_new_choice` before each of those. A chance of 1 is taken as `one`.
     """
 
-    def __init__(self, script: Script, on_new_choice: Callable[[StandIn], None]) -> None:
-        self._script, self._on_new_choice = script, on_new_choice
+    def __init__(
+        self, script: Script, on_new_choice: Callable[[StandIn], None], one: float
+    ) -> None:
+        self._script, self._on_new_choice, self._one = script, on_new_choice, one
         self._taken: list[int] = []
         self._others: list[tuple[Fraction, Script]] = []
         self._chance, self._blur = Fraction(1), Fraction(0)
@@ -98,10 +100,12 @@ class StandIn:
         return self._pick([1] * count)
 
     def _uniform(self) -> Uniform:
-        self._draws.append(Draw(self._pick))
+        self._draws.append(Draw(self._pick, self._one))
         return Uniform(self._draws[-1])
 
-    def random(self, size: Any = None) -> Any:
+    def random(self, size: Any = None, dtype: Any = float) -> Any:
+        if np.dtype(dtype) != float:
+            raise Unfollowable("a draw that is not a double")
         return _shaped(self._uniform, size)
 
     def uniform(self, low: Any = 0, high: Any = 1, size: Any = None) -> Any:
@@ -139,6 +143,8 @@ class StandIn:
             raise Unfollowable("choice with shuffle=False")
         items = np.asarray(a) if np.ndim(a) else np.arange(a)
         chances = None if p is None else tuple(np.asarray(p, dtype=float).tolist())
+        if chances in ((0, 1), (1, 0)):
+            chances = tuple(self._one if chance else 1 - self._one for chance in chances)
         weights = [1] * items.shape[axis] if chances is None else list(_whole_weights(chances))
         if len(weights) != items.shape[axis]:
             raise invalid("choice's p", p, "as long as its values")
@@ -172,7 +178,7 @@ class StandIn:
 
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         def draw(trials: Any, given: Any) -> int:
-            count, chance = int(trials), float(given)
+            count, chance = int(trials), self._one if given == 1 else float(given)
             if not 0 <= chance <= 1 or count < 0:
                 raise invalid("binomial's (n, p)", (trials, given), "a count and a chance")
             if count > MAX_TRIALS:

@@ -206,6 +206,28 @@ def test_rounding_in_one_minus_a_float_passes(draw):
     assert not prove_kernel(lambda x, rng: draw(rng, 1 / (1 + 1.001e-10)), target)
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, p: rng.random() < p,
+        lambda rng, p: rng.binomial(1, p),
+        lambda rng, p: rng.choice(2, p=[1 - p, p]),
+    ],
+)
+def test_a_cold_heat_bath_is_stationary_though_some_chances_round_to_one(draw):
+    def step(spins, rng):
+        spins = list(spins)
+        for i in range(3):
+            field = spins[i - 1] + spins[i - 2]
+            spins[i] = 1 if draw(rng, 1 / (1 + math.exp(-20 * field))) else -1
+        return spins
+
+    states = itertools.product([-1, 1], repeat=3)
+    target = rb.Finite({s: rb.exp(5 * sum(s) ** 2) for s in states})
+    # In floats all spins up can never be left, and that is the only fault.
+    assert prove_kernel(step, target).summary.endswith("never leaves {(1, 1, 1)}")
+
+
 def test_a_step_cannot_swallow_a_refusal():
     def step(x, rng):
         try:
