@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 from flint import arb, ctx
 
 from refbayes.errors import TooLarge
-from refbayes.exact import arithmetic, deciding, graph, identities, inputs
+from refbayes.exact import arithmetic, deciding, formatting, graph, identities, inputs
 from refbayes.exact.balls import precision
 from refbayes.exact.column_sums import ColumnPolynomial, ColumnSum
 from refbayes.exact.function import traced
@@ -32,7 +32,8 @@ _PROBES = (1, 4, 6, 9, 12)
 
 def check_length(count: int, what: str = "values") -> int:
     if count > MAX_COLUMN:
-        raise TooLarge(f"{count:,} {what} are past the limit of {MAX_COLUMN:,}")
+        shown = f"{count:,}" if count < 10**30 else formatting.brief(count)
+        raise TooLarge(f"{shown} {what} are past the limit of {MAX_COLUMN:,}")
     return count
 
 

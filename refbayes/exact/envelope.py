@@ -119,6 +119,13 @@ class Envelope:
         return Envelope(self.reach, factor, self.order * exponent, growth)
 
     def exp(self) -> Envelope:
+        if self.growth is not None and self.growth.factor > 0 and self.factor < 0:
+            # It plunges at least as fast as the power of u that its exponential outgrows.
+            decay = Envelope(self.reach, _ONE, _ZERO, -self.growth).flat()
+            rate = (self.factor / decay.factor.abs_upper()).upper()
+            order = (self.order - decay.order).upper()
+            if rate < 0 and order < 0:
+                return Envelope(self.reach, UNIT, _ZERO, Envelope(self.reach, rate, order))
         flat = self.flat()
         if flat.order >= 0:
             return self.constant(flat.range().exp())

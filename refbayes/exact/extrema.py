@@ -15,6 +15,7 @@ from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import arithmetic, deciding, graph, inputs, powers
 from refbayes.exact.arithmetic import exactly
 from refbayes.exact.centred import factors_of
+from refbayes.exact.complements import without_cancellation
 from refbayes.exact.formatting import brief
 from refbayes.exact.function import Function, closed_form, slope_of
 from refbayes.exact.identities import simplified
@@ -30,6 +31,7 @@ from refbayes.exact.number import (
 from refbayes.exact.piecewise import CHOICE, MAXIMUM, SMOOTH
 from refbayes.exact.probes import inside
 from refbayes.exact.sign_search import ExactZero, SignSearch, Term
+from refbayes.exact.tails import Tail
 
 
 class Stretch(NamedTuple):
@@ -212,6 +214,14 @@ def monotone_stretches(
     return _stretches(closed_form(function), lower, upper, slope=True)
 
 
+def _room_below_shift(x: Real) -> Number | None:
+    """For a constant less a tail or an exponential, what shows x >= 0 by being so itself."""
+    shift, scale, term = arithmetic.parts(x)
+    if scale < 0 and isinstance(term.op, Tail):
+        return shift + scale * term.op.largest
+    return -term.args[0] if 0 < -scale <= shift and term.op is powers.EXP else None
+
+
 def _is_built_nonnegative(x: Number, like: Function, lower: Number, upper: Number) -> bool:
     """A proof from the form of x, which copes with squares that touch zero anywhere."""
     if not (isinstance(x, Real) and x.free):
@@ -222,8 +232,10 @@ def _is_built_nonnegative(x: Number, like: Function, lower: Number, upper: Numbe
         parts = [] if is_even else x.args[:1]
     elif x.op.is_positive or (
         x.op is MAXIMUM and not is_open(total := x.args[0] + x.args[1]) and total >= 0
-    ):
+    ) or isinstance(x.op, Tail):
         parts = []
+    elif (gap := _room_below_shift(x)) is not None:
+        parts = [gap]
     elif x.op in _LINEAR:
         parts = x.args
     with contextlib.suppress(Undecided, RecursionError):
@@ -242,7 +254,7 @@ def require_nonnegative(
 
     >>> require_nonnegative(lambda x: (x**2 - 2) ** 2, 0, 3, "the density")
     """
-    closed = closed_form(function)
+    closed = without_cancellation(closed_form(function))
     lower, upper = inputs.extended(lower, "lower"), inputs.extended(upper, "upper")
     if not lower < upper or _is_built_nonnegative(closed.body, closed, lower, upper):
         return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 from typing import Any
 
 from flint import fmpz
@@ -63,6 +64,22 @@ def text(x: Number, n: int = 20) -> str:
         return f"a number that cannot be shown, as {refusal}"
 
 
+def _shown(x: Any, depth: int = 3) -> str:
+    """Like `repr`, with the numbers in plain collections written as a user would write them."""
+    if isinstance(x, type):
+        return x.__name__
+    if isinstance(x, Number):
+        return brief(x)
+    if type(x) not in (list, tuple, dict) or not depth:
+        return repr(x)
+    items = [_shown(item, depth - 1) for item in islice(x, 40)]
+    if isinstance(x, dict):
+        values = (_shown(value, depth - 1) for value in x.values())
+        return "{" + ", ".join(map("{}: {}".format, items, values)) + "}"
+    inner = ", ".join(items)
+    return f"[{inner}]" if isinstance(x, list) else f"({inner}{',' * (len(x) == 1)})"
+
+
 def brief(x: Any) -> str:
     """A short form of any value, for messages and names."""
     if isinstance(x, int) and not isinstance(x, bool):
@@ -72,7 +89,7 @@ def brief(x: Any) -> str:
     if isinstance(x, Number):
         return text(x, 12)
     try:
-        shown = repr(x)
+        shown = " ".join(map(str.strip, _shown(x).splitlines()))
     except ValueError:
         return f"a {type(x).__name__} that is too long to show"
     return shown if len(shown) <= 80 else shown[:77] + "..."

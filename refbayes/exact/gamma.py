@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from flint import acb, arb, ctx, fmpq, fmpz
 
-from refbayes.exact import arithmetic, balls, inputs, powers
+from refbayes.exact import arithmetic, balls, deciding, inputs, powers
 from refbayes.exact.balls import BOX_NAN, NAN, precision, to_fmpq
 from refbayes.exact.limits import EAGER_BITS
 from refbayes.exact.number import ONE, Number, Rational, Real, is_open
@@ -16,6 +17,8 @@ from refbayes.exact.primitive import Primitive
 if TYPE_CHECKING:
     from refbayes.exact.identities import Normaliser
     from refbayes.exact.normal_form import Form
+
+_MAX_SHIFT = 8
 
 
 def _rising(a: fmpq, count: int) -> fmpq:
@@ -85,7 +88,20 @@ class Gamma(GammaLike):
         return node * digamma(node.args[0])
 
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
-        return None if (x := args[0].constant()) is None else _gamma_form(normaliser, x)
+        return None if node.free else _shifted_form(normaliser, node.args[0], args[0])
+
+
+def _shifted_form(normaliser: Normaliser, x: Number, form: Form) -> Form:
+    """Gamma(x), with a small whole part of an irrational x taken out as factors."""
+    if (constant := form.constant()) is not None:
+        return _gamma_form(normaliser, constant)
+    count = int(form.top.get((), fmpq(0)).floor())
+    if not (0 < count <= _MAX_SHIFT and deciding.is_evidently_positive(x - count)):
+        count = 0
+    result = normaliser.atoms.atom((GAMMA.key(normaliser), (form - count).key()), positive=True)
+    for k in range(1, count + 1):
+        result *= form - k
+    return result
 
 
 def _gamma_form(normaliser: Normaliser, x: fmpq) -> Form:
@@ -126,7 +142,11 @@ class BetaFunction(GammaLike):
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
         a, b = (arg.constant() for arg in args)
         if a is None or b is None:
-            return None
+            if node.free:
+                return None
+            first, second = map(partial(_shifted_form, normaliser), node.args, args)
+            whole = _shifted_form(normaliser, arithmetic.total(node.args), args[0] + args[1])
+            return first * second / whole
         if (bits := exact_beta_bits(a, b)) < math.inf:
             normaliser.atoms.spend(bits=bits)
             return normaliser.atoms.constant(exact_beta(a, b))

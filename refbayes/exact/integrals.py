@@ -11,6 +11,7 @@ from flint import acb, arb, ctx
 
 from refbayes.exact import balls, deciding, graph, inputs, powers
 from refbayes.exact.balls import NAN
+from refbayes.exact.complements import without_cancellation
 from refbayes.exact.function import Binder, Function, closed_form, traced
 from refbayes.exact.leading import DISTANCE, seen_from
 from refbayes.exact.number import ZERO, Number, Real, is_infinite, is_open
@@ -36,7 +37,7 @@ class _End:
         if DISTANCE in function.parameters:  # it lies inside another integral that is seen so
             function = closed_form(function, len(function.parameters))
         self.parameters = (DISTANCE, *function.parameters[1:])
-        self.order, self.rest = seen_from(function, end, inwards)
+        self.order, self.rest = seen_from(without_cancellation(function), end, inwards)
         self.plain = Integrand(self._times_power(self.order))
 
     def _times_power(self, order: Number) -> Function:

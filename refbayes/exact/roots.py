@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from flint import arb, ctx
 
 from refbayes.errors import RefbayesError, Undecided
-from refbayes.exact import arithmetic, balls, deciding, graph, inputs
+from refbayes.exact import arithmetic, balls, deciding, graph, identities, inputs
 from refbayes.exact.balls import INFINITE, NAN, dyadic, magnitude, precision
 from refbayes.exact.function import Binder, Function, traced
 from refbayes.exact.number import INFINITY, ZERO, Number, Rational, Real, is_infinite, rational
@@ -80,7 +80,7 @@ class Root(Binder):
         """A short fraction that lies in the enclosure is tried in the equation itself."""
         level, lower, upper, _, *given = args
         try:
-            if not node.free and (candidate := self._candidate(node)) is not None:
+            if not node.free and (candidate := self.candidate(node)) is not None:
                 value = self.function(candidate, *self.given(node.args))
                 slope = self.function.partial()(candidate, *self.given(node.args))
                 steep = is_infinite(slope) or deciding.is_evidently_positive(slope * self.direction)
@@ -96,7 +96,8 @@ class Root(Binder):
             (self.key(normaliser), *(x.key() for x in (level, lower, upper, *given)))
         )
 
-    def _candidate(self, node: Real) -> Number | None:
+    def candidate(self, node: Real) -> Number | None:
+        """The short fraction that the root may be."""
         ball = deciding.glance(node)
         if not (magnitude(ball) < 200 and ball.rel_one_accuracy_bits() > 64):
             return None
@@ -158,3 +159,11 @@ def solve(
     ends = [ZERO if is_infinite(end) else inputs.number(end) for end in (lower, upper)]
     root = Root(function, -1 if decreasing else 1, infinite)
     return Real(root, inputs.number(level), *ends, inputs.number(guess), *given)
+
+
+def simplified_root(root: Number) -> Number:
+    """`simplified`, which would be slow to fail on the root of a long function."""
+    is_hopeless = (
+        isinstance(root, Real) and isinstance(root.op, Root) and root.op.candidate(root) is None
+    )
+    return root if is_hopeless else identities.simplified(root)

@@ -30,7 +30,7 @@ from refbayes.exact.number import (
     rational,
 )
 from refbayes.exact.root_search import _between
-from refbayes.exact.roots import solve
+from refbayes.exact.roots import simplified_root, solve
 
 _MAX_CELLS = 5_000
 _MAX_BITS = 6_144
@@ -183,7 +183,7 @@ class SignSearch:
             if before != after:
                 ends = exactly(start), exactly(stop)
                 root = solve(self.function, ZERO, *ends, guess=guess, decreasing=after < 0)
-                points.append(simplified(root) if self.is_short() else root)
+                points.append(simplified_root(root) if self.is_short() else root)
                 signs.append(after)
         raise self.refusal(start)
 

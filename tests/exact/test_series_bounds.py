@@ -7,7 +7,7 @@ import pytest
 from flint import acb, arb
 
 from refbayes import RefbayesError, exp, number
-from refbayes.exact import ONE, GammaRatio, Run, closed_form, entropy_series, series
+from refbayes.exact import ONE, GammaRatio, Run, closed_form, entropy_series, runs, series
 from refbayes.exact.balls import precision
 from tests.exact.support import ball_of, ends, holds, mpf
 
@@ -52,7 +52,7 @@ FUNCTIONS = {
 
 
 def walk(of, function, goal):
-    return series._Walk(of, function and closed_form(function), goal)
+    return runs.Walk(of, function and closed_form(function), goal)
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -89,8 +89,8 @@ def test_overlapping_runs_add_the_rest():
 
 def test_a_low_strip_bounds_its_lids(monkeypatch):
     """The strip is as low as for a goal of -48 bits, but its integrals are good to 50."""
-    usual = series._integral
-    monkeypatch.setattr(series, "_integral", lambda *given: usual(*given[:-1], 50))
+    usual = runs._integral
+    monkeypatch.setattr(runs, "_integral", lambda *given: usual(*given[:-1], 50))
     ball = walk(RUNS["geometric"], lambda k: ONE, -48).by_integrals(10, 30, arb(1))
     assert ball.rel_accuracy_bits() > 8
     assert holds(ball, m.fsum(weights(RUNS["geometric"], 30)[10:]))

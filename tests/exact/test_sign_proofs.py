@@ -12,10 +12,10 @@ from refbayes.exact import (
     PI,
     ZERO,
     erfc,
-    extrema,
     limit,
     maximum,
     require_nonnegative,
+    sign_search,
     sign_stretches,
 )
 
@@ -88,7 +88,7 @@ def test_a_form_that_only_looks_nonnegative_is_refused(function):
 
 def test_a_sign_with_no_proof_is_not_assumed(monkeypatch):
     """It touches zero at an irrational point, which no enclosure can tell from a dip."""
-    monkeypatch.setattr(extrema, "_MAX_CELLS", 40)
+    monkeypatch.setattr(sign_search, "_MAX_CELLS", 40)
 
     def touching(x):
         return x * x - 2 * PI * x + PI * PI
