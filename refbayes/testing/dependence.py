@@ -213,9 +213,10 @@ def _describe(
     title = f"{names[i]} and {names[j]}"
     if other_kind > _RESIDUAL:
         return title, f"the spread of {names[j]} depends wrongly on {names[i]}"
-    with np.errstate(all="ignore"):
-        seen, right = (np.corrcoef(part[[i, j]]).flat[1] for part in (scores, sample))
-    if kind == _RESIDUAL and len(names) > 2:
+    pair = scores[[i, j]]
+    if (kind == _RESIDUAL and len(names) > 2) or not pair.std(axis=1).all():
         return title, "wrongly correlated, given the other parameters"
-    places = 2 - min(math.floor(math.log10(abs(seen - right) + 1e-9)) + 1, 0) if seen == seen else 2
+    with np.errstate(all="ignore"):
+        seen, right = (np.corrcoef(part).flat[1] for part in (pair, sample[[i, j]]))
+    places = next((n for n in range(2, 9) if abs(seen - right) >= 10.0 ** (1 - n)), 9)
     return title, f"correlation {seen:.{places}f}, but should be {right:.{places}f}"
