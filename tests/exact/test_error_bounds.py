@@ -74,6 +74,10 @@ def test_a_tail_that_no_method_reaches_is_left_open(monkeypatch, x):
     assert encloses(of_gamma, m.gammainc(8000, 8000, regularized=True))
 
 
+def test_a_tail_with_no_bound_may_be_any_probability():
+    assert all(tail_balls._probability(balls.NAN).contains(end) for end in (0, 1))
+
+
 def test_vague_shapes_and_the_ends_of_the_range():
     vague, two, half = arb(2, 1), arb(2), arb(0.5)
     with precision(50):

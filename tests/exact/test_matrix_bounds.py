@@ -9,7 +9,7 @@ from flint import arb, arb_mat, fmpq, fmpq_poly
 from refbayes import RefbayesError, Undefined, digits, exp, number, sqrt
 from refbayes.exact import PI, Matrix, closed_form, spectral_radius
 from refbayes.exact.balls import precision
-from tests.exact.support import holds
+from tests.exact.support import ball_of, holds
 
 pytestmark = pytest.mark.spec("CHAIN-GAP")
 
@@ -85,6 +85,7 @@ def test_entries_keep_their_error_through_cancellation():
     assert digits(nearly_singular.inverse()[1, 1], 30) == digits(number("1e50"), 30)
     thirds = Matrix.of([[Fraction(1, 3)]]) @ Matrix.of([[1]])
     assert thirds[0, 0] == Fraction(1, 3)
+    assert holds(ball_of(thirds.deferred()[0, 0], 20), m.mpf(1) / 3)
     assert digits((thirds * PI - Matrix.of([[PI / 3 - hair]]))[0, 0]) == digits(hair)
 
 
@@ -103,7 +104,7 @@ def test_matrices_that_hold_a_free_variable():
         determinant = closed_form(lambda x, size=size: Matrix.diagonal([x] * size).determinant())
         assert determinant(number(2)) == 2**size
     with pytest.raises(Undefined, match="singular"):
-        closed_form(lambda x: Matrix.of([[1, 1], [1, 1]]).solve([x, 1])[0])
+        closed_form(lambda x: Matrix.of([[0, x], [0, 1]]).solve([1, 1])[0])
 
 
 @pytest.mark.spec("NUM-PRIMITIVE")

@@ -18,8 +18,10 @@ from refbayes.exact import (
     Run,
     deciding,
     erfc,
+    gamma,
     is_evidently_positive,
     listed_series,
+    matrix_forms,
     minimum,
     not_proved_smaller,
     ratio_sum,
@@ -27,13 +29,14 @@ from refbayes.exact import (
     sign,
     simplified,
     solve,
+    upper_gamma,
     weighted_series,
 )
 from refbayes.exact.balls import NAN
 from refbayes.exact.primitive import Primitive
 
 E, THIRD, HAIR = exp(1), number("1/3"), number("1e-60")
-NEGATIVE = log(erfc(1))
+NEGATIVE, LOG_OF_SMALL = log(erfc(1)), log(gamma(sqrt(2)))
 
 
 def halving(length, function):
@@ -43,11 +46,6 @@ def halving(length, function):
 def square_of(*entries):
     matrix = Matrix.of([entries[:2], entries[2:]])
     return matrix @ matrix
-
-
-def entries_in_a_row():
-    matrix = square_of(E, 1, 2, PI)
-    return matrix[0, 0], matrix[0, 1]
 
 
 DIFFERENT = {
@@ -64,15 +62,14 @@ DIFFERENT = {
     ],
     "a root just past its end": lambda: [solve(lambda x: x, HALF, HALF + HAIR, ONE), HALF],
     "a plateau's start": lambda: [
-        solve(lambda x: minimum(x, HALF - HALF**100), HALF - HALF**100, ZERO, ONE),
+        solve(lambda x: minimum(x - HALF + HAIR, 0), ZERO, ZERO, ONE),
         HALF,
     ],
     "the same atoms": lambda: [(E + PI) / (E + 2 * PI), 1],
-    "a constant over a sum": lambda: [1 / (1 + PI), 1],
     "denominators": lambda: [erfc(PI / 2), erfc(PI / 3)],
     "divisors": lambda: [erfc(1 / (1 + PI)), erfc(1 / (1 + E))],
     "a root of a square": lambda: [sqrt(NEGATIVE * NEGATIVE), NEGATIVE],
-    "a root of a logarithm's square": lambda: [sqrt(log(PI - 3) * log(PI - 3)), log(PI - 3)],
+    "a root of a logarithm's square": lambda: [sqrt(LOG_OF_SMALL * LOG_OF_SMALL), LOG_OF_SMALL],
     "a root of an even power": lambda: [sqrt((1 - PI) ** 33 * (1 - PI) ** 33), (1 - PI) ** 33],
     "a root of a ratio": lambda: [sqrt(E / (1 + PI)), sqrt(E)],
     "a power of a ratio": lambda: [(E / (1 + PI)) ** 2, E**2],
@@ -80,12 +77,12 @@ DIFFERENT = {
     "numerators of roots": lambda: [(1 + PI) ** THIRD, (1 + PI) ** (2 * THIRD)],
     "denominators of roots": lambda: [(1 + PI) ** THIRD, (1 + PI) ** HALF],
     "whole parts of roots": lambda: [(1 + PI) ** (3 * HALF), (1 + PI) ** HALF],
-    "an odd and an even power": lambda: [(NEGATIVE - 2 * NEGATIVE) ** 2, -NEGATIVE * NEGATIVE],
+    "an odd and an even power": lambda: [(E * exp(2) - exp(3) - PI) ** 2, -(PI**2)],
     "an exponential of a ratio": lambda: [exp(1 / (1 + PI)), E],
     "a logarithm's square": lambda: [exp(log(2) ** 2), 2],
     "a product of logarithms": lambda: [exp(log(2) * log(3)), 2],
     "logarithms of reciprocals": lambda: [log(PI / 2), log(2 * PI)],
-    "entries": entries_in_a_row,
+    "a half and a whole shape": lambda: [upper_gamma(a, ONE) for a in (3 * HALF, 3 * ONE)],
 }
 
 
@@ -94,7 +91,20 @@ DIFFERENT = {
 def test_different_numbers_do_not_cancel(name):
     left, right = DIFFERENT[name]()
     difference = simplified(left - right)
-    assert isinstance(difference, Real) or difference != 0
+    assert isinstance(difference, Real) or difference == left - right != 0
+
+
+@pytest.mark.spec("NUM-TIE")
+def test_a_constant_over_a_sum_is_not_a_constant():
+    assert isinstance(simplified(1 / (1 + PI)), Real)
+
+
+@pytest.mark.spec("NUM-TIE")
+def test_entries_too_long_to_spell_out_are_kept_apart(monkeypatch):
+    monkeypatch.setattr(matrix_forms, "_IDENTITY_TERMS", 0)
+    one, other = square_of(E, 1, 2, PI), square_of(PI, 1, 2, E)
+    for entry in (one[0, 1], one[1, 0], other[0, 0]):
+        assert isinstance(simplified(one[0, 0] - entry), Real)
 
 
 class Fixed(Primitive):
@@ -126,7 +136,7 @@ def test_a_sign_is_never_read_from_a_midpoint():
 def test_a_positive_term_lends_its_sign_only_to_its_multiples():
     positive = exp(Real(Fixed(arb(0, 1000))))
     assert (sign(positive), sign(-2 * positive)) == (1, -1)
-    assert sign(exp(HAIR * PI) - (1 + 4 * HAIR)) == -1
+    assert sign(E - sum(Fraction(1, math.factorial(k)) for k in range(60)) - HAIR) == -1
 
 
 @pytest.mark.spec("NUM-BOUNDS")

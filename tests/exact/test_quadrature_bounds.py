@@ -7,8 +7,12 @@ import pytest
 from flint import acb, arb
 
 from refbayes import Undecided, digits, exp, integral, log, number, sqrt
-from refbayes.exact import ONE, PI, closed_form, derivative, erfc, sharing, up_to_a_constant
+from refbayes.exact import ONE, PI, closed_form, derivative, erfc, graph, sharing, up_to_a_constant
 from refbayes.exact.balls import INFINITE, precision
+from refbayes.exact.function import Function
+from refbayes.exact.integrals import Integral
+from refbayes.exact.leading import DISTANCE
+from refbayes.exact.primitive import Variable
 from refbayes.exact.quadrature import Integrand, Panel, Tail, integrate
 from refbayes.exact.root_search import Search
 from tests.exact.support import ends, holds
@@ -86,7 +90,7 @@ def test_a_tail_is_bounded_before_it_is_refined(start):
 )
 def test_a_limit_may_move_and_widen_between_evaluations(function, right):
     closed = closed_form(function)
-    for centre, radius in [(3, 0), (3.0625, 0), (3, 0), (3, 2**-6), (3.0625, 2**-6), (3, 0)]:
+    for centre, radius in [(3, 0), (3.0625, 0), (3, 0), (3, 2**-6), (3 + 7 / 256, 2**-6), (3, 0)]:
         ball = closed.balls()(arb(centre, radius))
         assert all(encloses(ball, right(m.mpf(centre + end))) for end in (-radius, radius))
     with precision(150):
@@ -106,12 +110,22 @@ def test_a_limit_on_the_wrong_side_of_a_singular_end_gives_no_wrong_value():
 
 def test_an_integral_is_bounded_at_complex_parameters():
     z = m.mpc(3, 2)
-    finite = closed_form(lambda a: integral(lambda t: exp(a * t), 0, 1)).boxes()(acb(3, 2))
+    finite = closed_form(lambda a: integral(lambda t: log(a + t), 1, 2)).boxes()(acb(3, 2))
     endless = closed_form(lambda a: integral(lambda t: exp(-a * t), 0, math.inf)).boxes()(acb(3, 2))
     assert finite.is_finite()
-    for box, right in [(finite, m.expm1(z) / z), (endless, 1 / z)]:
+    for box, right in [
+        (finite, (z + 2) * m.log(z + 2) - (z + 1) * m.log(z + 1) - 1),
+        (endless, 1 / z),
+    ]:
         assert holds(box.real, right.real)
         assert holds(box.imag, right.imag)
+
+
+def test_an_integral_inside_another_keeps_its_own_distance_from_the_end():
+    inner = Variable()
+    t, u = map(graph.variable, (inner, DISTANCE))
+    op = Integral(Function((inner, DISTANCE), exp(u * t) / sqrt(t)), number(0), ONE)
+    assert encloses(op.ball(arb(0), arb(1), arb(2)), 2 * m.hyp1f1(0.5, 1.5, 2))
 
 
 def test_an_integral_has_a_slope_in_each_limit_and_parameter():

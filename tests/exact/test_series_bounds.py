@@ -6,7 +6,8 @@ import mpmath as m
 import pytest
 from flint import acb, arb
 
-from refbayes import RefbayesError, exp, number
+import refbayes as rb
+from refbayes import RefbayesError, Undefined, digits, exp, number
 from refbayes.exact import ONE, GammaRatio, Run, closed_form, entropy_series, runs, series
 from refbayes.exact.balls import precision
 from tests.exact.support import ball_of, ends, holds, mpf
@@ -18,6 +19,13 @@ pytestmark = pytest.mark.spec("DIST-SERIES")
 def _many_bits():
     with precision(120):
         yield
+
+
+@pytest.fixture
+def close_integrals(monkeypatch):
+    """Good to 50 bits whatever the goal, so that their error hides no other."""
+    usual = runs._integral
+    monkeypatch.setattr(runs, "_integral", lambda *given: usual(*given[:-1], 50))
 
 
 def run(z, top, bottom, length=None, first="1/64"):
@@ -73,7 +81,7 @@ def test_the_rest_of_a_divergent_sum_has_no_bound():
 
 
 @pytest.mark.parametrize("z", ["1/2", "1023/1024"], ids=["term by term", "by integrals"])
-def test_a_sum_cut_early_adds_the_rest(z):
+def test_a_sum_cut_early_adds_the_rest(z, close_integrals):
     ball = walk(run(z, 1, 1), lambda k: ONE, 8).sum()
     assert ball.rel_accuracy_bits() > 0
     assert holds(ball, 1 / (64 * (1 - mpf(number(z)))))
@@ -87,10 +95,8 @@ def test_overlapping_runs_add_the_rest():
     assert holds(ball, -m.fsum(w * m.log(w) for w in merged))
 
 
-def test_a_low_strip_bounds_its_lids(monkeypatch):
-    """The strip is as low as for a goal of -48 bits, but its integrals are good to 50."""
-    usual = runs._integral
-    monkeypatch.setattr(runs, "_integral", lambda *given: usual(*given[:-1], 50))
+def test_a_low_strip_bounds_its_lids(close_integrals):
+    """The strip is as low as for a goal of -48 bits."""
     ball = walk(RUNS["geometric"], lambda k: ONE, -48).by_integrals(10, 30, arb(1))
     assert ball.rel_accuracy_bits() > 8
     assert holds(ball, m.fsum(weights(RUNS["geometric"], 30)[10:]))
@@ -116,3 +122,17 @@ def test_a_term_is_not_continued_across_a_branch_cut():
 def test_a_divergent_sum_is_refused_before_it_can_cancel():
     with pytest.raises(RefbayesError):
         0 * series.weighted_series([run(1, 1, 2)], lambda k: ONE)
+
+
+def test_a_sum_with_an_infinite_term_is_undefined():
+    with pytest.raises(Undefined):
+        series.weighted_series([RUNS["geometric"]], rb.log)
+
+
+@pytest.mark.spec("NUM-FORMULA")
+@pytest.mark.parametrize("length", [7, None])
+def test_the_formula_of_a_sum_has_the_same_terms(length):
+    value = series.weighted_series([run("1/4", 1, 1, length)], lambda k: k + 1)
+    right = m.fsum((k + 1) * w for k, w in enumerate(weights(run("1/4", 1, 1, length), 99)))
+    with m.workdps(20):
+        assert digits(eval(rb.formula(value), {"mpmath": m}), 12) == digits(right, 12)

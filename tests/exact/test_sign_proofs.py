@@ -34,6 +34,9 @@ def outline(stretches):
         (lambda x: (x - 2) ** 3 * exp(x), 0, 1, [-1], lambda: []),
         (lambda x: -PI * exp(x) + 4, 0, 1, [1, -1], lambda: [m.log(4 / m.pi)]),
         (lambda x: (x * x - 2) ** 5, 0, 1, [-1], lambda: []),
+        (lambda x: (x * x - 2) ** 5 + 2, 0, 1, [-1, 1], lambda: [m.sqrt(2 - m.root(2, 5))]),
+        (lambda x: (exp(x) - 2) * (exp(x) - 3), 0, 2, [1, -1, 1], lambda: [m.log(2), m.log(3)]),
+        (lambda x: maximum(x, 3 - x) - 2, 0, 3, [1, -1, -1, 1], lambda: [1, 1.5, 2]),
         (lambda x: log(x) + 20, 0, 1, [-1, 1], lambda: [m.exp(-20)]),
         (lambda x: exp(x - 1) - x, 0, 1, [1], lambda: []),
         (lambda x: exp(x - 1) - 1, 0, 1, [-1], lambda: []),
@@ -84,6 +87,11 @@ def test_every_change_of_sign_is_found(function, lower, upper, signs, zeros):
 def test_a_form_that_only_looks_nonnegative_is_refused(function):
     with pytest.raises(InvalidInput, match="negative"):
         require_nonnegative(function, 0, 3, "the density")
+
+
+def test_a_function_that_starts_just_below_zero_does_not_take_the_sign_of_its_slope():
+    with pytest.raises((InvalidInput, Undecided)):
+        require_nonnegative(lambda x: exp(x + 1) - exp(1) - TINY**12, 0, 1, "the density")
 
 
 def test_a_sign_with_no_proof_is_not_assumed(monkeypatch):

@@ -9,8 +9,8 @@ from flint import acb, arb
 
 from refbayes.exact import balls, boxes
 from refbayes.exact.balls import precision
+from refbayes.exact.entropy import ENTROPY_TERM
 from refbayes.exact.envelope import Constant, Envelope
-from refbayes.exact.series import ENTROPY_TERM
 from tests.exact.support import ends, holds
 
 pytestmark = pytest.mark.spec("NUM-INTEGRAL")
@@ -173,6 +173,7 @@ def test_an_exponent_that_varies_is_not_taken_for_a_constant():
 def test_an_envelope_settles_an_integral_only_if_all_that_it_allows_agree():
     diverging = [envelope(1, 0), envelope(-1, -2), envelope(1, 9, 1, -1)]
     in_doubt = [envelope((0, 1), -1), envelope(1, (0, 0.25)), envelope(1, 1, (0, 2), -1)]
+    in_doubt.append(envelope(1, (0, 0.25)).exp() * envelope(1, 1))
     assert all(bound.diverges() for bound in diverging)
     assert not any(bound.diverges() for bound in in_doubt)
     assert not any(bound.integral(REACH.log()).is_finite() for bound in diverging + in_doubt)

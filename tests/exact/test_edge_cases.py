@@ -1,0 +1,96 @@
+"""Kinks, infinities and special arguments, each of which has a branch of its own."""
+
+import math
+from fractions import Fraction
+
+import mpmath as m
+import pytest
+from flint import acb, arb
+
+import refbayes as rb
+from refbayes import Undecided, Undefined, digits, exp, integral, number, sqrt
+from refbayes.exact import (
+    HALF,
+    INFINITY,
+    ONE,
+    PI,
+    ZERO,
+    closed_form,
+    derivative,
+    digamma,
+    entropy_term,
+    erfc,
+    incomplete_beta,
+    maximum,
+    simplified,
+    solve,
+    where,
+)
+from refbayes.exact.balls import precision
+from tests.exact.support import holds
+
+
+@pytest.mark.spec("NUM-VARIABLE")
+def test_slopes_on_each_side_of_a_kink():
+    for function in (
+        lambda x: where(x - 1, x * x, 3 * x),
+        lambda x: maximum(x * x, 3 * x - 2 * x * x),
+    ):
+        slope = closed_form(derivative(function))
+        assert slope(number(2)) == 4
+        with precision(50):
+            assert slope.balls()(arb(2)) == 4
+            assert not slope.balls()(arb(1, 0.25)).is_finite()
+        with pytest.raises(Undecided, match="kink"):
+            slope(ONE)
+    assert derivative(lambda x: where(x - 1, x * x, 3 * x))(ZERO) == 3
+
+
+@pytest.mark.spec("NUM-ROOT")
+def test_a_root_held_at_its_end_does_not_move_with_the_level():
+    slope = closed_form(derivative(lambda y: solve(exp, y, ZERO, ONE)))
+    assert digits(slope(number(2))) == digits(HALF)
+    with precision(50):
+        assert holds(slope.balls()(arb(9)), m.mpf(0))
+    by_end = closed_form(derivative(lambda end: solve(exp, number(2), ZERO, end)))
+    assert by_end(ONE) == 0
+
+
+@pytest.mark.spec("DIST-ENTROPY")
+def test_the_slope_of_an_entropy_term():
+    assert derivative(entropy_term)(exp(-3)) == 2
+
+
+@pytest.mark.spec("NUM-INTEGRAL")
+def test_no_bound_comes_from_the_other_side_of_a_maximum():
+    with precision(50):
+        for write in (lambda x: maximum(x + 9, 1 / x), lambda x: maximum(1 / x, x + 9)):
+            assert not closed_form(write).balls()(arb(0, 1)).is_finite()
+            assert not closed_form(write).boxes()(acb(arb(0, 1))).is_finite()
+
+
+@pytest.mark.spec("NUM-INTEGRAL")
+def test_a_polynomial_tail_is_constant_beyond_its_range():
+    assert integral(rb.Beta(2, 1).cdf, -1, 3) == Fraction(1, 3) + 2
+    assert integral(lambda x: abs(x * x - 2), 0, 1) == Fraction(5, 3)
+    assert isinstance(integral(lambda x: abs(x * x - 2), 0, 1), Fraction)
+
+
+@pytest.mark.spec("NUM-TIE")
+def test_identities_of_special_functions_and_their_limits():
+    assert simplified(incomplete_beta(PI, sqrt(PI) ** 2, HALF)) == HALF
+    assert simplified(incomplete_beta(PI, exp(1), HALF)) < HALF
+    assert simplified(erfc(exp(1) * exp(2) - exp(3))) == 1
+    assert simplified(digamma(number("5/2")) - digamma(HALF)) == Fraction(8, 3)
+    trigamma = derivative(digamma)
+    assert digits(simplified(trigamma(number("5/2")) - trigamma(HALF))) == digits(number("-40/9"))
+
+
+@pytest.mark.spec("NUM-KIND")
+def test_floats_and_infinities_as_operands():
+    assert 0.25 < HALF <= 0.5 < sqrt(2) < 1.5 < INFINITY
+    assert not math.nan > HALF
+    assert rb.double(math.inf) == math.inf
+    assert math.copysign(1, float(exp(1) * exp(2) - exp(3))) == 1
+    with pytest.raises(Undefined, match="infinity minus infinity"):
+        rb.exact.total([ONE, INFINITY, -INFINITY])
