@@ -96,10 +96,10 @@ class BetaNegativeBinomial(Counting):
     def _quantile_guess(self, p: Number, upper: bool) -> int:
         """The tail falls as a power, so Newton's method works on logarithmic scales."""
         k, level = 64, p if upper else 1 - p
-        if not is_evidently_positive(self._sf_at(number(k)) - level):
+        if not is_evidently_positive(self._tail(k, upper=True) - level):
             return 0
         for _ in range(60):
-            tail = self._sf_at(number(k))
+            tail = self._tail(k, upper=True)
             step = log(tail / level) * tail / (k * self._mass(number(k)))
             if not is_evidently_positive(abs(step) * k - 2):
                 break

@@ -13,8 +13,10 @@ from typing import Any
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.mass_regions import Slope
 from refbayes.distributions.univariate import Order, check_order
-from refbayes.errors import Undefined
+from refbayes.errors import RefbayesError, TooLarge, Undefined
 from refbayes.exact import (
+    HALF,
+    INFINITY,
     ONE,
     ZERO,
     GammaRatio,
@@ -22,6 +24,8 @@ from refbayes.exact import (
     Run,
     entropy_series,
     estimate,
+    exp,
+    integral,
     is_infinite,
     is_open,
     log,
@@ -81,7 +85,29 @@ class Counting(Discrete):
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         if upper - lower < _FEW_VALUES:
             return super()._expect(function, lower, upper)
-        return weighted_series(self._runs(lower, upper, ONE), function)
+        try:
+            return weighted_series(self._runs(lower, upper, ONE), function)
+        except TooLarge:
+            if is_infinite(upper) and self._diverges(function, lower):
+                raise Undefined(
+                    f"the function has no mean under {self}: its sum diverges"
+                ) from None
+            raise
+
+    def _diverges(self, function: Callable[[Number], Any], lower: Number) -> bool:
+        """Whether the integral test proves it, with a formula that the masses end up above."""
+        z, tops, bottoms = self._proportions()
+        power = total(a for a, _ in tops) - total(b for b, _ in bottoms)
+
+        def least(k: Number) -> Number:
+            # A factorial grows more slowly than exp(k**c), for any c above 1.
+            return z**k * k**power if len(tops) == len(bottoms) else exp(-(k ** (1 + HALF**6)))
+
+        try:
+            integral(lambda k: function(k) * least(k), lower + 1, INFINITY)
+        except RefbayesError as refusal:
+            return isinstance(refusal, Undefined)
+        return False
 
     def _entropy_within(self, lower: Number, upper: Number, kept: Number) -> Number:
         if upper - lower < _FEW_VALUES:

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 
 MAX_LISTED = 200_000
-_MOST_REMEMBERED = 2_000
+_MOST_REMEMBERED = 500
 
 
 def wholes(lower: Number, upper: Number) -> Column:
@@ -79,11 +79,20 @@ class Discrete(Univariate):
             return ZERO
         return self._mass(number(math.floor(x)))
 
+    def _tail(self, k: int, upper: bool) -> Number:
+        """Searches, and lists of points or levels, keep meeting the same few tails."""
+        tails: dict[tuple[int, bool], Number] = vars(self).setdefault("_tails", {})
+        if len(tails) > _MOST_REMEMBERED:
+            tails.clear()
+        if (tail := tails.get((k, upper))) is None:
+            tail = tails[k, upper] = (self._sf_at if upper else self._cdf_at)(number(k))
+        return tail
+
     def _cdf(self, x: Number) -> Number:
-        return self._cdf_at(number(math.floor(x)))
+        return self._tail(math.floor(x), upper=False)
 
     def _sf(self, x: Number) -> Number:
-        return self._sf_at(number(math.floor(x)))
+        return self._tail(math.floor(x), upper=True)
 
     def _below(self, x: Number) -> Number:
         return self._cdf_anywhere(x if is_infinite(x) else number(math.ceil(x) - 1))
@@ -102,15 +111,8 @@ class Discrete(Univariate):
         return (start, stop) if start <= stop else None
 
     def _quantile(self, p: Number, upper: bool) -> Number:
-        # The quantiles of a list of levels keep meeting the same few tails.
-        tails = vars(self).setdefault("_tails", {})
-        if len(tails) > _MOST_REMEMBERED:
-            tails.clear()
-
         def is_reached(k: int) -> bool:
-            if (tail := tails.get((k, upper))) is None:
-                tail = tails[k, upper] = (self._sf_at if upper else self._cdf_at)(number(k))
-            return bool(tail <= p if upper else tail >= p)
+            return self._tail(k, upper) <= p if upper else self._tail(k, upper) >= p
 
         return number(first_whole(is_reached, self._quantile_guess(p, upper), *self.support()))
 

@@ -23,6 +23,7 @@ from refbayes.exact import (
     check_range,
     each,
     entropy_term,
+    estimate,
     extended,
     invalid,
     is_collection,
@@ -49,6 +50,10 @@ def _as_numbers(values: list[Any]) -> list[Any] | None:
         if any(isinstance(value, float) for value in values):
             raise
         return None
+
+
+def _about(x: Number | int) -> float:
+    return x if isinstance(x, int) else estimate(x)
 
 
 class Finite(Univariate):
@@ -90,7 +95,8 @@ class Finite(Univariate):
             merged[key] = merged[key] + weight if key in merged else weight
         if not any(merged.values()):
             raise InvalidInput("Finite needs at least one value with a positive weight")
-        keys = list(merged) if numbers is None else sorted(merged)
+        # Floats do most of the sorting, which leaves one proved comparison for each value.
+        keys = list(merged) if numbers is None else sorted(sorted(merged, key=_about))
         self._hold(
             keys if numbers is None else Column.of(keys), Column.of(merged[key] for key in keys)
         )

@@ -194,10 +194,10 @@ class Mixture(Weighted, Univariate):
         return Finite(chances)
 
     def pmf(self, x: Any) -> Any:
-        return (self._labels or super()).pmf(x)
+        return self._labels.pmf(x) if self._labels else super().pmf(x)
 
     def hpd(self, level: Any) -> Any:
-        return (self._labels or super()).hpd(level)
+        return self._labels.hpd(level) if self._labels else super().hpd(level)
 
     def modes(self) -> list[Any]:
         """A point mass outranks any density."""

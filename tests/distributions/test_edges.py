@@ -201,7 +201,8 @@ def test_dirichlet():
         lambda: normal(1).moment(10**9),
         lambda: rb.BetaBinomial(10**12, 1, 1).modes(),
         lambda: Mixture([Poisson(10**20), Poisson(1)]).modes(),
-        lambda: rb.NegativeBinomial(1, HALF).expect(lambda k: 3**k),
+        # This one converges, but too slowly to bound.
+        lambda: rb.BetaNegativeBinomial(2, 2, 2).expect(lambda k: k ** F(1999, 1000)),
         lambda: normal(0).rvs(10**12),
     ],
 )
@@ -258,3 +259,18 @@ def test_a_heavy_tail_can_be_integrated():
     # The difference of two Cauchy variables is Cauchy, with the sum of their scales.
     chance = rb.StudentT(1).expect(rb.StudentT(1, loc=2).sf)
     assert rb.digits(chance, 20) == "0.75000000000000000000"
+
+
+@pytest.mark.spec("DIST-SERIES")
+@pytest.mark.parametrize(
+    ("dist", "function"),
+    [
+        (rb.NegativeBinomial(1, HALF), lambda k: 3**k),
+        (Poisson(3), lambda k: rb.exp(k * k)),
+        # The terms fall as 1 / k.
+        (rb.BetaNegativeBinomial(2, F(3, 2), 2), lambda k: k * rb.sqrt(k + 1)),
+    ],
+)
+def test_a_sum_that_diverges_is_undefined(dist, function):
+    with pytest.raises(rb.Undefined, match="diverges"):
+        dist.expect(function)
