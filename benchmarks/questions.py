@@ -100,10 +100,10 @@ def summaries(x: Inputs) -> Iterator[str]:
 
 
 def arrays(x: Inputs) -> Iterator[str]:
-    points = 100 * x.size
+    points, levels = 1000 * x.size, 50 * x.size
     for law in families(Inputs(x.rng, 1)):
         yield f"{law}.logcdf([k * 20 / {points} for k in range({points})])"
-        yield f"{law}.ppf([k / {points} for k in range(1, {points})])"
+        yield f"{law}.ppf([k / {levels} for k in range(1, {levels})])"
 
 
 def many_digits(x: Inputs) -> Iterator[str]:
@@ -148,6 +148,57 @@ def functions(x: Inputs) -> Iterator[str]:
     yield f"explain(posterior, {x.beta()}, {x.trials()}).text()"
 
 
+def experiments(x: Inputs) -> Iterator[str]:
+    n, times = x.count(20), [count + 1 for count in x.counts(100, 50)]
+    rule = f"StoppingRule(lambda s, f: abs(s - f) > 5, max_trials={n})"
+    yield f"frequency(lambda s, f: s > f, {rule}, {x.chance()})"
+    yield f"p_value(RandomStop(Finite(range(1, {2 * n}))), ({n - 5}, 5), null='1/2')"
+    yield f"unbiased_estimate(UntilSuccesses({n}), {x.count(9)})"
+    yield f"evidence({x.gamma()}, ExponentialTimes(), {times})"
+    yield f"evidence(Pareto(2, scale=1), UniformBound(), {times})"
+    yield f"evidence(InverseGamma(3, scale=2), NormalVariance(mean=1), {x.reals(100)})"
+    yield f"evidence(NormalInverseGamma(0, count=1, shape=2, scale=2), NormalSample(), {times})"
+    yield f"evidence({x.beta()}, Likelihood(lambda p: Binomial(5, p**2)), {x.counts(10, 5)})"
+    yield f"DirichletMultinomial({n}, {times[:n]}).cov()"
+    yield f"beta_from_moments(mean={x.chance()}, sd='0.1').median()"
+    yield f"gamma_from_moments(mean={x.real(3)}, sd=1).median()"
+    for loss in ("SquaredLoss()", "ZeroOneLoss()", "LinearLoss(under=3, over=1)"):
+        yield f"bayes_estimate({x.mixture(x.beta)}, {loss})"
+    likelihood = f"lambda k: Binomial({n}, '1/2').pmf(k), lambda k: {{'p': Beta(1 + k, 2)}}"
+    yield f"sum_out('k', Finite(range({n})), {likelihood})['p'].median()"
+    likelihood = f"lambda r: Poisson(r).pmf({n}), lambda r: {{'t': Gamma(2, rate=r)}}"
+    yield f"integrate_out('r', {x.gamma()}, {likelihood})['t'].median()"
+
+
+def chains(x: Inputs) -> Iterator[str]:
+    side = round(4 * x.size**0.5)
+    rows = [[x.rng.randint(1, 9) for _ in range(side)] for _ in range(side)]
+    joint = {(i, j): rows[i][j] for i in range(side) for j in range(side)}
+    tables = (zip(*rows, strict=True), rows)
+    conditionals = [{k: dict(enumerate(row)) for k, row in enumerate(table)} for table in tables]
+    chain = f"MarkovChain({[[f'{w}/{sum(row)}' for w in row] for row in rows]})"
+    yield f"gibbs(Finite({joint})).stationary().weights"
+    yield f"are_compatible({conditionals})"
+    yield f"joint_from_conditionals({conditionals}).weights"
+    yield f"{chain}.spectral_gap()"
+    yield f"plot_distance({chain}, {x.count(10)})"
+    yield f"plot_gibbs(Finite({joint}), {x.count(10)}, rng=1)"
+
+
+def teaching_and_testing(x: Inputs) -> Iterator[str]:
+    yield f"grade({x.beta()}.median(), {x.chance()})"
+    yield f"cross_check({x.gamma()}.cdf({x.real(20)}))"
+    yield f"bounds(fraction(Binomial({x.count(1000)}, decimal(0.3)).sf(double(300))), 30)"
+    yield f"plot_distribution({x.mixture(x.beta)})"
+    yield f"plot_posterior({x.beta()}, {x.trials()})"
+    yield f"plot_grid({x.beta()}, {x.trials()}, cells={x.count(20)})"
+    yield f"plot_sample_space({x.trials()})"
+    yield f"check_draws({(law := x.gamma())}.rvs((4, {x.count(1000)}), 1), {law})"
+    yield f"check_kernel(lambda t, rng: rng.normal(t / 2, {x.size}), {x.normal()}, rng=1)"
+    yield f"prove_kernel(lambda k, rng: rng.integers({(n := x.count(9))}), Finite(range({n})))"
+    yield f"ulps(0.5, {x.beta()}.cdf(0.4))"
+
+
 def questions(rng: random.Random, size: int) -> list[str]:
-    kinds = summaries, arrays, many_digits, functions
+    kinds = summaries, arrays, many_digits, functions, experiments, chains, teaching_and_testing
     return [question for kind in kinds for question in kind(Inputs(rng, size))]

@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 import refbayes as rb
 from benchmarks.questions import Inputs, families, questions
+from refbayes import testing
 
 SIZES = (1, 10)
 
@@ -85,13 +86,17 @@ def commands(x: Inputs, folder: str) -> Iterator[tuple[list[str], list[str]]]:
     tally = ["--successes", str(x.count(90)), "--failures", str(x.count(30))]
     yield ["posterior", "--prior", x.beta(), *tally, "--hpd", "--grid", str(x.count(1000))], []
     yield ["pvalue", *tally], []
+    if x.size == 1:
+        yield from (([name], []) for name in ("lesson", "vectors"))
+        yield ["problems", "eight_schools"], []
     lines = [f"{law}.cdf({x.chance()})" for _ in range(10 * x.size) for law in families(x)]
     yield ["eval", "--json", "-"], lines
 
 
 def survey(seed: int, only: str, limit: float) -> Iterator[Timing]:
-    names = {name: getattr(rb, name) for name in rb.__all__}
-    importlib.import_module("numpy.random")
+    names = {name: getattr(module, name) for module in (rb, testing) for name in module.__all__}
+    for library in ("numpy.random", "matplotlib.pyplot"):
+        importlib.import_module(library)
     for size in SIZES:
         for call in questions(random.Random(seed), size):
             if re.search(only, call):
@@ -110,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--only", default="", help="a pattern that a call must match")
-    parser.add_argument("--limit", type=float, default=2, help="seconds until a call is stopped")
+    parser.add_argument("--limit", type=float, default=1.5, help="seconds until a call is stopped")
     parser.add_argument("--top", type=int, default=30, help="how many calls to print")
     options = parser.parse_args()
     timings = sorted(survey(options.seed, options.only, options.limit), reverse=True)
