@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from refbayes.distributions import Beta
+from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undefined
-from refbayes.exact import INFINITY, Number, Real, brief
-from refbayes.inference.experiments import BernoulliExperiment, as_experiment
+from refbayes.exact import HALF, INFINITY, Number, Real, brief
+from refbayes.inference.experiments import BernoulliExperiment, FixedTrials, as_experiment
 from refbayes.inference.experiments.base import reusable
 from refbayes.inference.kernels import Kernel
 from refbayes.inference.priors import as_prior, is_proper
@@ -39,6 +40,8 @@ def evidence(prior: Any, experiment: Any, outcome: Any = None) -> Number:
     experiment, outcome = as_experiment(experiment), reusable(outcome)
     result = _of_proper(prior, experiment.kernel(outcome))
     chance = result.mass * experiment.constant(outcome)
+    if experiment == FixedTrials(1) and isinstance(prior, Univariate) and prior._is_halfway(HALF):
+        return HALF
     is_beta = isinstance(prior, Beta) and isinstance(experiment, BernoulliExperiment)
     if is_beta and isinstance(chance, Real) and (law := experiment._under_beta(prior.a, prior.b)):
         chance = law.pmf(outcome)  # its huge factors cancel before they are built

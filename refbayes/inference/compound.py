@@ -24,23 +24,20 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import (
     HALF,
-    ZERO,
     Number,
     Rational,
     brief,
     invalid,
-    is_evidently_positive,
     is_infinite,
     is_open,
     minimum,
     number,
     on_floats,
-    probability,
     total,
     variable,
 )
+from refbayes.inference.endless import Searched
 from refbayes.inference.kernels import coordinates
-from refbayes.inference.priors import as_finite
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -215,7 +212,7 @@ class _WithDensity(_Compound, Continuous):
         return self.given(typical)._quantile(p, upper)
 
 
-class _OnWholes(_Compound, Discrete):
+class _OnWholes(_Compound, Searched):
     @cached_property
     def _is_even(self) -> bool:
         return isinstance(self._law, Binomial) and same(self._mixing_centre("p", "n"), HALF)
@@ -253,23 +250,3 @@ class _OnWholes(_Compound, Discrete):
     def _sf_at(self, k: Number) -> Number:
         short = self._short_cdf(k)
         return self._average(lambda law: law._sf_at(k)) if short is None else 1 - short
-
-    def _bulk(self, level: Number) -> Finite:
-        """The first values, far enough that none beyond can be among the likeliest `level`."""
-        if not is_infinite(self.support()[1]):
-            return as_finite(self)
-        masses: dict[int, Number] = {}
-        while True:
-            first = int(self.support()[0]) + len(masses)
-            masses.update({k: self._mass(number(k)) for k in range(first, 2 * first + 16)})
-            rest = self._sf_at(number(max(masses)))
-            above = total(mass for mass in masses.values() if is_evidently_positive(mass - rest))
-            if is_evidently_positive(above - level):
-                return Finite({**masses, max(masses) + 1: rest})
-
-    def modes(self) -> list[Any]:
-        return self._bulk(ZERO).modes()
-
-    def hpd(self, level: Any) -> list[tuple[Number, Number]]:
-        share = probability(level, "level")
-        return [self.support()] if share == 1 else self._bulk(share).hpd(share)

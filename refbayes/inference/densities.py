@@ -124,9 +124,14 @@ class Unnormalised(Continuous):
         except (Undefined, Undecided):
             centre = ZERO
         try:
-            has_no_gap = self._is_centre(centre) and is_evidently_positive(self._shape(centre))
+            has_no_gap = self._is_centre(centre) and (
+                is_evidently_positive(self._shape(centre))
+                or all(part.sign for part in sign_stretches(self._shape, lower, upper))
+            )
         except Undefined:
             has_no_gap = True  # the density is infinite there
+        except Undecided:
+            has_no_gap = False
         return centre if has_no_gap else None
 
     def _quantile_guess(self, p: Number, upper: bool) -> Any:

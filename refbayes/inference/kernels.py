@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from refbayes.distributions.base import Value
-from refbayes.errors import InvalidInput
+from refbayes.errors import InvalidInput, Undecided
 from refbayes.exact import (
     INFINITY,
     ONE,
@@ -23,6 +23,7 @@ from refbayes.exact import (
     invalid,
     is_collection,
     is_open,
+    maximum,
     number,
     product,
     variable,
@@ -70,6 +71,10 @@ class Kernel(Value):
 
     def _anywhere(self, *theta: Number) -> Number:
         return self(*theta)
+
+    def _ceiling(self, first: Number) -> Number:
+        """A bound on the values from a whole θ on."""
+        raise NotImplementedError
 
     def _check(self, *columns: Column) -> None:
         self.check_range(*extremes(columns[-1]), has_atoms=True)
@@ -132,6 +137,11 @@ class RateKernel(Kernel):
         (rate,) = theta
         return rate**self.events * exp(-self.exposure * rate)
 
+    def _ceiling(self, first: Number) -> Number:
+        if self.events and not self.exposure:
+            raise Undecided(f"the likelihood {self} has no bound, to cut an endless sum with")
+        return self(self.events / self.exposure) if self.events else ONE
+
 
 class MeanKernel(Kernel):
     """exp(-precision (θ - centre)**2 / 2), where `precision` is that of the sample's mean."""
@@ -146,6 +156,9 @@ class MeanKernel(Kernel):
         (mean,) = theta
         return exp(-self.precision * (mean - self.centre) ** 2 / 2)
 
+    def _ceiling(self, first: Number) -> Number:
+        return ONE
+
 
 class VarianceKernel(Kernel):
     """θ**(-count / 2) exp(-squares / (2 θ)), for squared distances from the known mean."""
@@ -159,6 +172,9 @@ class VarianceKernel(Kernel):
     def __call__(self, *theta: Number) -> Number:
         (variance,) = theta
         return variance ** (-number(self.count) / 2) * exp(-self.squares / (2 * variance))
+
+    def _ceiling(self, first: Number) -> Number:
+        return self(maximum(first, self.squares / max(self.count, 1)))
 
 
 class SampleKernel(Kernel):
@@ -205,6 +221,9 @@ class BoundKernel(Kernel):
     def __call__(self, *theta: Number) -> Number:
         (bound,) = theta
         return bound**-self.count
+
+    def _ceiling(self, first: Number) -> Number:
+        return self(first)
 
     def support(self) -> tuple[Number, Number]:
         return self.largest, INFINITY

@@ -23,6 +23,7 @@ from refbayes.exact import (
 )
 from refbayes.inference.conjugate import row_for
 from refbayes.inference.densities import Posterior
+from refbayes.inference.endless import EndlessPosterior
 from refbayes.inference.kernels import BernoulliKernel, Kernel, SampleKernel
 from refbayes.inference.polynomial_grid import PolynomialGrid
 from refbayes.inference.priors import AnyMixture, as_finite, as_prior, is_proper, mark_symmetry
@@ -51,7 +52,9 @@ class Update(NamedTuple):
 def _is_closed_form(posterior: Any) -> bool:
     if isinstance(posterior, AnyMixture):
         return all(map(_is_closed_form, posterior.components))
-    return isinstance(posterior, PointMass) or not isinstance(posterior, Finite | Posterior)
+    return isinstance(posterior, PointMass) or not isinstance(
+        posterior, Finite | Posterior | EndlessPosterior
+    )
 
 
 def shortened(x: Number, *sources: Update) -> Number:
@@ -81,6 +84,8 @@ def update(prior: Any, kernel: Kernel) -> Update:
         raise InvalidInput(f"{brief(prior)} is no prior for {kernel.meaning}{advice}")
     if prior.has_atoms:
         kernel.check_range(*prior.support(), has_atoms=True)
+        if is_infinite(prior.support()[1]):
+            return _of_endless(prior, kernel)
         return _of_finite(as_finite(prior), kernel)
     return in_closed_form(prior, kernel) or _by_integration(prior, kernel)
 
@@ -100,6 +105,15 @@ def _of_finite(prior: Finite, kernel: Kernel) -> Update:
     if prior._is_symmetric:
         mark_symmetry(posterior, kernel._anywhere)
     return Update(posterior, posterior._total / prior._total)
+
+
+def _of_endless(prior: Univariate, kernel: Kernel) -> Update:
+    if isinstance(prior, EndlessPosterior):
+        posterior = EndlessPosterior(prior.prior, (*prior.kernels, kernel))
+        before = prior._total * prior._ceiling
+    else:
+        posterior, before = EndlessPosterior(prior, (kernel,)), ONE
+    return Update(posterior, posterior._total * posterior._ceiling / before)
 
 
 def _of_mixture(prior: AnyMixture, kernel: Kernel) -> Update:

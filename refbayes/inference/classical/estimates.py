@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from refbayes.distributions import Beta, Gamma
-from refbayes.errors import Undefined
-from refbayes.exact import INFINITY, ONE, ZERO, Number, invalid, number, probability, solve
-from refbayes.inference.classical.significance import under_random_stop, unsupported
+from refbayes.errors import TooLarge, Undefined
+from refbayes.exact import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Number,
+    Rational,
+    invalid,
+    number,
+    probability,
+    simplified,
+    solve,
+    total,
+)
+from refbayes.inference.classical.significance import around_mean, under_random_stop, unsupported
 from refbayes.inference.classical.tails import checked
 from refbayes.inference.experiments import (
     FixedTrials,
+    NormalMean,
     PoissonCounts,
     UntilFailures,
     UntilSuccesses,
 )
 from refbayes.inference.kernels import RateKernel
 from refbayes.inference.stopping import RandomStop, StoppingRule
+
+MAX_INVERTED = 25_000
+
+# Up to this many trials, it is quick to see whether an end is a fraction.
+_FEW_TRIALS = 50
 
 
 def _exposed(experiment: PoissonCounts, outcome: Any) -> RateKernel:
@@ -34,6 +53,8 @@ def unbiased_estimate(experiment: Any, outcome: Any) -> Number:
     >>> unbiased_estimate(FixedTrials(12), 9), unbiased_estimate(UntilFailures(3), 9)
     (Fraction(3, 4), Fraction(9, 11))
     """
+    if isinstance(experiment, NormalMean):
+        return around_mean(experiment, outcome).loc
     if isinstance(experiment, PoissonCounts):
         data = _exposed(experiment, outcome)
         return data.events / data.exposure
@@ -73,20 +94,21 @@ def confidence_interval(
         "greater": (miss, ZERO),
         "less": (ZERO, miss),
     }[checked(alternative)]
+    if isinstance(experiment, NormalMean):
+        law = around_mean(experiment, outcome)
+        return law.ppf(below), law.isf(above)
     if isinstance(experiment, PoissonCounts):
         data = _exposed(experiment, outcome)
         return (
             Gamma(data.events, rate=data.exposure).ppf(below) if data.events else ZERO,
             Gamma(data.events + 1, rate=data.exposure).isf(above) if above else INFINITY,
         )
-    if isinstance(experiment, RandomStop) and experiment._is_bounded:
-        return _inverted(experiment, *experiment.counts(outcome), below, above)
-    if isinstance(experiment, RandomStop | StoppingRule):
+    if isinstance(experiment, RandomStop) and not experiment._is_bounded:
         raise invalid(
-            "experiment",
-            experiment,
-            "one whose P-values are finite sums, monotone in θ, to give an interval",
+            "experiment", experiment, "one with a largest number of trials, for an interval"
         )
+    if isinstance(experiment, RandomStop | StoppingRule):
+        return _inverted(experiment, *experiment.counts(outcome), below, above)
     if not isinstance(experiment, FixedTrials | UntilFailures | UntilSuccesses):
         raise unsupported(experiment)
     s, f = experiment.counts(outcome)
@@ -97,19 +119,44 @@ def confidence_interval(
 
 
 def _inverted(
-    experiment: RandomStop, successes: int, failures: int, below: Number, above: Number
+    experiment: RandomStop | StoppingRule,
+    successes: int,
+    failures: int,
+    below: Number,
+    above: Number,
 ) -> tuple[Number, Number]:
+    """Whatever the rule, a one-sided P-value is monotone in θ.
+
+    Below the proportion seen, each outcome with a larger one grows likelier with θ. Above it, each
+    outcome with a smaller one grows less likely.
+    """
+
     def end(alternative: str, miss: Number) -> Number:
-        return solve(
-            lambda theta: under_random_stop(experiment, successes, failures, alternative, theta),
-            miss,
-            ZERO,
-            ONE,
-            guess=number(successes + 1) / (successes + failures + 2),
-            decreasing=alternative == "less",
-        )
+        if isinstance(experiment, RandomStop):
+            chance = partial(under_random_stop, experiment, successes, failures, alternative)
+        else:
+            chance = partial(_tail_polynomial, experiment, successes, failures, alternative)
+        guess = number(successes + 1) / (successes + failures + 2)
+        root = solve(chance, miss, ZERO, ONE, guess=guess, decreasing=alternative == "less")
+        is_short = isinstance(experiment, StoppingRule) and experiment.max_trials <= _FEW_TRIALS
+        return simplified(root) if is_short and isinstance(chance(guess), Rational) else root
 
     return (
         end("greater", below) if successes and below else ZERO,
         end("less", above) if failures and above else ONE,
+    )
+
+
+def _tail_polynomial(
+    rule: StoppingRule, successes: int, failures: int, alternative: str, theta: Number
+) -> Number:
+    if len(outcomes := rule._outcomes()) > MAX_INVERTED:
+        raise TooLarge(
+            f"for an interval, the outcomes of {rule} are past the limit of {MAX_INVERTED:,}"
+        )
+    side = 1 if alternative == "greater" else -1
+    return total(
+        rule.paths(s, f) * theta**s * (1 - theta) ** f
+        for s, f in outcomes
+        if side * (s * failures - f * successes) >= 0
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from refbayes.distributions import Binomial
@@ -24,11 +24,11 @@ from refbayes.exact import (
     probability,
     total,
 )
-from refbayes.inference.classical.significance import unsupported
+from refbayes.inference.callbacks import Remembered, truth
 from refbayes.inference.classical.tails import checked, peaks, tail
-from refbayes.inference.decisions.arms import ask
+from refbayes.inference.decisions.arms import over_atoms
 from refbayes.inference.experiments import FixedTrials, PoissonCounts, UntilFailures, UntilSuccesses
-from refbayes.inference.stopping import RandomStop, StoppingRule, mean_chance
+from refbayes.inference.stopping import RandomStop, StoppingRule
 
 
 def frequency(event: Callable[..., Any], experiment: Any, theta: Any) -> Any:
@@ -39,9 +39,7 @@ def frequency(event: Callable[..., Any], experiment: Any, theta: Any) -> Any:
     >>> frequency(lambda s, f: s > f, StoppingRule(lambda s, f: s > f, max_trials=3), "1/2")
     Fraction(5, 8)
     """
-    if not callable(event):
-        raise invalid("event", event, "a function of the outcome")
-    holds = cache(partial(ask, event, "event", "the outcome"))
+    holds = Remembered(event, "event", truth)
     return each(lambda item: _frequency(holds, experiment, item), theta)
 
 
@@ -54,15 +52,15 @@ def _frequency(holds: Callable[..., Any], experiment: Any, theta: Any) -> Number
         experiment._outcomes()  # refuses if they are too many
         return experiment._average(partial(_in_fixed_trials, holds, probability(theta, "θ")))
     if not isinstance(experiment, UntilFailures | UntilSuccesses | PoissonCounts):
-        raise unsupported(experiment)
+        raise invalid(
+            "experiment", experiment, "one of trials, such as FixedTrials(12), or PoissonCounts"
+        )
     law = experiment.sampling(theta)
-    if law.support()[1] == 0:
-        return _indicator(holds, 0)
-    return mean_chance(law, partial(_indicator, holds))
+    return over_atoms(law, partial(_indicator, holds))
 
 
-def _indicator(holds: Callable[[int], Any], count: int) -> Number:
-    return ONE if holds(count) else ZERO
+def _indicator(holds: Callable[[int], Any], count: Number) -> Number:
+    return ONE if holds(int(count)) else ZERO
 
 
 def _in_fixed_trials(holds: Callable[[int, int], Any], theta: Number, n: int) -> Number:
@@ -88,9 +86,7 @@ def coverage(interval: Callable[..., Any], experiment: Any, theta: Any) -> Any:
     >>> coverage(lambda k: Beta(1 + k, 11 - k).interval("0.95"), FixedTrials(10), "1/5")
     Fraction(9445376, 9765625)
     """
-    if not callable(interval):
-        raise invalid("interval", interval, "a function from the outcome to (lower, upper)")
-    region = cache(lambda *outcome: _pairs(ask(interval, "interval", "the outcome", *outcome)))
+    region = Remembered(interval, "interval", _pairs)
 
     def at(item: Any) -> Number:
         return _frequency(partial(_covers, region, number(item, "θ")), experiment, item)
@@ -102,11 +98,11 @@ def _covers(region: Callable[..., list[list[Number]]], theta: Number, *outcome: 
     return any(lower <= theta <= upper for lower, upper in region(*outcome))
 
 
-def _pairs(region: Any) -> list[list[Number]]:
+def _pairs(region: Any, name: str) -> list[list[Number]]:
     items = list(region) if is_collection(region) else [region]
     pairs = [list(pair) for pair in items] if all(map(is_collection, items)) else [items]
     if any(len(pair) != 2 for pair in pairs):
-        raise invalid("the interval", region, "(lower, upper), or a list of such pairs")
+        raise invalid(name, region, "(lower, upper), or a list of such pairs")
     return [[extended(end, "an end of the interval") for end in pair] for pair in pairs]
 
 
@@ -135,7 +131,7 @@ class Peeking(StoppingRule):
 
     def rejection_rate(self, theta: Any = None) -> Any:
         """The chance of ever seeing P < alpha: the real error rate, or at another θ the power."""
-        return frequency(self._rejects, self, self.null if theta is None else theta)
+        return each(partial(_frequency, self._rejects, self), self.null if theta is None else theta)
 
     def _rejects(self, successes: int, failures: int) -> bool:
         n = successes + failures

@@ -6,8 +6,9 @@ import itertools
 from functools import partial
 from typing import Any
 
-from refbayes.distributions import Binomial, Hypergeometric, Poisson
+from refbayes.distributions import Binomial, Hypergeometric, Normal, Poisson
 from refbayes.distributions.discrete import Discrete
+from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import (
     HALF,
     ONE,
@@ -17,6 +18,7 @@ from refbayes.exact import (
     integer,
     invalid,
     is_collection,
+    minimum,
     nonnegative,
     number,
     probability,
@@ -25,6 +27,7 @@ from refbayes.exact import (
 from refbayes.inference.classical.tails import checked, no_more_probable, tail
 from refbayes.inference.experiments import (
     FixedTrials,
+    NormalMean,
     PoissonCounts,
     UntilFailures,
     UntilSuccesses,
@@ -38,8 +41,16 @@ def unsupported(experiment: Any) -> Exception:
     return invalid(
         "experiment",
         experiment,
-        "FixedTrials, UntilFailures, UntilSuccesses, RandomStop, StoppingRule or PoissonCounts",
+        "one of trials, such as FixedTrials(12), or PoissonCounts or NormalMean",
     )
+
+
+def around_mean(experiment: NormalMean, outcome: Any) -> Normal:
+    """The normal around the sample's mean, whose sd is the standard error."""
+    data = experiment.kernel(outcome)
+    if not data.precision:
+        raise Undefined("with no observations, the data say nothing about the mean")
+    return Normal(data.centre, precision=data.precision)
 
 
 def p_value(
@@ -57,6 +68,13 @@ def p_value(
     Fraction(67, 2048)
     """
     alternative = checked(alternative)
+    if null is None and isinstance(experiment, PoissonCounts | NormalMean):
+        raise InvalidInput(f"{experiment} has no usual null: give the θ to test as null=")
+    if isinstance(experiment, NormalMean):
+        law_of_mean = around_mean(experiment, outcome)
+        greater, less = law_of_mean.cdf(number(null, "null")), law_of_mean.sf(null)
+        sides = {"greater": greater, "less": less, "two-sided": 2 * minimum(greater, less)}
+        return sides[alternative]  # type: ignore[no-any-return]
     if isinstance(experiment, PoissonCounts):
         data = experiment.kernel(outcome)
         return tail(Poisson(nonnegative(null, "null") * data.exposure), data.events, alternative)

@@ -1,17 +1,17 @@
 """Acting on a posterior: estimates, choices, comparisons, designs, and priors from beliefs."""
 
-from refbayes.inference.decisions.choices import (
-    bayes_risk,
-    decide,
-    value_of_perfect_information,
-    value_of_sample_information,
-)
+from refbayes.inference.decisions.choices import decide
 from refbayes.inference.decisions.comparisons import expected_loss, prob_best, prob_greater
 from refbayes.inference.decisions.elicitation import (
     beta_from_moments,
     beta_from_quantiles,
     gamma_from_moments,
     gamma_from_quantiles,
+)
+from refbayes.inference.decisions.information import (
+    bayes_risk,
+    value_of_perfect_information,
+    value_of_sample_information,
 )
 from refbayes.inference.decisions.losses import (
     AbsoluteLoss,

@@ -3,14 +3,27 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from refbayes.distributions import Finite, Flat, LogFlat
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import InvalidInput, TooLarge, Undefined
-from refbayes.exact import ONE, ZERO, Number, brief, invalid, is_infinite, number, total
+from refbayes.errors import TooLarge, Undefined
+from refbayes.exact import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Number,
+    brief,
+    invalid,
+    is_infinite,
+    listed_series,
+    minimum,
+    number,
+    total,
+)
 
 MAX_ATOMS = 100_000
 
@@ -24,16 +37,6 @@ def proper(dist: Any, name: str) -> Univariate:
     if not isinstance(dist, Univariate):
         raise invalid(name, dist, "a distribution of one quantity, such as Beta(2, 2)")
     return dist
-
-
-def ask(function: Callable[..., Any], name: str, takes: str, *arguments: Any) -> Any:
-    """Call a user's function, and name the mistake if it does not take these arguments."""
-    try:
-        return function(*arguments)
-    except TypeError as problem:
-        if problem.__traceback__ is None or problem.__traceback__.tb_next is not None:
-            raise
-        raise InvalidInput(f"{name} must be a function of {takes}: {problem}") from None
 
 
 def parts(dist: Univariate) -> list[tuple[Number, Univariate]]:
@@ -50,16 +53,42 @@ def is_countable(dist: Univariate) -> bool:
     return isinstance(dist, Finite) or not (dist.has_density or is_infinite(dist.support()[1]))
 
 
-def atoms(dist: Univariate) -> list[tuple[Number, Number]]:
-    """Each value with its chance, for a distribution with no density."""
+def atoms(dist: Univariate, up_to: Number = INFINITY) -> list[tuple[Number, Number]]:
+    """Each value with its chance, for a distribution with no density. It may stop at `up_to`."""
     if isinstance(dist, Finite):
         return [(value, chance) for value, chance in dist.items() if chance]
-    if not is_countable(dist):
-        raise invalid("a distribution", dist, "continuous or have finitely many values")
     lower, upper = dist.support()
+    upper = minimum(upper, up_to)
     if upper - lower >= MAX_ATOMS:
-        raise TooLarge(f"{brief(dist)} has more values than the limit of {MAX_ATOMS:,}")
-    return [(number(k), dist.pmf(k)) for k in range(int(lower), int(upper) + 1)]
+        raise TooLarge(
+            f"{brief(dist)} has more values than the {MAX_ATOMS:,} that can be listed here: "
+            "Truncated(dist, upper=) leaves fewer"
+        )
+    return [(number(k), dist.pmf(k)) for k in range(int(lower), math.floor(upper) + 1)]
+
+
+def over_atoms(
+    dist: Univariate,
+    quantity: Callable[[Number], Number],
+    rest: Callable[[Number], Number] | None = None,
+) -> Number:
+    """The mean of quantity(X), for an X with no density.
+
+    If X has no largest value, `rest(k)` bounds the part of that mean from X >= k. Without it, the
+    quantity must be a chance.
+    """
+    if is_countable(dist):
+        return total(chance * quantity(value) for value, chance in atoms(dist))
+    return listed_series(partial(_term, dist, quantity), partial(_at, rest or dist._from))
+
+
+def _term(dist: Univariate, quantity: Callable[[Number], Number], k: int) -> Number:
+    chance = dist._pmf_anywhere(number(k))
+    return chance * quantity(number(k)) if chance else ZERO
+
+
+def _at(function: Callable[[Number], Number], k: int) -> Number:
+    return function(number(k))
 
 
 def stretches(
@@ -69,7 +98,7 @@ def stretches(
     cuts: set[Number] = set()
     for dist in dists:
         for _, part in parts(dist):
-            cuts.update(part.support() if part.has_density else (x for x, _ in atoms(part)))
+            cuts.update(part.support() if part.has_density else (x for x, _ in atoms(part, upper)))
     if lower < upper:
         yield from itertools.pairwise(
             [lower, *sorted(cut for cut in cuts if lower < cut < upper), upper]

@@ -1,20 +1,21 @@
-"""Choosing among listed actions, and what information would be worth before choosing."""
+"""Choosing among listed actions."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from refbayes.distributions import Gamma, Normal
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import InvalidInput, TooLarge
+from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import (
     ZERO,
     Column,
     Number,
     brief,
+    floats_refused,
     invalid,
     is_collection,
     maximum,
@@ -22,9 +23,9 @@ from refbayes.exact import (
     number,
     total,
 )
-from refbayes.inference import NormalMean, PoissonCounts, posterior, predictive
-from refbayes.inference.decisions.arms import ask, atoms, is_countable, parts, proper
-from refbayes.inference.decisions.losses import Loss, SquaredLoss, estimation_loss
+from refbayes.inference.callbacks import ask
+from refbayes.inference.decisions.arms import atoms, is_countable, parts, proper
+from refbayes.inference.decisions.losses import Loss
 
 MAX_ACTIONS = 10_000
 
@@ -59,22 +60,24 @@ class _Problem:
             raise invalid("actions", actions, "a list of the actions to choose among")
         self.loss = loss
         self.costs: dict[Any, Callable[[Any], Any]] = {}
+        actions = list(itertools.islice(actions, MAX_ACTIONS + 1))
+        if len(actions) > MAX_ACTIONS:
+            raise TooLarge(f"the actions are past the limit of {MAX_ACTIONS:,}")
+        self._has_labels = not all(isinstance(_state(action), Number) for action in actions)
         for action in actions:
             if not isinstance(action, Hashable) or (
                 isinstance(loss, Mapping) and action not in loss
             ):
                 raise invalid("an action", action, "a number or a label that the loss knows")
             self.costs[action] = self._cost(action)
-            if len(self.costs) > MAX_ACTIONS:
-                raise TooLarge(f"the actions are past the limit of {MAX_ACTIONS:,}")
         if not self.costs:
             raise InvalidInput("there must be at least one action")
 
     def _cost(self, action: Any) -> Callable[[Any], Any]:
         if not isinstance(self.loss, Mapping):
-            # A float among the actions must not turn the user's arithmetic into floats.
-            exact = number(action) if isinstance(action, float) else action
-            return lambda theta: ask(self.loss, "loss", "(θ, action)", theta, exact)
+            # An int or a float among the actions must not turn the user's arithmetic into floats.
+            is_label = isinstance(action, bool) or (self._has_labels and isinstance(action, str))
+            return partial(_loss_of, self.loss, action if is_label else _state(action))
         entry = self.loss[action]
         if isinstance(entry, Mapping):
             return partial(_looked_up, action, {_state(key): entry[key] for key in entry})
@@ -82,16 +85,27 @@ class _Problem:
             return partial(ask, entry, f"the loss of {brief(action)}", "θ")
         if is_collection(entry):
             raise invalid(f"the loss of {brief(action)}", entry, "given by state, as {θ: loss}")
-        return lambda _: entry
+        return partial(_constant, entry)
 
     def expected(self, dist: Univariate, action: Any) -> Number:
         if isinstance(self.loss, Loss):
             return self.loss._expected(dist, action)
-        return _mean(dist, self.costs[action])
+        try:
+            return mean_cost(dist, self.costs[action])
+        except Undefined as problem:
+            raise Undefined(f"the action {brief(action)} has no expected loss: {problem}") from None
 
     def decide(self, dist: Univariate) -> Decision:
         losses = {action: self.expected(dist, action) for action in self.costs}
         return Decision(not_proved_smaller({a: -loss for a, loss in losses.items()}), losses)
+
+    def least(self, dist: Univariate) -> Number:
+        return -maximum(-self.expected(dist, action) for action in self.costs)
+
+    def excess(self, action: Any, other: Any, theta: Any) -> Number:
+        return number(self.costs[action](theta), "a loss") - number(
+            self.costs[other](theta), "a loss"
+        )
 
     def regret(self, action: Any, cost: Callable[[Any], Any]) -> Number:
         """How far an action's cost is above the least. It is built as zero where it is best."""
@@ -101,8 +115,16 @@ class _Problem:
         )
 
 
+def _loss_of(loss: Callable[..., Any], action: Any, theta: Any) -> Any:
+    return ask(loss, "loss", "(θ, action)", theta, action)
+
+
+def _constant(loss: Any, theta: Any) -> Any:
+    return loss
+
+
 def _state(key: Any) -> Any:
-    """A table's key as a number if it is one, so that "1/2" and 0.5 name the same state."""
+    """A state or an action as a number if it is one, so that "1/2" and 0.5 name the same one."""
     try:
         return number(key)
     except InvalidInput:
@@ -118,14 +140,16 @@ def _looked_up(action: Any, losses: Mapping[Any, Any], theta: Any) -> Any:
     return losses[state]
 
 
-def _mean(dist: Univariate, cost: Callable[[Any], Any]) -> Number:
+def mean_cost(dist: Univariate, cost: Callable[[Any], Any]) -> Number:
     """Finitely many states are visited one by one, so there a loss may use `if`."""
 
     def over(part: Univariate) -> Number:
         if not is_countable(part):
             return part.expect(lambda theta: number(cost(theta), "a loss"))
         states, chances = zip(*atoms(part), strict=True)
-        return (Column.of(map(cost, states), "a loss") * Column.of(chances)).sum()
+        with floats_refused():
+            losses = [cost(state) for state in states]
+        return (Column.of(losses, "a loss") * Column.of(chances)).sum()
 
     return total(weight * over(part) for weight, part in parts(dist))
 
@@ -144,103 +168,3 @@ def decide(dist: Any, loss: Any, actions: Any = None) -> Decision:
     [0, 1]
     """
     return _Problem(loss, actions).decide(proper(dist, "dist"))
-
-
-def _is_estimation(loss: Any, actions: Any) -> bool:
-    return actions is None and not isinstance(loss, Mapping)
-
-
-def _possible_results(prior: Univariate, experiment: Any) -> list[tuple[Any, Number, Univariate]]:
-    """Each outcome, with its chance and the posterior that it would lead to."""
-    future = predictive(prior, experiment)
-    if not (isinstance(future, Univariate) and all(is_countable(p) for _, p in parts(future))):
-        raise invalid("experiment", experiment, "one with finitely many outcomes, for this loss")
-    seen = [int(x) if isinstance(x, Number) else x for _, p in parts(future) for x, _ in atoms(p)]
-    return [(x, future.pmf(x), posterior(prior, experiment, x)) for x in dict.fromkeys(seen)]
-
-
-def bayes_risk(
-    prior: Any, experiment: Any, loss: Any, actions: Any = None, *, rule: Any = None
-) -> Number:
-    """The expected loss, before the experiment, of acting best on its outcome.
-
-    `loss` and `actions` are as in `decide`; one of the named losses needs no actions. Given `rule`,
-    a function from the outcome to an action, it is the risk of following that rule instead.
-
-    >>> bayes_risk(Beta(1, 1), FixedTrials(10), SquaredLoss())
-    Fraction(1, 72)
-    >>> bayes_risk(Beta(1, 1), FixedTrials(10), SquaredLoss(), rule=lambda k: Fraction(k, 10))
-    Fraction(1, 60)
-    """
-    prior = proper(prior, "prior")
-    if rule is not None and not callable(rule):
-        raise invalid("rule", rule, "a function from the outcome to an action")
-    if rule is None and _is_estimation(loss, actions):
-        named = estimation_loss(loss)
-        if isinstance(prior, Normal) and isinstance(experiment, NormalMean):
-            # The outcome only shifts the posterior, and these losses depend on the error alone.
-            return named._least(posterior(prior, experiment, 0))
-        if (
-            isinstance(prior, Gamma)
-            and isinstance(experiment, PoissonCounts)
-            and named == SquaredLoss()
-        ):
-            return prior.mean() / (prior.rate + _whole_exposure(experiment))
-
-    def incurred(outcome: Any, belief: Univariate) -> Number:
-        if rule is not None:
-            counts = outcome if isinstance(outcome, tuple) else (outcome,)
-            return decide(belief, loss, [ask(rule, "rule", "the outcome", *counts)]).loss
-        return _least(belief, loss, actions)
-
-    actions = (
-        list(actions) if is_collection(actions) and not isinstance(actions, range) else actions
-    )
-    results = _possible_results(prior, experiment)
-    return total(chance * incurred(outcome, belief) for outcome, chance, belief in results)
-
-
-def _whole_exposure(experiment: PoissonCounts) -> Number:
-    exposure = experiment.exposure
-    return total(exposure) if isinstance(exposure, tuple) else exposure
-
-
-def _least(dist: Univariate, loss: Any, actions: Any) -> Number:
-    if _is_estimation(loss, actions):
-        return estimation_loss(loss)._least(dist)
-    problem = _Problem(loss, actions)
-    return -maximum(-problem.expected(dist, action) for action in problem.costs)
-
-
-def value_of_perfect_information(prior: Any, loss: Any, actions: Any = None) -> Number:
-    """How much less the expected loss would be if θ were known before acting.
-
-    >>> value_of_perfect_information(Beta(2, 2), {"launch": lambda t: 1 - 2 * t, "shelve": 0})
-    Fraction(3, 16)
-    """
-    prior = proper(prior, "prior")
-    if _is_estimation(loss, actions):
-        return _least(prior, loss, actions)
-    problem = _Problem(loss, actions)
-    blind = problem.decide(prior).action
-    return _mean(prior, lambda theta: problem.regret(blind, lambda a: problem.costs[a](theta)))
-
-
-def value_of_sample_information(
-    prior: Any, experiment: Any, loss: Any, actions: Any = None
-) -> Number:
-    """How much less the expected loss would be if the experiment were run before acting.
-
-    >>> launch = {"launch": lambda t: 1 - 2 * t, "shelve": 0}
-    >>> value_of_sample_information(Beta(2, 2), FixedTrials(1), launch)
-    Fraction(1, 10)
-    """
-    prior = proper(prior, "prior")
-    if _is_estimation(loss, actions):
-        return _least(prior, loss, actions) - bayes_risk(prior, experiment, loss)
-    problem = _Problem(loss, actions)
-    blind = problem.decide(prior).action
-    return total(
-        chance * problem.regret(blind, partial(problem.expected, belief))
-        for _, chance, belief in _possible_results(prior, experiment)
-    )

@@ -8,10 +8,13 @@ from functools import partial
 from typing import Any
 
 from refbayes.distributions import Beta, Gamma, Normal, PointMass
+from refbayes.distributions.base import Value
+from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import TooLarge, Undefined
 from refbayes.exact import (
     HALF,
+    INFINITY,
     ONE,
     ZERO,
     Number,
@@ -22,6 +25,7 @@ from refbayes.exact import (
     invalid,
     is_collection,
     is_infinite,
+    listed_series,
     number,
     product,
     total,
@@ -31,19 +35,21 @@ from refbayes.inference.decisions.arms import (
     atoms,
     cdf_within,
     is_countable,
+    over_atoms,
     parts,
     proper,
     sf_within,
     stretches,
 )
 from refbayes.inference.decisions.losses import mean_excess
+from refbayes.inference.densities import Unnormalised
 
 MAX_ARMS = 50
 
 
 def _arm(dist: Any, name: str) -> Univariate:
     """A distribution, or a number as a point mass."""
-    if isinstance(dist, Number | int | float | str) or hasattr(dist, "as_integer_ratio"):
+    if not isinstance(dist, Value):
         return PointMass(number(dist, name))
     checked = proper(dist, name)
     checked.support()  # refuses labels, which have no order
@@ -98,9 +104,9 @@ def _is_even(a: Univariate, b: Univariate, margin: Number) -> bool:
 
 def _exceeds(a: Univariate, b: Univariate, margin: Number) -> Number:
     if is_countable(b) or (b.has_atoms and not is_countable(a)):
-        return total(chance * a.sf(value + margin) for value, chance in atoms(b))
+        return _falling(b, partial(_above, a, margin), a.support()[1] - margin)
     if a.has_atoms:
-        return total(chance * b._below(value - margin) for value, chance in atoms(a))
+        return over_atoms(a, partial(_below, b, -margin))
     if isinstance(a, Normal) and isinstance(b, Normal):
         return Normal(a.loc - b.loc, variance=a.variance + b.variance)._sf(margin)
     if not margin:
@@ -112,10 +118,33 @@ def _exceeds(a: Univariate, b: Univariate, margin: Number) -> Number:
         return HALF
     (start, stop), (lower, upper) = (end - margin for end in a.support()), b.support()
     lower, upper = max(lower, start), min(upper, stop)
+    if isinstance(a, Unnormalised) and not isinstance(b, Unnormalised) and lower < upper:
+        # A's tail is itself an integral, so B's is used.
+        within = integral(lambda x: a._density(x + margin) * b._cdf(x), lower, upper)
+        return within + a._sf_anywhere(upper + margin)
     certain = b._cdf_anywhere(start)
     if lower >= upper:
         return certain
     return certain + integral(lambda x: b._density(x) * a._sf(x + margin), lower, upper)
+
+
+def _falling(dist: Univariate, quantity: Callable[[Number], Number], end: Number) -> Number:
+    """The mean, over atoms, of a quantity that falls, and is zero from `end` on."""
+    if is_infinite(end):
+        return over_atoms(dist, quantity, partial(_falling_rest, dist, quantity))
+    return total(chance * quantity(value) for value, chance in atoms(dist, end))
+
+
+def _falling_rest(dist: Univariate, quantity: Callable[[Number], Number], k: Number) -> Number:
+    return dist._from(k) * quantity(k)
+
+
+def _above(dist: Univariate, margin: Number, value: Number) -> Number:
+    return dist._sf_anywhere(value + margin)
+
+
+def _below(dist: Univariate, margin: Number, value: Number) -> Number:
+    return dist._below(value + margin)
 
 
 def prob_best(arms: Any) -> Any:
@@ -161,7 +190,7 @@ def _is_best(dist: Univariate, rivals: Sequence[Univariate]) -> Number:
 
 def _beats_all(part: Univariate, rivals: Sequence[Univariate]) -> Number:
     if part.has_atoms:
-        return total(chance * _share_at(value, rivals) for value, chance in atoms(part))
+        return over_atoms(part, partial(_share_at, rivals))
     if len(rivals) == 1:
         return prob_greater(part, rivals[0])
     gammas = [rival for rival in rivals if isinstance(rival, Gamma)]
@@ -184,7 +213,7 @@ def _spreads_over(dist: Univariate, lower: Number, upper: Number) -> bool:
     return any(start < upper and lower < stop for start, stop in supports)
 
 
-def _share_at(value: Number, rivals: Sequence[Univariate]) -> Number:
+def _share_at(rivals: Sequence[Univariate], value: Number) -> Number:
     """The mean share of first place that a value wins."""
     by_ties = [ONE]  # the chance that no rival is above it and so many equal it
     for rival in rivals:
@@ -210,9 +239,12 @@ def expected_loss(a: Any, b: Any) -> Number:
 
 def _shortfall(a: Univariate, b: Univariate) -> Number:
     if a.has_atoms and not is_countable(b):
-        return total(chance * mean_excess(b, value, above=True) for value, chance in atoms(a))
+        return _falling(a, partial(mean_excess, b, above=True), b.support()[1])
+    if is_countable(b):
+        return over_atoms(b, partial(mean_excess, a, above=False))
     if b.has_atoms:
-        return total(chance * mean_excess(a, value, above=False) for value, chance in atoms(b))
+        # What choosing A loses, less what choosing B loses, is the difference of the means.
+        return b.mean() - a.mean() + _shortfall(b, a)
     if isinstance(a, Beta) and isinstance(b, Beta):
         return races.beta_shortfall(a, b)
     if isinstance(a, Gamma) and isinstance(b, Gamma):
@@ -230,6 +262,9 @@ def _shortfall_from_best(chosen: Univariate, rivals: Sequence[Univariate]) -> Nu
     if len(gammas) > len(rivals) and (largest := races.gamma_mean_largest(gammas)) is not None:
         return largest - own_mean
 
+    if _are_endless_counts(everyone := [chosen, *rivals]):
+        return listed_series(partial(_straddles, chosen, rivals), partial(_excesses, rivals))
+
     def within(lower: Number, upper: Number) -> Number:
         def straddles(x: Number) -> Number:
             cdfs = [cdf_within(rival, lower, upper)(x) for rival in rivals]
@@ -246,6 +281,19 @@ def _shortfall_from_best(chosen: Univariate, rivals: Sequence[Univariate]) -> Nu
         return integral(lambda x: (anchor - x) * derivative(straddles)(x), lower, upper)
 
     highest = max(rival.support()[1] for rival in rivals)
-    return total(
-        within(*ends) for ends in stretches([chosen, *rivals], chosen.support()[0], highest)
-    )
+    return total(within(*ends) for ends in stretches(everyone, chosen.support()[0], highest))
+
+
+def _are_endless_counts(dists: Sequence[Univariate]) -> bool:
+    leaves = [leaf for dist in dists for _, leaf in parts(dist)]
+    return all(isinstance(leaf, Discrete) for leaf in leaves) and not all(map(is_countable, leaves))
+
+
+def _straddles(chosen: Univariate, rivals: Sequence[Univariate], k: int) -> Number:
+    cdfs = [rival.cdf(k) for rival in rivals]
+    first_above = (rival.sf(k) * product(cdfs[:index]) for index, rival in enumerate(rivals))
+    return chosen._cdf_anywhere(number(k)) * total(first_above)
+
+
+def _excesses(rivals: Sequence[Univariate], k: int) -> Number:
+    return total(rival._partial_moment(1, number(k), INFINITY) for rival in rivals)

@@ -18,6 +18,7 @@ from refbayes.exact import (
     estimate,
     incomplete_beta,
     invalid,
+    log,
     lower_gamma,
     number,
     positive,
@@ -90,17 +91,19 @@ def gamma_from_quantiles(quantiles: Any) -> Gamma:
     (p, x), (q, y) = _two_quantiles(quantiles, INFINITY)
     centre, spread = _normal_through((p, x), (q, y))
 
-    def rate_through_first(shape: Number) -> Number:
-        return solve(lambda rate: lower_gamma(shape, rate * x), p, ZERO, INFINITY, guess=shape / x)
+    def at_rate_one(shape: Number, level: Number) -> Number:
+        return solve(lambda value: lower_gamma(shape, value), level, ZERO, INFINITY, guess=shape)
 
+    # The ratio of two quantiles does not depend on the rate, and falls as the shape grows.
     shape = solve(
-        lambda shape: lower_gamma(shape, rate_through_first(shape) * y),
-        q,
+        lambda shape: log(at_rate_one(shape, q) / at_rate_one(shape, p)),
+        log(y / x),
         ZERO,
         INFINITY,
         guess=(max(centre, x) / spread) ** 2,
+        decreasing=True,
     )
-    return Gamma(shape, rate=rate_through_first(shape))
+    return Gamma(shape, rate=at_rate_one(shape, p) / x)
 
 
 def _inside(x: Any, name: str, upper: Number) -> Number:

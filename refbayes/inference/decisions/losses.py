@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from refbayes.distributions import Binomial, Gamma, Mixture, NegativeBinomial, Normal, Poisson
@@ -52,9 +53,10 @@ def _mean_exponential(dist: Univariate, t: Number) -> Number:
             return (1 - dist.p + dist.p * exp(t)) ** dist.n
         case NegativeBinomial() if (1 - dist.p) * exp(t) < 1:
             return (dist.p / (1 - (1 - dist.p) * exp(t))) ** dist.r
-        case Gamma() | NegativeBinomial():
-            raise Undefined(f"under {dist}, LinexLoss({brief(-t)}) has an infinite mean")
-    return dist.expect(lambda x: exp(t * x))
+    if not isinstance(dist, Gamma | NegativeBinomial):
+        with contextlib.suppress(Undefined):
+            return dist.expect(lambda x: exp(t * x))
+    raise Undefined(f"under {dist}, LinexLoss({brief(-t)}) has an infinite mean")
 
 
 class Loss(Value):

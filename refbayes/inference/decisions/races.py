@@ -15,6 +15,7 @@ from refbayes.exact import (
     Rational,
     beta,
     integral,
+    is_evidently_positive,
     number,
     simplified,
     total,
@@ -24,6 +25,7 @@ from refbayes.exact import (
 _MOST_TERMS = 10_000
 _LARGEST_HYPERGEOMETRIC = 10**7
 _MOST_GAMMA_PRODUCTS = 2_000_000
+_TINY_SHAPE = ONE / 100
 
 
 def is_whole(x: Number) -> bool:
@@ -61,13 +63,22 @@ def _smaller_chance(a: Number, d: Number, b: Number, c: Number) -> Number:
             if a + b + c + d <= _MOST_TERMS:
                 chance = simplified(chance)
             return 1 - chance if flipped else chance
+    # A tiny shape piles mass up at an end, out of an integral's reach. Here a <= d and b <= c.
+    if is_evidently_positive(_TINY_SHAPE - b):
+        return beta_exceeds(Beta(a, b + 1), Beta(c, d)) + _overlap(a, b, c, d) / b
+    if is_evidently_positive(_TINY_SHAPE - a):
+        return integral(lambda x: Beta(a, b)._density(x) * Beta(c, d)._cdf(x), ZERO, ONE)
     return integral(lambda x: Beta(c, d)._density(x) * Beta(a, b)._sf(x), ZERO, ONE)
+
+
+def _overlap(a: Number, b: Number, c: Number, d: Number) -> Number:
+    return beta(a + c, b + d) / (beta(a, b) * beta(c, d))
 
 
 def beta_shortfall(first: Beta, second: Beta) -> Number:
     """The mean of max(second - first, 0)."""
     a, b, c, d = first.a, first.b, second.a, second.b
-    overlap = beta(a + c, b + d) / (beta(a, b) * beta(c, d))
+    overlap = _overlap(a, b, c, d)
     if a + b + c + d <= _MOST_TERMS:
         overlap = simplified(overlap)
     lead = second.mean() - first.mean()

@@ -76,7 +76,7 @@ def reusable(outcome: Any) -> Any:
 
 
 def sample(outcome: Any, name: str = "an observation") -> Column:
-    return Column.of(listed(outcome), name)
+    return Column.of(outcome if isinstance(outcome, Column) else listed(outcome), name)
 
 
 def nonnegative_sample(outcome: Any, name: str) -> Column:

@@ -11,7 +11,7 @@ from typing import Any
 from refbayes.distributions import Finite, Normal
 from refbayes.distributions.base import Distribution, Value
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import InvalidInput, Undecided, Undefined
+from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import (
     ONE,
     ZERO,
@@ -227,6 +227,19 @@ class _ModelKernel(Kernel):
     def __call__(self, *theta: Any) -> Number:
         return self._value(theta if len(theta) > 1 else theta[0])
 
+    def _ceiling(self, first: Number) -> Number:
+        law = (
+            None
+            if isinstance(self.experiment.model, dict)
+            else next(iter(self._entries(first)), None)
+        )
+        if not isinstance(law, Univariate) or law.has_density:
+            raise TooLarge(
+                "a prior with infinitely many values needs a Likelihood that gives a discrete "
+                "distribution: Truncated(prior, upper=) leaves finitely many"
+            )
+        return ONE
+
     def _conditions(self, size: int) -> list[Callable[..., Number]]:
         """Functions of θ that must not be negative."""
 
@@ -256,12 +269,7 @@ class _ModelKernel(Kernel):
             raise InvalidInput("a table of likelihoods needs a Finite prior on its hypotheses")
         formula = FormulaKernel(self)
         for check in self._conditions(1):
-            try:
-                require_nonnegative(check, lower, upper, "the likelihood, or a parameter in it,")
-            except Undecided:
-                # A chance that tends to 1 at infinity can rarely be proved to stay below it.
-                if not is_infinite(upper - lower):
-                    raise
+            require_nonnegative(check, lower, upper, "the likelihood, or a parameter in it,")
         return formula
 
 

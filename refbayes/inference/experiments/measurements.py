@@ -18,7 +18,7 @@ from refbayes.exact import (
     number,
     positive,
 )
-from refbayes.inference.experiments.base import Experiment, listed, nonnegative_sample, sample
+from refbayes.inference.experiments.base import Experiment, nonnegative_sample, sample
 from refbayes.inference.kernels import (
     BoundKernel,
     MeanKernel,
@@ -84,7 +84,7 @@ class NormalVariance(Experiment):
         return VarianceKernel(len(values), _squares(values, self.mean))
 
     def constant(self, outcome: Any) -> Number:
-        return _normal_constant(len(listed(outcome)))
+        return _normal_constant(len(sample(outcome)))
 
     def sampling(self, theta: Any) -> Normal:
         return Normal(self.mean, variance=positive(theta, "θ"))
@@ -106,7 +106,7 @@ class NormalSample(Experiment):
         return SampleKernel(len(values), centre, _squares(values, centre))
 
     def constant(self, outcome: Any) -> Number:
-        return _normal_constant(len(listed(outcome)))
+        return _normal_constant(len(sample(outcome)))
 
     def sampling(self, theta: Any) -> Normal:
         if not is_collection(theta) or len(theta) != 2:

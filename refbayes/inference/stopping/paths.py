@@ -75,7 +75,8 @@ def _step(
     running: dict[int, Any], stops: Stops, convert: Callable[[Any], Any], unit: int = 1
 ) -> tuple[dict[int, Any], dict[int, Any]]:
     """The paths that go on after one more trial, and those that stop. Certainty is `unit`."""
-    going, ended = {}, {}
+    going: dict[int, Any] = {}
+    ended: dict[int, Any] = {}
     for s, chance in stops.items():
         weight = running.get(s, 0) + running.get(s - 1, 0)
         if chance is False or chance is True:
@@ -93,7 +94,8 @@ class _Flow:
         self.start, self.rows = {s: number(weight) for s, weight in running.items()}, rows
 
     def __call__(self, convert: Callable[[Number], Any], rows: Iterable[Stops] = ()) -> list[Any]:
-        running, results = {s: convert(weight) for s, weight in self.start.items()}, []
+        running = {s: convert(weight) for s, weight in self.start.items()}
+        results: list[Any] = []
         for stops in rows or self.rows:
             running, ended = _step(running, stops, convert)
             results += ended.values()

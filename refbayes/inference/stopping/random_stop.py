@@ -9,33 +9,21 @@ from typing import Any
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.univariate import Univariate
 from refbayes.exact import (
-    ZERO,
     Number,
     check_length,
     choose,
     integer,
     invalid,
     is_infinite,
-    listed_series,
     number,
     total,
 )
-from refbayes.inference.decisions.arms import atoms, parts
+from refbayes.inference.decisions.arms import atoms, over_atoms, parts
 from refbayes.inference.stopping.base import Stopped
 
 
-def mean_chance(counts: Univariate, chance: Callable[[int], Number]) -> Number:
-    """The mean of chance(N), a number from 0 to 1, for a count N with no upper limit."""
-    return listed_series(partial(_weighted, counts, chance), partial(_at_least, counts))
-
-
-def _weighted(counts: Univariate, chance: Callable[[int], Number], n: int) -> Number:
-    weight = counts._pmf_anywhere(number(n))
-    return weight * chance(n) if weight else ZERO
-
-
-def _at_least(counts: Univariate, n: int) -> Number:
-    return counts._sf_anywhere(number(n - 1))
+def _of_whole(chance: Callable[[int], Number], n: Number) -> Number:
+    return chance(int(n))
 
 
 class RandomStop(Stopped):
@@ -68,7 +56,7 @@ class RandomStop(Stopped):
         """The mean of a chance that depends on the number of trials."""
         if self._is_bounded:
             return total(weight * chance(n) for n, weight in self._lengths())
-        return mean_chance(self.trials, chance)
+        return over_atoms(self.trials, partial(_of_whole, chance))
 
     def _can_end_at(self, successes: int, failures: int) -> bool:
         return bool(self.trials.pmf(successes + failures))

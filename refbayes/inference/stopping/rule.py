@@ -18,7 +18,7 @@ from refbayes.exact import (
     probability,
     total,
 )
-from refbayes.inference.decisions.arms import ask
+from refbayes.inference.callbacks import at_counts
 from refbayes.inference.stopping.base import Stopped
 from refbayes.inference.stopping.paths import Endings, Stops, endings
 
@@ -49,7 +49,7 @@ class StoppingRule(Stopped):
     def _chance_to_stop(self, successes: int, failures: int) -> bool | Number:
         if successes + failures == self.max_trials:
             return True
-        answer = ask(self.stop, "stop", "(successes, failures)", successes, failures)
+        answer = at_counts(self.stop, "stop", "(successes, failures)", successes, failures)
         if answer is True or answer is False:
             return answer
         if type(answer).__name__ in ("bool", "bool_"):  # NumPy's

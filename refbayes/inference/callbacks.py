@@ -1,0 +1,65 @@
+"""Calling a user's function of whole numbers, such as a stopping rule or an interval."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from refbayes.errors import InvalidInput
+from refbayes.exact import Number, invalid, number
+
+
+def ask(function: Callable[..., Any], name: str, takes: str, *arguments: Any) -> Any:
+    """Call a user's function, and name the mistake if it does not take these arguments."""
+    try:
+        return function(*arguments)
+    except TypeError as problem:
+        if problem.__traceback__ is None or problem.__traceback__.tb_next is not None:
+            raise
+        raise InvalidInput(f"{name} must be a function of {takes}: {problem}") from None
+
+
+def at_counts(function: Callable[..., Any], name: str, takes: str, *counts: Any) -> Any:
+    """The function's answer for counts, which it gets as plain ints: any library can take those.
+
+    But Python rounds `k / n`. So an answer in floats is asked for again with exact counts.
+    """
+    answer = ask(function, name, takes, *counts)
+    if answer is True or answer is False or not _holds(answer, float):
+        return answer
+    # A function that cannot take fractions works in floats on purpose.
+    with contextlib.suppress(TypeError, ValueError, AttributeError):
+        exact = function(*map(number, counts))
+        if _holds(exact, Number):
+            return exact
+    return answer
+
+
+def _holds(answer: Any, kind: Any) -> bool:
+    if isinstance(answer, list | tuple):
+        return any(_holds(item, kind) for item in answer)
+    return isinstance(answer, kind)
+
+
+def truth(answer: Any, name: str) -> bool:
+    try:
+        return bool(answer)
+    except (TypeError, ValueError):
+        raise invalid(name, answer, "True or False") from None
+
+
+class Remembered:
+    """A function of the outcome that is asked once about each. It pickles if the function does."""
+
+    def __init__(self, function: Callable[..., Any], name: str, read: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise invalid(name, function, "a function of the outcome")
+        self._function, self._name, self._read = function, name, read
+        self._answers: dict[tuple[int, ...], Any] = {}
+
+    def __call__(self, *counts: int) -> Any:
+        if counts not in self._answers:
+            answer = at_counts(self._function, self._name, "the outcome", *counts)
+            self._answers[counts] = self._read(answer, f"the {self._name}")
+        return self._answers[counts]

@@ -1,0 +1,144 @@
+"""Posteriors over all the whole numbers, such as that of an unknown number of trials."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+from refbayes.distributions import Finite
+from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import TooLarge, Undecided, Undefined
+from refbayes.exact import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Number,
+    brief,
+    closed_form,
+    is_evidently_positive,
+    is_infinite,
+    listed_series,
+    maximum,
+    number,
+    probability,
+    product,
+    sqrt,
+    total,
+)
+from refbayes.inference.kernels import Kernel
+from refbayes.inference.priors import as_finite
+
+_MOST_RULED_OUT = 50_000
+
+_Function = Callable[[Number], Number]
+
+
+def tail_of_mean(counts: Univariate, mean_square: Number, k: Number) -> Number:
+    """Cauchy and Schwarz's bound on the part of a quantity's mean that comes from counts >= k."""
+    return sqrt(mean_square * counts._from(k))
+
+
+def _one(x: Number) -> Number:
+    return ONE
+
+
+def _shifted(function: _Function, first: int, k: int) -> Number:
+    return function(number(first + k))
+
+
+class Searched(Discrete):
+    """Masses with no known shape, whose peaks are found by listing them."""
+
+    def _bulk(self, level: Number) -> Finite:
+        """The first values, far enough that none beyond can be among the likeliest `level`."""
+        if not is_infinite(self.support()[1]):
+            return as_finite(self)
+        masses: dict[int, Number] = {}
+        while True:
+            first = int(self.support()[0]) + len(masses)
+            masses.update({k: self._mass(number(k)) for k in range(first, 2 * first + 16)})
+            rest = self._sf_at(number(max(masses)))
+            above = total(mass for mass in masses.values() if is_evidently_positive(mass - rest))
+            if is_evidently_positive(above - level):
+                return Finite({**masses, max(masses) + 1: rest})
+
+    def modes(self) -> list[Any]:
+        return self._bulk(ZERO).modes()
+
+    def hpd(self, level: Any) -> list[tuple[Number, Number]]:
+        share = probability(level, "level")
+        return [self.support()] if share == 1 else self._bulk(share).hpd(share)
+
+
+class EndlessPosterior(Searched):
+    """The masses ∝ prior × kernels. A sum is cut where the prior's tail bounds the rest."""
+
+    def __init__(self, prior: Univariate, kernels: tuple[Kernel, ...]) -> None:
+        self.prior, self.kernels = prior, kernels
+        first = max(math.ceil(maximum(k.support()[0], prior.support()[0])) for k in kernels)
+        self._ceiling = product(kernel._ceiling(number(first)) for kernel in kernels)
+        self._weights: dict[int, Number] = {}
+        possible = (k for k in range(first, first + _MOST_RULED_OUT) if self._weight(k))
+        if (least := next(possible, None)) is None:
+            raise TooLarge(f"the data rule out the first {_MOST_RULED_OUT:,} values of {prior}")
+        self._least = least
+
+    def __repr__(self) -> str:
+        return f"Posterior({self.prior!r}, likelihood ∝ {' × '.join(map(str, self.kernels))})"
+
+    def support(self) -> tuple[Number, Number]:
+        return number(self._least), INFINITY
+
+    def _weight(self, k: int) -> Number:
+        """At most the prior's mass."""
+        if k not in self._weights:
+            chance = self.prior._pmf_anywhere(number(k))
+            factors = (kernel._anywhere(number(k)) for kernel in self.kernels)
+            self._weights[k] = chance * product(factors) / self._ceiling if chance else ZERO
+        return self._weights[k]
+
+    def _sum_from(self, first: int, function: _Function, rest: _Function) -> Number:
+        """The sum of weight × function, where rest(k) bounds the part from k on."""
+        return listed_series(partial(self._term, first, function), partial(_shifted, rest, first))
+
+    def _term(self, first: int, function: _Function, k: int) -> Number:
+        weight = self._weight(first + k)
+        return weight * function(number(first + k)) if weight else ZERO
+
+    @cached_property
+    def _total(self) -> Number:
+        return self._sum_from(self._least, _one, self.prior._from)
+
+    def _mass(self, k: Number) -> Number:
+        return self._weight(int(k)) / self._total
+
+    def _cdf_at(self, k: Number) -> Number:
+        if k - self._least > _MOST_RULED_OUT:
+            return ONE - self._sf_at(k)
+        return total(map(self._weight, range(self._least, int(k) + 1))) / self._total
+
+    def _sf_at(self, k: Number) -> Number:
+        return self._sum_from(int(k) + 1, _one, self.prior._from) / self._total
+
+    def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
+        if not is_infinite(upper):
+            return super()._expect(function, lower, upper)
+        closed = closed_form(function)
+        try:
+            mean_square = self.prior.expect(lambda x: closed(x) ** 2)
+        except Undefined:
+            raise Undecided(f"the tail of {self.prior} is too heavy to bound this mean") from None
+        first = math.ceil(maximum(lower, self._least))
+        rest = partial(tail_of_mean, self.prior, mean_square)
+        return self._sum_from(first, closed, rest) / self._total
+
+    def _quantile_guess(self, p: Number, upper: bool) -> int:
+        return self._least
+
+    def _quantile_anywhere(self, p: Number, upper: bool) -> Number:
+        if p == (not upper) and any(kernel.dimension is None for kernel in self.kernels):
+            raise Undecided(f"whether {brief(self)} has a largest value has no proof")
+        return super()._quantile_anywhere(p, upper)

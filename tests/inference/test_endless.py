@@ -1,0 +1,66 @@
+"""Priors on all the whole numbers, and predictions that symmetry makes exact."""
+
+from fractions import Fraction
+
+import mpmath
+import pytest
+
+import refbayes as rb
+
+HALVED = rb.Likelihood(lambda n: rb.Binomial(n, "1/2"))
+
+
+def shown(*numbers):
+    return [rb.digits(x, 20) for x in numbers]
+
+
+@pytest.mark.spec("BAYES-ENDLESS")
+def test_the_unseen_part_of_a_poisson_count_is_poisson():
+    post, unseen = rb.posterior(rb.Poisson(3), HALVED, 2), rb.Poisson("3/2")
+    assert shown(post.mean(), post.var()) == shown("7/2", "3/2")
+    assert shown(post.cdf(4), post.sf(200)) == shown(unseen.cdf(2), unseen.sf(198))
+    assert (post.ppf(0), post.median(), post.modes()) == (2, 2 + unseen.median(), [3])
+    assert shown(rb.evidence(rb.Poisson(3), HALVED, 2)) == shown(unseen.pmf(2))
+
+
+@pytest.mark.spec("BAYES-ENDLESS", "INV-LIKELIHOOD")
+@pytest.mark.parametrize(
+    "experiment",
+    [HALVED, rb.PoissonCounts(), rb.UniformBound(), rb.NormalMean(sd=2), rb.NormalVariance(mean=0)],
+)
+def test_batches_agree_with_a_long_finite_prior(experiment):
+    prior, finite = (rb.Truncated(rb.Poisson(3), lower=1, upper=end) for end in (mpmath.inf, 60))
+    first = rb.posterior(prior, experiment, 2)
+    chance = rb.evidence(prior, experiment, 2) * rb.evidence(first, experiment, 4)
+    assert shown(rb.posterior(first, experiment, 4).mean(), chance) == shown(
+        rb.posterior(finite, experiment, [2, 4]).mean(), rb.evidence(finite, experiment, [2, 4])
+    )
+
+
+@pytest.mark.spec("BAYES-ENDLESS")
+def test_a_likelihood_with_no_bound_is_refused():
+    with pytest.raises(rb.TooLarge, match="Truncated"):
+        rb.posterior(rb.Poisson(3), rb.Likelihood(lambda n: rb.exp(n * n)))
+
+
+@pytest.mark.spec("PREDICTIVE")
+def test_a_symmetric_prior_gives_a_symmetric_prediction():
+    value = rb.predictive(rb.Uniform(-1, 1), rb.NormalMean(sd=1))
+    bump = rb.Truncated(rb.Normal("1/2", sd=1), 0, 1)
+    count = rb.predictive(bump, rb.FixedTrials(3))
+    halves = value.cdf(0), count.cdf(1), rb.evidence(bump, rb.FixedTrials(1), 1)
+    assert {repr(half) for half in halves} == {repr(Fraction(1, 2))}
+    assert (value.median(), count.median(), count.modes()) == (0, 1, [1, 2])
+
+
+@pytest.mark.spec("POSTERIOR-INTEGRAL")
+def test_an_isolated_zero_at_the_centre_is_still_the_median():
+    vee = rb.Density(lambda t: (2 * t - 1) ** 2 * rb.exp(t * (1 - t)), 0, 1)
+    assert repr(rb.posterior(vee, rb.FixedTrials(2), 1).median()) == "Fraction(1, 2)"
+
+
+@pytest.mark.spec("OWN-LIKELIHOOD")
+def test_a_flat_prior_on_a_logit():
+    model = rb.Likelihood(lambda b: rb.Binomial(10, 1 / (1 + rb.exp(-b))))
+    harmonic = sum(Fraction(1, k) for k in range(3, 7))  # digamma(7) - digamma(3)
+    assert shown(rb.posterior(rb.Flat(), model, 7).mean()) == shown(harmonic)
