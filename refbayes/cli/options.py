@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
+import pickle
+from functools import partial
 from typing import Any
 
 import click
 
 from refbayes.cli.language import evaluate
 from refbayes.cli.results import DIGITS
+from refbayes.cli.worker import Worker
 from refbayes.errors import InvalidInput, RefbayesError
 from refbayes.exact import digits, extended, integer, probability
+
+TIMEOUT = 60
 
 
 def evaluate_option(source: str, option: str) -> Any:
@@ -24,12 +30,27 @@ def evaluate_option(source: str, option: str) -> Any:
         raise
 
 
+def _pickled(option: str, source: str) -> bytes | None:
+    value = evaluate_option(source, option)
+    with contextlib.suppress(pickle.PicklingError, AttributeError, TypeError, RecursionError):
+        return pickle.dumps(value)
+    return None
+
+
 class _Expression(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     name = "expr"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         option = param.opts[0] if param else "the value"
-        return evaluate_option(value, option) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        with contextlib.suppress(RefbayesError):
+            return extended(value)
+        seconds = ctx.params.get("timeout", TIMEOUT) if ctx else TIMEOUT
+        with Worker(partial(_pickled, option), seconds) as worker:
+            answer = worker.ask(value)
+        # What cannot be sent back is worked out again, now that it is known to end.
+        return evaluate_option(value, option) if answer is None else pickle.loads(answer)
 
 
 class _Count(_Expression):
@@ -62,7 +83,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Answer in JS
 timeout_option = click.option(
     "--timeout",
     type=click.FloatRange(0, 1e6),
-    default=60,
+    default=TIMEOUT,
+    is_eager=True,  # other options are worked out under it
     show_default=True,
     metavar="SECONDS",
     help="Refuse an answer that takes longer. 0 waits for ever.",

@@ -101,6 +101,12 @@ def _has_own_text(value: Any) -> bool:
     return not _is_number(value) and inspect.isfunction(type(value).__str__)
 
 
+def _public_name(value: Value) -> str:
+    """The name that it prints under, which an internal subclass shares with its family."""
+    name = repr(value).partition("(")[0]
+    return name if name.isidentifier() and name[0].isupper() else type(value).__name__
+
+
 def _fields(record: Any) -> dict[str, Any]:
     if isinstance(record, Value):
         return record.parameters
@@ -199,7 +205,7 @@ class _Writer:
             return self._function(value)
         if isinstance(value, Value):
             self._count(1)
-            named = {"name": type(value).__name__, "parameters": self.json(value.parameters)}
+            named = {"name": _public_name(value), "parameters": self.json(value.parameters)}
             return named | ({"marginals": value.keys()} if isinstance(value, Joint) else {})
         if _is_record(value):
             return self.json(_fields(value))
