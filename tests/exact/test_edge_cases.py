@@ -8,25 +8,30 @@ import pytest
 from flint import acb, arb
 
 import refbayes as rb
-from refbayes import Undecided, Undefined, digits, exp, integral, number, sqrt
+from refbayes import InvalidInput, Undecided, Undefined, digits, exp, integral, number, sqrt
 from refbayes.exact import (
     HALF,
     INFINITY,
     ONE,
     PI,
     ZERO,
+    Column,
+    beta,
     closed_form,
     derivative,
     digamma,
     entropy_term,
     erfc,
+    extended,
     incomplete_beta,
+    latex,
     maximum,
     simplified,
     solve,
     where,
 )
 from refbayes.exact.balls import precision
+from refbayes.exact.complements import without_cancellation
 from tests.exact.support import holds
 
 
@@ -94,3 +99,60 @@ def test_floats_and_infinities_as_operands():
     assert math.copysign(1, float(exp(1) * exp(2) - exp(3))) == 1
     with pytest.raises(Undefined, match="infinity minus infinity"):
         rb.exact.total([ONE, INFINITY, -INFINITY])
+
+
+@pytest.mark.spec("NUM-VARIABLE")
+def test_the_beta_function_of_a_free_shape():
+    assert digits(derivative(lambda a: beta(a, 2))(ONE)) == digits(number("-3/4"))
+    right = m.log(m.mpf(4) / 3)  # B(a, 2) is 1 / a - 1 / (a + 1)
+    assert digits(integral(lambda a: beta(a, 2), 1, 2)) == digits(right)
+
+
+@pytest.mark.spec("NUM-PRIMITIVE")
+def test_values_at_the_ends_of_a_range():
+    assert (erfc(-math.inf), erfc(math.inf), exp(-math.inf)) == (2, 0, 0)
+    assert [incomplete_beta(PI, HALF, x) for x in (ZERO, ONE)] == [0, 1]
+    of_zero = closed_form(lambda x: ZERO**x)
+    assert (of_zero(ZERO), of_zero(PI)) == (1, 0)
+
+
+@pytest.mark.spec("NUM-ROUND")
+def test_formats_that_switch_or_refuse():
+    for x in (0.0001234, 0.00001234, 1.5, 123456.0, 1234567.0):
+        assert [format(number(x), spec) for spec in ("g", ".3f")] == [f"{x:g}", f"{x:.3f}"]
+    assert format(number(12), "d") == "12"
+    with pytest.raises(InvalidInput, match="does not apply"):
+        format(HALF, "d")
+    assert [latex(x) for x in (INFINITY, -INFINITY)] == [r"\infty", r"-\infty"]
+
+
+@pytest.mark.spec("NUM-INPUT")
+def test_infinities_in_text_and_in_lists():
+    assert [extended(text, "x") for text in ("inf", "-Infinity")] == [math.inf, -math.inf]
+    for attempt in (lambda: extended("--inf", "x"), lambda: Column.of([0.5, math.inf])):
+        with pytest.raises(InvalidInput):
+            attempt()
+    with pytest.raises(InvalidInput, match="a function"):
+        integral(3, 0, 1)
+
+
+@pytest.mark.spec("NUM-PRIMITIVE")
+def test_a_column_with_an_irrational_scale():
+    column = Column.of([1, 2, 3]).map(lambda k: k * PI + 1)
+    assert digits(column.sum()) == digits(6 * m.pi + 3)
+
+
+@pytest.mark.spec("NUM-INTEGRAL")
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, t: 1 - t / (1 + t),
+        lambda x, t: 1 - 1 / (1 + t),
+        lambda x, t: 1 - t / (1 + 2 * t),
+        lambda x, t: 1 - x / (1 + t),
+        lambda x, t: 1 - (1 + t) ** -2,
+    ],
+)
+def test_a_rewritten_complement_is_the_same_function(write):
+    function = closed_form(lambda x: write(x, exp(x)))
+    assert digits(without_cancellation(function)(HALF)) == digits(write(0.5, m.exp(0.5)))

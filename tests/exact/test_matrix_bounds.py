@@ -4,11 +4,19 @@ from fractions import Fraction
 
 import mpmath as m
 import pytest
-from flint import arb, arb_mat, fmpq, fmpq_poly
+from flint import arb, arb_mat, fmpq, fmpq_mat, fmpq_poly
 
 from refbayes import RefbayesError, Undefined, digits, exp, number, sqrt
-from refbayes.exact import PI, Matrix, closed_form, spectral_radius
+from refbayes.exact import (
+    PI,
+    Matrix,
+    closed_form,
+    matrix_elimination,
+    matrix_residues,
+    spectral_radius,
+)
 from refbayes.exact.balls import precision
+from refbayes.exact.matrix_elimination import Order
 from tests.exact.support import ball_of, holds
 
 pytestmark = pytest.mark.spec("CHAIN-GAP")
@@ -111,3 +119,51 @@ def test_matrices_that_hold_a_free_variable():
 def test_a_singular_matrix_of_reals_is_refused_at_once():
     with pytest.raises(RefbayesError):
         Matrix.of([[exp(1), exp(2)], [exp(2), exp(3)]]).inverse()
+
+
+def diagonal(*entries):
+    return [{i: x} for i, x in enumerate(entries)], Order(list(range(len(entries))), 9)
+
+
+HAIR = fmpq(1, 2**110)
+
+
+@pytest.mark.parametrize(("other", "right"), [(fmpq(1, 4), fmpq(1, 2)), (fmpq(1, 2) + HAIR, None)])
+def test_a_short_eigenvalue_is_not_taken_for_its_larger_neighbour(other, right):
+    with precision(300):
+        ball = arb(max(other, fmpq(1, 2)))
+        rows, _ = diagonal(fmpq(-1, 2), other)
+        assert spectral_radius._short_real_radius(rows, ball) == right
+        assert spectral_radius._short_real_radius([{0: fmpq(1, 2) + HAIR}], ball) is None
+        rows, order = diagonal(fmpq(1), fmpq(-1, 2), other)
+        assert matrix_elimination._as_fraction(rows, order, ball) == right
+
+
+def test_eigenvalues_are_not_counted_on_a_pivot_in_doubt():
+    order, half = Order([0, 1], 9), arb(0.5)
+    with precision(50):
+        for corner in (half, arb(0.5625, 0.125)):
+            rows = [{0: corner, 1: arb(0.25)}, {0: arb(0.25), 1: arb(0)}]
+            assert matrix_elimination._count_beyond(rows, order, half) is None
+        assert matrix_elimination._count_beyond(rows, order, arb(2)) == 0
+
+
+def test_a_bisection_keeps_its_last_bracket():
+    matrix = Matrix.diagonal([1, -1 / PI, *[Fraction(1, 9)] * 60])
+    ball = ball_of(matrix.second_modulus(), 20)
+    assert ball.is_finite()
+    assert holds(ball, 1 / m.pi)
+
+
+@pytest.mark.spec("NUM-PRIMITIVE")
+def test_a_sparse_system_with_a_vague_pivot_is_not_solved_by_zero():
+    pivot = exp(1) * exp(2) - exp(3) + number("1e-100")
+    solution = Matrix.diagonal([pivot, *[1] * 60]).solve([1] * 61)
+    assert digits(solution[0]) == digits(number("1e100"))
+
+
+@pytest.mark.spec("NUM-PRIMITIVE")
+def test_a_solution_guessed_from_residues_is_checked():
+    looks_like_one = 1 + matrix_residues._primes()[0]
+    found = matrix_residues.short_solution(fmpq_mat([[1]]), fmpq_mat([[looks_like_one]]))
+    assert found == fmpq_mat([[looks_like_one]])

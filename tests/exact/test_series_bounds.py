@@ -136,3 +136,10 @@ def test_the_formula_of_a_sum_has_the_same_terms(length):
     right = m.fsum((k + 1) * w for k, w in enumerate(weights(run("1/4", 1, 1, length), 99)))
     with m.workdps(20):
         assert digits(eval(rb.formula(value), {"mpmath": m}), 12) == digits(right, 12)
+
+
+@pytest.mark.spec("DIST-LIMITS")
+def test_too_many_terms_to_list_are_refused():
+    slow = run("999999/1000000", 1, 1, first="1e-7")
+    with pytest.raises(rb.TooLarge, match="terms"):
+        entropy_series([slow, slow], overlap=True)

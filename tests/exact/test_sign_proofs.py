@@ -37,6 +37,7 @@ def outline(stretches):
         (lambda x: (x * x - 2) ** 5 + 2, 0, 1, [-1, 1], lambda: [m.sqrt(2 - m.root(2, 5))]),
         (lambda x: (exp(x) - 2) * (exp(x) - 3), 0, 2, [1, -1, 1], lambda: [m.log(2), m.log(3)]),
         (lambda x: maximum(x, 3 - x) - 2, 0, 3, [1, -1, -1, 1], lambda: [1, 1.5, 2]),
+        (lambda x: (x * x - 2) ** 5 + 33 - 9 * x * (1 - x) ** 9, 0, 1, [1], lambda: []),
         (lambda x: log(x) + 20, 0, 1, [-1, 1], lambda: [m.exp(-20)]),
         (lambda x: exp(x - 1) - x, 0, 1, [1], lambda: []),
         (lambda x: exp(x - 1) - 1, 0, 1, [-1], lambda: []),

@@ -11,6 +11,7 @@ from refbayes.exact import balls, boxes
 from refbayes.exact.balls import precision
 from refbayes.exact.entropy import ENTROPY_TERM
 from refbayes.exact.envelope import Constant, Envelope
+from refbayes.exact.piecewise import CHOICE, MAXIMUM
 from tests.exact.support import ends, holds
 
 pytestmark = pytest.mark.spec("NUM-INTEGRAL")
@@ -126,12 +127,12 @@ def span(bound, u):
     return min(values), max(values)
 
 
-def check(result, operation, *operands):
+def check(result, operation, *operands, points=NEAR_ZERO):
     """Whether the result claims anything. What it claims must be right."""
     parts = (result.factor, result.order, result.growth.factor if result.growth else arb(0))
     if not all(part.is_finite() for part in parts):
         return False
-    for u in NEAR_ZERO:
+    for u in points:
         low, high = span(result, u)
         for corner in itertools.product(*(span(operand, u) for operand in operands)):
             value = operation(*corner)
@@ -141,10 +142,13 @@ def check(result, operation, *operands):
     return True
 
 
-@pytest.mark.parametrize("operation", [operator.add, operator.mul])
-def test_sums_and_products_of_envelopes(operation):
+@pytest.mark.parametrize(
+    ("method", "operation"),
+    [(operator.add, operator.add), (operator.mul, operator.mul), (MAXIMUM.envelope, max)],
+)
+def test_sums_products_and_maxima_of_envelopes(method, operation):
     pairs = list(itertools.combinations(ENVELOPES, 2))
-    claims = [check(operation(*pair), operation, *pair) for pair in pairs]
+    claims = [check(method(*pair), operation, *pair) for pair in pairs]
     assert sum(claims) > len(pairs) / 2
 
 
@@ -163,6 +167,19 @@ def test_sums_and_products_of_envelopes(operation):
 )
 def test_functions_of_envelopes(method, operation):
     assert sum(check(method(bound), operation, bound) for bound in ENVELOPES) >= 5
+
+
+def test_a_choice_in_doubt_allows_either_branch():
+    branches = envelope(3, 0), envelope(2, 1)
+    result = CHOICE.envelope(envelope((0, 1), 0), *branches)
+    assert all(check(result, lambda x: x, branch) for branch in branches)
+
+
+def test_an_exponential_of_an_exponential():
+    plunging = [envelope(-1, 0, 1, -1), envelope((-2, 1), 1, 2, -1)]
+    others = [envelope(-1, 9, 1, -1), envelope(-1, 0, (0, 2), -1), envelope(1, 0, 1, -1)]
+    claims = [check(e.exp(), m.exp, e, points=NEAR_ZERO[:3]) for e in plunging + others]
+    assert all(claims[: len(plunging)])
 
 
 def test_an_exponent_that_varies_is_not_taken_for_a_constant():

@@ -171,6 +171,8 @@ def test_one_value_at_a_time_gives_the_same_pair():
 @pytest.mark.spec("PREDICTIVE")
 def test_predictions_with_a_name():
     assert predictive(Uniform(0, 1), FixedTrials(3)) == rb.BetaBinomial(3, 1, 1)
+    below = Mixture([Uniform(0, 3), rb.Pareto(2, scale=3)], weights=[2, 1])
+    assert predictive(rb.Pareto(2, scale=3), UniformBound()) == below
     assert predictive(Gamma(2, rate=3), PoissonCounts(2)) == rb.NegativeBinomial(2, F(3, 5))
 
 
@@ -240,6 +242,49 @@ def test_sampling_distributions_of_several_parameters():
     assert NormalSample().sampling((1, 9)) == Normal(1, sd=3)
 
 
+@pytest.mark.spec("PRIOR-IMPROPER", "PRIOR-MIXTURE")
+def test_the_area_under_a_kernel_weighs_a_component():
+    """The prior's height is 1/4, and the kernels are θ**-2 and θ**-3 from 2 to 4."""
+    assert evidence(Uniform(0, 4), UniformBound(), [1, 2]) == F(1, 16)
+    assert evidence(Uniform(0, 4), UniformBound(), [1, 1, 2]) == F(3, 128)
+    with m.workdps(40):
+        right = (m.ncdf(1) - m.ncdf(-1)) / 2
+        assert digits(evidence(Uniform(0, 2), NormalMean(sd=1), [1])) == digits(right)
+
+
+@pytest.mark.spec("PREDICTIVE")
+def test_symmetric_and_one_sided_predictions():
+    tent = Density(lambda t: rb.minimum(t, 1 - t), 0, 1)
+    even = predictive(tent, FixedTrials(4))
+    assert (even.median(), even.cdf(1) + even.pmf(2) / 2) == (2, F(1, 2))
+    assert predictive(UNIT, Likelihood(lambda t: Uniform(t, 2))).support() == (0, 2)
+    noisy = predictive(Uniform(-1, 1), NormalMean(sd=1))
+    with m.workdps(40):
+        above = m.quad(lambda t: t * m.ncdf(t) + m.npdf(t), [-1, 1])
+        assert digits(Truncated(noisy, upper=0).mean()) == digits(-above)
+
+
+@pytest.mark.spec("PREDICTIVE")
+def test_a_region_of_counts_with_no_end():
+    counts = predictive(Uniform(1, 2), PoissonCounts())
+    assert counts.hpd(1) == [(0, math.inf)]
+
+
+@pytest.mark.spec("OWN-LIKELIHOOD")
+def test_a_likelihood_of_pairs_with_a_default_argument():
+    prior = grid(lambda a, b: 1, points=range(1, 7))
+    found = posterior(prior, Likelihood(lambda a, b, unit=36: a * b**2 / unit))
+    assert found.pmf((2, 3)) == F(18, 21 * 91)
+
+
+@pytest.mark.spec("CONJ-NORMAL-SAMPLE")
+def test_a_covariance_needs_just_enough_moments():
+    joint = rb.NormalInverseGamma(0, count=1, shape="5/4", scale=1)
+    assert joint.cov("mean", "sd") == 0
+    with pytest.raises(Undefined, match="no covariance"):
+        joint.cov("mean", "variance")
+
+
 UNIT, SOME = Uniform(0, 1), Finite([1, 2])
 INVALID = {
     "needs upper=": lambda: grid(Gamma(2, rate=1), cells=4),
@@ -263,6 +308,11 @@ INVALID = {
     "not both": lambda: posterior(
         SOME, Likelihood(lambda t: Mixture([Finite([0]), Uniform(0, t)], weights=[1, 1])), 0
     ),
+    "a flat list": lambda: posterior(Flat(), NormalMean(sd=1), np.ones((2, 1))),
+    "a parameter in it": lambda: posterior(
+        Uniform(0, 2), Likelihood(lambda t: rb.Binomial(1, t)), 1
+    ),
+    "gives a distribution, so": lambda: posterior(SOME, Likelihood(rb.Poisson)),
     "θ is 3": lambda: NormalSample().sampling(3),
 }
 
