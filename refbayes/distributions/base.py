@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from refbayes.errors import InvalidInput, TooLarge
-from refbayes.exact import Number, brief, integer, invalid
+from refbayes.exact import Number, brief, integer, invalid, latex
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -125,6 +125,15 @@ class Distribution(Value):
             if isinstance(draws, dict)
             else shaped(draws)
         )
+
+    def _repr_latex_(self) -> str | None:
+        """For Jupyter, which falls back to the repr unless the parameters are plain numbers."""
+        signature = _signature(type(self))
+        if not all(isinstance(x, Number) for x in self.parameters.values()):
+            return None
+        named = {p.name for p in signature if p.kind is p.KEYWORD_ONLY}
+        shown = (rf"\text{{{n}}}=" * (n in named) + latex(x, 6) for n, x in self.parameters.items())
+        return rf"$\operatorname{{{type(self).__name__}}}\left({', '.join(shown)}\right)$"
 
     def __getstate__(self) -> dict[str, Any]:
         # The tables behind draws and quantiles are large, and can be made again.

@@ -6,6 +6,7 @@ import bisect
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
+from html import escape
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
@@ -164,6 +165,18 @@ class Finite(Univariate):
             for i in range(min(count, 8))
         ]
         return f"Finite({{{', '.join(shown)}{f', ... ({count:,} values)' * (count > 8)}}})"
+
+    def _repr_latex_(self) -> None:
+        """Its parameters are a whole table, which is slow to list."""
+
+    def _repr_html_(self) -> str:
+        """For Jupyter: the first rows of the table."""
+        count = len(self._values)
+        rows = [(self._values[i], self._weights[i] / self._total) for i in range(min(count, 12))]
+        texts = [[x if isinstance(x, str) else brief(x) for x in row] for row in rows]
+        texts += [["...", f"{count:,} values in all"]] * (count > len(rows))
+        body = "".join("<tr><td>{}</td><td>{}</td></tr>".format(*map(escape, t)) for t in texts)
+        return f"<table><tr><th>value</th><th>chance</th></tr>{body}</table>"
 
     def map(self, function: Callable[[Any], Hashable]) -> Finite:
         """The law of function(X)."""
