@@ -103,9 +103,30 @@ def test_floats_and_infinities_as_operands():
 
 @pytest.mark.spec("NUM-VARIABLE")
 def test_the_beta_function_of_a_free_shape():
-    assert digits(derivative(lambda a: beta(a, 2))(ONE)) == digits(number("-3/4"))
-    right = m.log(m.mpf(4) / 3)  # B(a, 2) is 1 / a - 1 / (a + 1)
-    assert digits(integral(lambda a: beta(a, 2), 1, 2)) == digits(right)
+    function = closed_form(lambda a: beta(a, HALF))
+    assert digits(derivative(function)(ONE)) == digits(m.diff(lambda a: m.beta(a, 0.5), 1))
+    with precision(50):
+        box, at_pole = function.boxes()(acb(1, 2)), function.boxes()(acb(arb(0, 1)))
+    assert box.is_finite()
+    assert holds(box.imag, m.beta(1 + 2j, 0.5).imag)
+    assert not at_pole.is_finite()
+
+
+@pytest.mark.spec("NUM-INTEGRAL")
+def test_a_column_as_a_polynomial_under_an_integral():
+    polynomial = Column.of(range(1, 41)).map(sqrt).polynomial
+    right = m.fsum(m.sqrt(k + 1) * m.gamma(k + 0.5) for k in range(40))
+    assert digits(integral(lambda x: polynomial(x) * exp(-x) / sqrt(x), 0, math.inf)) == digits(
+        right
+    )
+
+
+@pytest.mark.spec("NUM-KIND")
+def test_remainders_rounding_and_hashes():
+    assert divmod(PI, 2) == (1, PI - 2)
+    assert divmod(7, PI) == (2, 7 - 2 * PI)
+    assert round(number("2.345"), 2) == Fraction(234, 100)
+    assert hash(exp(1) * exp(2) - exp(3) + HALF) == hash(HALF)
 
 
 @pytest.mark.spec("NUM-PRIMITIVE")
@@ -132,7 +153,7 @@ def test_infinities_in_text_and_in_lists():
     for attempt in (lambda: extended("--inf", "x"), lambda: Column.of([0.5, math.inf])):
         with pytest.raises(InvalidInput):
             attempt()
-    with pytest.raises(InvalidInput, match="a function"):
+    with pytest.raises(InvalidInput, match="such as lambda"):
         integral(3, 0, 1)
 
 

@@ -146,6 +146,7 @@ def test_eigenvalues_are_not_counted_on_a_pivot_in_doubt():
             rows = [{0: corner, 1: arb(0.25)}, {0: arb(0.25), 1: arb(0)}]
             assert matrix_elimination._count_beyond(rows, order, half) is None
         assert matrix_elimination._count_beyond(rows, order, arb(2)) == 0
+        assert matrix_elimination._count_beyond([{0: arb(0)}, {1: corner}], order, half) is None
 
 
 def test_a_bisection_keeps_its_last_bracket():

@@ -1,5 +1,6 @@
 """No identity, sign or rounding rule fires on a number that only resembles its case."""
 
+import itertools
 import math
 from fractions import Fraction
 
@@ -12,10 +13,12 @@ from refbayes.exact import (
     ONE,
     PI,
     ZERO,
+    Column,
     GammaRatio,
     Matrix,
     Real,
     Run,
+    column_sums,
     deciding,
     erfc,
     gamma,
@@ -105,6 +108,32 @@ def test_entries_too_long_to_spell_out_are_kept_apart(monkeypatch):
     one, other = square_of(E, 1, 2, PI), square_of(PI, 1, 2, E)
     for entry in (one[0, 1], one[1, 0], other[0, 0]):
         assert isinstance(simplified(one[0, 0] - entry), Real)
+
+
+@pytest.mark.spec("NUM-TIE")
+def test_long_columns_cancel_only_if_they_are_built_alike(monkeypatch):
+    monkeypatch.setattr(column_sums, "_LONGEST_IDENTITY", 0)
+
+    def sums():
+        whole = Column.of(range(1, 60))
+        roots = whole.map(sqrt)
+        columns = [
+            roots,
+            whole.map(log),
+            Column.of(range(2, 61)).map(sqrt),
+            whole.map(lambda k: k / 2).map(sqrt),
+            roots.running(),
+            whole.map(log).running(),
+            roots.take([0] * 59),
+            roots.take([1] * 59),
+            *(Column.of([x, *range(58)]).map(exp) for x in (E, PI)),
+        ]
+        parts = [roots.sum(1), roots.sum(0, 58), *(c.polynomial(1 / PI) for c in columns[:2])]
+        return [*parts, *(column.sum() for column in columns)]
+
+    for one, other in itertools.combinations(sums(), 2):
+        assert not isinstance(simplified(one - other), Fraction)
+    assert all(isinstance(simplified(a - b), Fraction) for a, b in zip(sums(), sums(), strict=True))
 
 
 class Fixed(Primitive):

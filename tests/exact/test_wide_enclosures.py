@@ -170,9 +170,9 @@ def test_functions_of_envelopes(method, operation):
 
 
 def test_a_choice_in_doubt_allows_either_branch():
-    branches = envelope(3, 0), envelope(2, 1)
-    result = CHOICE.envelope(envelope((0, 1), 0), *branches)
-    assert all(check(result, lambda x: x, branch) for branch in branches)
+    for branches in itertools.permutations([envelope(3, 0), envelope(2, 1)]):
+        result = CHOICE.envelope(envelope((0, 1), 0), *branches)
+        assert all(check(result, lambda x: x, branch) for branch in branches)
 
 
 def test_an_exponential_of_an_exponential():

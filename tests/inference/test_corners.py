@@ -257,6 +257,8 @@ def test_symmetric_and_one_sided_predictions():
     tent = Density(lambda t: rb.minimum(t, 1 - t), 0, 1)
     even = predictive(tent, FixedTrials(4))
     assert (even.median(), even.cdf(1) + even.pmf(2) / 2) == (2, F(1, 2))
+    bell = Density(lambda t: rb.exp(t * (1 - t)), 0, 1)
+    assert predictive(bell, FixedTrials(3)).cdf(1) == F(1, 2)
     assert predictive(UNIT, Likelihood(lambda t: Uniform(t, 2))).support() == (0, 2)
     noisy = predictive(Uniform(-1, 1), NormalMean(sd=1))
     with m.workdps(40):
