@@ -53,6 +53,10 @@ class Conjugate(Part):
         """One step lowers the cdf by this, times the density over the shape."""
         raise NotImplementedError
 
+    def fall(self, first: int, second: int, step: int, /) -> Number:
+        """A posterior's log density has the slope (shape + first - 1 - fall * ratio) / gap."""
+        raise NotImplementedError
+
     def moments(self, order: int) -> Column:
         raise NotImplementedError
 
@@ -115,6 +119,9 @@ class Chance(Conjugate):
     def gap(self, x: Number, step: int) -> Number:
         return x * (1 - x) ** (1 + step)
 
+    def fall(self, successes: int, failures: int, step: int) -> Number:
+        return self.prior.b + failures - 1 + (1 + step) * (self.prior.a + successes - 1)
+
     def moments(self, order: int) -> Column:
         size = self.prior.a + self.prior.b
         below = _tabulated(lambda trials: ONE / _rising(size + trials, order), self._trials)
@@ -150,6 +157,9 @@ class Rate(Conjugate):
         return x
 
     gap = ratio
+
+    def fall(self, events: int, periods: int, step: int) -> Number:
+        return self.prior.rate + periods
 
     def moments(self, order: int) -> Column:
         below = _tabulated(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from refbayes.distributions.base import generator
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.univariate import Univariate, check_order
-from refbayes.exact import Column, Number, estimate, is_open, total
+from refbayes.exact import ZERO, Column, Number, Stretch, estimate, is_open, sign_stretches, total
 from refbayes.models.parts import Terms
 
 if TYPE_CHECKING:
@@ -64,6 +64,23 @@ class _Ladder:
         if len(self.terms) == 1:
             return self.weight * self.lowest._density(x)
         return self.lowest._density(x) * self._density_coefficients.polynomial(ratio)
+
+    def slope(self, x: Number, ratio: Number, step: int) -> Number:
+        """The density's slope times the gap, as one polynomial in which nothing need cancel."""
+        part, count = self.mixture._part, len(self.terms)
+        pairs = [part.pair(term) for term in self.terms]
+        # A rung's log density has the slope (rise - fall * ratio) / gap.
+        rises = [*(part.shape + first - 1 for first, _ in pairs), ZERO]
+        falls = [ZERO, *(part.fall(*pair, step) for pair in pairs)]
+        if count == 1:
+            return self.density(x, ratio) * (rises[0] - falls[1] * ratio)
+        powers = range(count + bool(falls[-1]))
+        coefficients = self._density_coefficients.take(min(k, count - 1) for k in powers).map(
+            lambda own, below, rise, fall: own * rise - below * fall,
+            self._density_coefficients.take(max(k - 1, 0) for k in powers),
+            *(Column.of(side[: len(powers)]) for side in (rises, falls)),
+        )
+        return self.lowest._density(x) * coefficients.polynomial(ratio)
 
     def tail(self, x: Number, ratio: Number, gap: Number, upper: bool) -> Number:
         shared = self.weight * (self.lowest._sf(x) if upper else self.highest._cdf(x))
@@ -135,6 +152,16 @@ class ConjugateMixture(Continuous):
         step, ladders = self._ladders
         ratio = self._part.ratio(x, step)
         return total(ladder.density(x, ratio) for ladder in ladders) / self._total
+
+    def _stretches(self) -> list[Stretch]:
+        step, ladders = self._ladders
+
+        def slope(x: Number) -> Number:
+            ratio = self._part.ratio(x, step)
+            return total(ladder.slope(x, ratio, step) for ladder in ladders)
+
+        density = self._density
+        return [s._replace(function=density) for s in sign_stretches(slope, *self.support())]
 
     def _density_at_end(self, x: Number) -> Number:
         """Only a component with no successes, or at 1 no failures, can be above zero there."""

@@ -14,9 +14,11 @@ from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided
 from refbayes.exact import (
+    HALF,
     Number,
     Stretch,
     derivative,
+    exp,
     is_evidently_positive,
     is_infinite,
     is_open,
@@ -101,8 +103,22 @@ class Window(Continuous):
                 break
         return ends
 
+    def _steady_density(self, x: Number) -> Number:
+        """Over a range of x, an integral is bounded far better if it hardly varies with x.
+
+        So gammas are divided by a typical one. Normals may differ too much in spread for that.
+        """
+        if not isinstance(self.dist._law, Gamma):
+            return self._density(x)
+        typical = self.dist.given(self.dist.mixing._quantile_estimate(HALF, upper=False))
+        relative = self.dist._average(
+            lambda law: (law.rate / typical.rate) ** law.shape * exp((typical.rate - law.rate) * x)
+        )
+        return typical._density(x) * relative  # type: ignore[no-any-return]
+
     def _stretches(self) -> list[Stretch]:
-        stretches = monotone_stretches(self._density, *self._ends)
+        found, density = monotone_stretches(self._steady_density, *self._ends), self._density
+        stretches = [stretch._replace(function=density) for stretch in found]
         # A stretch that falls from the window's edge lies under the ceiling, and joins the tail.
         stretches = stretches[stretches[0].sign < 0 : len(stretches) - (stretches[-1].sign > 0)]
         stretches[0] = stretches[0]._replace(start=self.support()[0])
