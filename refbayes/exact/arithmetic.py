@@ -13,11 +13,11 @@ from collections.abc import Hashable, Iterable
 from math import gcd
 from typing import TYPE_CHECKING, Any, cast
 
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpz
 
 from refbayes.errors import Undefined
 from refbayes.exact import balls, boxes, deciding, powers
-from refbayes.exact.balls import to_ball, to_fmpq
+from refbayes.exact.balls import to_ball
 from refbayes.exact.limits import EAGER_BITS, SHORT_BITS
 from refbayes.exact.number import MINUS_ONE, ONE, ZERO, Number, Rational, Real, rational
 from refbayes.exact.primitive import Primitive, spread
@@ -172,6 +172,26 @@ def ratio(numerator: int, denominator: int) -> Number:
     return lowest(numerator // common, denominator // common)
 
 
+def _cancelled(a: int, b: int) -> tuple[int, int, int]:
+    """a and b over their greatest common divisor, and that divisor. b is positive."""
+    left, right = fmpz(a), fmpz(b)
+    shared = left.gcd(right)
+    return (a, b, 1) if shared == 1 else (int(left // shared), int(right // shared), int(shared))
+
+
+def _plus(x: Rational, y: Rational) -> Number:
+    """Long fractions cancel before they multiply, which keeps each gcd short (Knuth, 4.5.1)."""
+    below, under, shared = _cancelled(x._denominator, y._denominator)
+    top, rest, _ = _cancelled(x._numerator * under + y._numerator * below, shared)
+    return lowest(top, below * under * rest)
+
+
+def _times(x: Rational, y: Rational) -> Number:
+    left, under, _ = _cancelled(x._numerator, y._denominator)
+    right, below, _ = _cancelled(y._numerator, x._denominator)
+    return lowest(left * right, below * under)
+
+
 def known(x: Number) -> Rational | None:
     """The value of x, if it is a rational that is cheap to work with."""
     if type(x) is Rational:
@@ -207,7 +227,7 @@ def add(x: Number, y: Number) -> Number:
             raise Undefined("infinity minus infinity has no value")
         return x if isinstance(x, float) else y
     if (a := known(x)) is not None and (b := known(y)) is not None:
-        return from_fmpq(to_fmpq(a) + to_fmpq(b))
+        return _plus(a, b)
     if isinstance(x, Rational):
         x, y = y, x
     shift, scale, term = parts(cast("Real", x))
@@ -232,7 +252,7 @@ def multiply(x: Number, y: Number) -> Number:
             raise Undefined("zero times infinity has no value")
         return cast("Number", direction * math.inf)
     if (a := known(x)) is not None and (b := known(y)) is not None:
-        return from_fmpq(to_fmpq(a) * to_fmpq(b))
+        return _times(a, b)
     if isinstance(x, Rational):
         x, y = y, x
     shift, scale, term = parts(cast("Real", x))
