@@ -1,17 +1,24 @@
 """The command line: a cold start, and a data file of a million rows."""
 
+import compileall
 import random
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import refbayes
 from benchmarks.job import Job, same_digits
 
 
 def output(*arguments: str) -> str:
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
     return done.stdout.strip()
+
+
+def as_installed() -> None:
+    """pip compiles what it installs, as it has the peers, but a checkout may have no bytecode."""
+    compileall.compile_dir(Path(refbayes.__file__).parent, quiet=1)
 
 
 def questions(rng: random.Random) -> list[tuple[float, ...]]:
@@ -63,6 +70,7 @@ JOBS = [
         title="`refbayes eval`, cold start",
         peer_name="the same one-liner with `scipy.stats`",
         goal=4,
+        prepare=as_installed,
         draw=questions,
         ours=cold_eval,
         peer=cold_scipy,

@@ -16,6 +16,7 @@ from refbayes.exact import (
     Stretch,
     beta,
     digamma,
+    either,
     incomplete_beta,
     inverse_beta,
     is_infinite,
@@ -26,7 +27,6 @@ from refbayes.exact import (
     rising,
     simplified,
     sqrt,
-    where,
 )
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ class StudentT(Continuous):
             root = sqrt(df + t**2)
             # Each is (1 ∓ t / root) / 2, written so as not to cancel on its own side.
             right, left = (df / (2 * root * (root + side * t)) for side in (1, -1))
-            return where(
+            return either(
                 t, incomplete_beta(df / 2, df / 2, right), 1 - incomplete_beta(df / 2, df / 2, left)
             )
         t_squared = distance**2 / self.scale**2

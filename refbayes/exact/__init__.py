@@ -53,7 +53,7 @@ from refbayes.exact.inverse_tails import inverse_beta, inverse_erfc, inverse_gam
 from refbayes.exact.listed_series import listed_series
 from refbayes.exact.matrices import Matrix
 from refbayes.exact.near_ends import limit
-from refbayes.exact.piecewise import maximum, minimum, where
+from refbayes.exact.piecewise import either, maximum, minimum, where
 from refbayes.exact.polynomials import polynomial_coefficients
 from refbayes.exact.powers import PI, exp, log, sqrt
 from refbayes.exact.probes import check_range
@@ -98,6 +98,7 @@ __all__ = [
     "digits",
     "double",
     "each",
+    "either",
     "entropy_series",
     "entropy_term",
     "erfc",

@@ -230,9 +230,11 @@ def _is_built_nonnegative(x: Number, like: Function, lower: Number, upper: Numbe
     if x.op is powers.POWER:
         is_even = isinstance(x.args[1], Rational) and x.args[1] % 2 == 0
         parts = [] if is_even else x.args[:1]
-    elif x.op.is_positive or (
-        x.op is MAXIMUM and not is_open(total := x.args[0] + x.args[1]) and total >= 0
-    ) or isinstance(x.op, Tail):
+    elif (
+        x.op.is_positive
+        or (x.op is MAXIMUM and not is_open(total := x.args[0] + x.args[1]) and total >= 0)
+        or isinstance(x.op, Tail)
+    ):
         parts = []
     elif (gap := _room_below_shift(x)) is not None:
         parts = [gap]

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from flint import acb, arb, ctx
 
-from refbayes.exact import balls, deciding, graph, inputs, powers
+from refbayes.exact import arithmetic, balls, deciding, graph, inputs, powers
 from refbayes.exact.balls import NAN
 from refbayes.exact.complements import without_cancellation
 from refbayes.exact.function import Binder, Function, closed_form, traced
+from refbayes.exact.kinks import between_kinks
 from refbayes.exact.leading import DISTANCE, seen_from
 from refbayes.exact.number import ZERO, Number, Real, is_infinite, is_open
 from refbayes.exact.polynomial_integrals import polynomial_integral
@@ -266,6 +267,11 @@ def integral(function: Callable[[Number], Any], lower: Any, upper: Any) -> Numbe
         return integrand.body * (upper - lower) if integrand.body else ZERO
     if (exact := polynomial_integral(integrand, lower, upper, _POLYNOMIAL_BITS)) is not None:
         return exact
+    if pieces := between_kinks(integrand, lower, upper):
+        return arithmetic.total(
+            integral(lambda x, smooth=smooth: smooth(x, *given), start, stop)  # type: ignore[misc]
+            for smooth, start, stop in pieces
+        )
     ends = [None if is_open(end) else end for end in (lower, upper)]
     result = Real(
         Integral(integrand, *ends), *(ZERO if is_infinite(e) else e for e in (lower, upper)), *given

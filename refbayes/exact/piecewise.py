@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-from flint import acb, arb
+from flint import acb, arb, fmpq
 
 from refbayes.errors import InvalidInput, Undecided
 from refbayes.exact import conditions, deciding, inputs
@@ -41,7 +41,12 @@ class Maximum(Primitive):
         return SMOOTH.build(lead) * where(lead, ONE)
 
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
-        return args[0] if (args[0] - args[1]).constant() == 0 else None
+        """(x + y + |x - y|) / 2, so that mirror images have one form."""
+        x, y = args
+        if (gap := (x - y).constant()) is not None:
+            return x if gap >= 0 else y
+        distance = normaliser.atoms.atom(("abs", min((x - y).key(), (y - x).key())))
+        return (x + y + distance) * fmpq(1, 2)
 
     def envelope(self, *args: Envelope) -> Envelope:
         x, y = args
@@ -80,6 +85,28 @@ class Choice(Primitive):
         return inside.fraction_of() + outside.fraction_of()
 
 
+class Either(Primitive):
+    """Two formulas for one function. The margin says only which of them loses less."""
+
+    template = Choice.template
+
+    def ball(self, margin: arb, first: arb, second: arb) -> arb:
+        return second if margin.mid() < 0 else first
+
+    def box(self, margin: acb, first: acb, second: acb) -> acb:
+        return second if margin.real.mid() < 0 else first
+
+    def build(self, margin: Number, first: Number, second: Number) -> Number:
+        return either(margin, first, second)
+
+    def partial(self, node: Real, index: int) -> Number:
+        return ONE if index == 1 else ZERO
+
+    def envelope(self, *args: Envelope) -> Envelope:
+        margin, first, second = args
+        return second if margin.factor < 0 else first
+
+
 class Smooth(Primitive):
     """One where a margin is not zero, and NaN where it may be: it marks a derivative's kinks."""
 
@@ -105,7 +132,7 @@ class Smooth(Primitive):
         return args[0].constant(self.ball(args[0].factor))
 
 
-MAXIMUM, CHOICE, SMOOTH = Maximum(), Choice(), Smooth()
+MAXIMUM, CHOICE, EITHER, SMOOTH = Maximum(), Choice(), Either(), Smooth()
 
 
 def where(margin: Number, inside: Number, outside: Number = ZERO) -> Number:
@@ -114,6 +141,13 @@ def where(margin: Number, inside: Number, outside: Number = ZERO) -> Number:
         conditions.forget()
         return Real(CHOICE, margin, inputs.number(inside), inputs.number(outside))
     return inside if margin >= 0 else outside
+
+
+def either(margin: Number, first: Number, second: Number) -> Number:
+    """Like `where`, for formulas that are equal everywhere, so that there is no kink."""
+    if is_open(margin):
+        return Real(EITHER, margin, first, second)
+    return second if deciding.is_evidently_positive(-margin) else first
 
 
 def _larger(x: Number, y: Number) -> Number:

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from refbayes.exact import arithmetic, powers
 from refbayes.exact.function import traced
 from refbayes.exact.number import ONE, ZERO, Number, Rational
-
-if TYPE_CHECKING:
-    pass
 
 _MAX_DEGREE = 40
 

@@ -48,6 +48,9 @@ INTEGRALS = [
     (lambda x: sqrt(abs(x - third)), 0, 1, lambda: (2 + 4 * m.sqrt(2)) / m.sqrt(243)),
     (lambda x: where(x - third, exp(x)), 0, 1, lambda: m.e - m.exp(m.mpf(1) / 3)),
     (lambda x: x ** (number("1e-300") - 1) * (1 - x), 0, 1, lambda: m.mpf("1e300")),
+    (lambda x: abs(x - 1) * exp(-abs(x)), -inf, inf, lambda: 2 + 2 / m.e),
+    (lambda x: sqrt(abs(x * x - half)) * x, 0, 1, lambda: m.sqrt(0.5) / 3),
+    (lambda x: rb.Normal(0, sd=1).pdf(x) * rb.StudentT(3).cdf(x), -inf, inf, lambda: m.mpf(0.5)),
     (lambda x: x**-third * (1 - x) ** -half, 0, 1, lambda: m.beta(m.mpf(2) / 3, 0.5)),
     (lambda x: x**10**9 * (1 - x) ** 10**8, 0, 1, lambda: m.beta(10**9 + 1, 10**8 + 1)),
     (lambda x: exp(-450 * (x - 10**4) ** 2), -inf, inf, lambda: m.sqrt(m.pi / 450)),
@@ -318,3 +321,10 @@ def test_views_running_sums_and_polynomials_of_a_column():
 def test_an_exponential_outweighs_any_power_far_out(shape):
     area = integral(lambda x: x ** (shape - 1) * exp(-x) * log(x), 0, math.inf) / gamma(shape)
     assert digits(area, 20) == mpmath.nstr(mpmath.digamma(shape), 20, strip_zeros=False)
+
+
+@pytest.mark.spec("NUM-TIE")
+def test_mirror_images_of_a_kink_are_equal():
+    assert rb.Density(lambda t: exp(-abs(t)), -1, 1).mean() == 0
+    assert rb.Density(lambda t: abs(2 * t - 1), 0, 1).median() == half
+    assert rb.Density(lambda t: exp(-abs(t - third)), -1, 1).mean() > 0
