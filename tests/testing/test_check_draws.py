@@ -38,7 +38,7 @@ def rng():
         (rb.Finite(range(1000)), stats.randint(0, 1000)),
         (rb.PointMass(7), stats.randint(7, 8)),
     ],
-    ids=str,
+    ids=lambda law: repr(law) if hasattr(law, "parameters") else "",
 )
 def test_scipys_draws_pass(target, peer, independent, rng):
     assert check_draws(peer.rvs((2, 3000), random_state=rng), target, independent)
