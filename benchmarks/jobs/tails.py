@@ -91,7 +91,7 @@ BOOST_CASE = re.compile(r"(Beta|Gamma)\((.*?)(?:, rate=1)?\)\.(cdf|sf)\((.*)\)")
 
 
 def boost_inputs(rng: random.Random) -> list[tuple[str, str, list[Fraction]]]:
-    """The cdf and sf cases of Boost.Math's tables, from the folder that BOOST_CASES names."""
+    """A sample of the cdf and sf cases in the folder BOOST_CASES: the peer is too slow for all."""
     folder, cases = os.environ.get("BOOST_CASES"), []
     for file in sorted(Path(folder).glob("*.jsonl")) if folder else []:
         for line in file.read_text().splitlines():
@@ -99,7 +99,7 @@ def boost_inputs(rng: random.Random) -> list[tuple[str, str, list[Fraction]]]:
                 texts = [*found[2].split(", "), found[4]]
                 numbers = [Fraction(float(t[7:-1]) if "double" in t else t) for t in texts]
                 cases.append((found[1], found[3], numbers))
-    return cases
+    return rng.sample(cases, min(len(cases), 300))
 
 
 def our_boost(case: tuple[str, str, list[Fraction]]) -> str:
@@ -205,7 +205,7 @@ JOBS = [
     ),
     Job(
         "boost",
-        "Boost's beta and gamma tails, in total",
+        "300 of Boost's beta and gamma tails, in total",
         "python-flint, doubling the precision",
         2,
         boost_inputs,

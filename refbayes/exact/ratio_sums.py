@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from flint import arb, ctx, fmpq, fmpz
+from flint import arb, ctx, fmpq, fmpz, fmpz_poly
 
 from refbayes.errors import TooLarge
 from refbayes.exact import arithmetic, balls
@@ -28,33 +28,35 @@ def exact_sum(
 ) -> tuple[fmpz, fmpz]:
     """The sum by binary splitting, as a numerator and denominator not yet in lowest terms."""
 
-    def factors(shifts: Sequence[fmpq], constant: fmpz, others: Sequence[fmpq]) -> list[int]:
-        values = [int(constant * math.prod(other.q for other in others))] * (count - 1)
-        for shift in shifts:
-            start, step = int(shift.p), int(shift.q)
-            values = [
-                a * b
-                for a, b in zip(values, range(start, start + step * count, step), strict=False)
-            ]
+    def factors(shifts: Sequence[fmpq], scale: fmpz, indices: Sequence[Any]) -> list[Any]:
+        values = [int(scale)] * len(indices)
+        for start, step in ((int(shift.p), int(shift.q)) for shift in shifts):
+            values = [value * (start + step * k) for value, k in zip(values, indices, strict=True)]
         return values
 
-    ups, downs = factors(tops, z.p, bottoms), factors(bottoms, z.q, tops)
-
-    def split(start: int, stop: int) -> tuple[fmpz, fmpz, fmpz]:
+    def block(indices: Sequence[Any]) -> tuple[Any, Any, Any]:
         """P, Q and T, where P/Q is the product of these ratios and T/Q the sum of its prefixes."""
+        up, down, total = 1, 1, 0
+        ups, downs = factors(tops, up_scale, indices), factors(bottoms, down_scale, indices)
+        for rise, fall in zip(ups, downs, strict=True):
+            up, down = up * rise, down * fall
+            total = total * fall + up
+        return up, down, total
+
+    def split(start: int, stop: int) -> tuple[fmpz, ...]:
+        if stop - start == _BLOCK and polynomials:
+            return tuple(polynomial(start) for polynomial in polynomials)
         if stop - start <= _BLOCK:
-            up, down, total = 1, 1, 0
-            for index in range(start, stop):
-                up *= ups[index]
-                down *= downs[index]
-                total = total * downs[index] + up
-            return fmpz(up), fmpz(down), fmpz(total)
-        (p1, q1, t1), (p2, q2, t2) = (
-            split(start, (start + stop) // 2),
-            split((start + stop) // 2, stop),
-        )
+            return tuple(map(fmpz, block(range(start, stop))))
+        middle = start + _BLOCK * max(1, (stop - start) // (2 * _BLOCK))
+        (p1, q1, t1), (p2, q2, t2) = split(start, middle), split(middle, stop)
         return p1 * p2 if stop < count - 1 else p1, q1 * q2, t1 * q2 + p1 * t2
 
+    up_scale = z.p * math.prod(shift.q for shift in bottoms)
+    down_scale = z.q * math.prod(shift.q for shift in tops)
+    # In a long sum, one block is worked out as polynomials in its first index, and serves for all.
+    symbols = [fmpz_poly([k, 1]) for k in range(_BLOCK)] if count > 32 * _BLOCK else []
+    polynomials = [fmpz_poly(part) for part in block(symbols)] if symbols else []
     _, down, total = split(0, count - 1)
     return down + total, down
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from flint import acb, arb, ctx, fmpq
+from flint import acb, arb, ctx, fmpq, fmpz
 
 from refbayes.exact import arithmetic, deciding, inputs, tail_balls, tail_cells
 from refbayes.exact.balls import UNIT, error, precision, to_fmpq
@@ -39,7 +39,11 @@ class Tail(Primitive):
 
 def _finite_beta_sum(a: fmpq, b: int, y: fmpq) -> fmpq:
     """I_x(a, b) / x**a for a whole b: the sum of (a)_k y**k / k! over k < b."""
-    return fmpq(*exact_sum([a], [fmpq(1)], y, b))
+    top, bottom = exact_sum([a], [fmpq(1)], y, b)
+    if a.q == 1:
+        # Each (a)_k / k! is then whole, and a division is far quicker than a gcd.
+        return fmpq(top // fmpz.fac_ui(b - 1), y.q ** (b - 1))
+    return fmpq(top, bottom)
 
 
 class IncompleteBeta(Tail):
