@@ -69,11 +69,11 @@ def exact_bits(shifts: Sequence[fmpq], z: fmpq, count: int) -> int:
     return int(count * (per_term // 2 + z.height_bits()))
 
 
-def ball_sum(pairs: Sequence[tuple[arb, arb]], z: arb, count: int | None) -> arb:
-    """The sum in balls, of `count` terms or of all. It stops once the rest is proved negligible."""
+def ball_sum(pairs: Sequence[tuple[arb, arb]], z: arb, count: int) -> arb:
+    """The sum in balls. It stops once the rest is proved negligible."""
     total, term, goal = arb(1), arb(1), ctx.prec
     with precision(goal + 24):
-        for index in range(MAX_TERMS if count is None else min(count - 1, MAX_TERMS)):
+        for index in range(min(count - 1, MAX_TERMS)):
             term *= z
             for top, bottom in pairs:
                 term = term * (top + index) / (bottom + index)
@@ -86,17 +86,13 @@ def ball_sum(pairs: Sequence[tuple[arb, arb]], z: arb, count: int | None) -> arb
                     return total + balls.error(term * ratio / (1 - ratio))
             if not total.is_finite():
                 return balls.NAN
-    if count is None or count - 1 > MAX_TERMS:
+    if count - 1 > MAX_TERMS:
         raise TooLarge(f"a sum needs more than the limit of {MAX_TERMS} terms")
     return total
 
 
-def _largest_ratio(top: arb, bottom: arb, start: int, count: int | None) -> arb:
+def _largest_ratio(top: arb, bottom: arb, start: int, count: int) -> arb:
     """A bound on |top + k| / |bottom + k| from k = start on. Between poles it is monotone."""
-    if count is None:
-        return (
-            abs((top + start) / (bottom + start)).max(arb(1)) if bottom + start > 0 else balls.NAN
-        )
     stop = max(start, count - 2)
     if not (bottom + start) * (bottom + stop) > 0:
         return balls.NAN

@@ -114,32 +114,26 @@ def test_a_cell_with_too_few_terms_bounds_the_rest(monkeypatch, centre, width, p
         assert not found[-1].is_finite()
 
 
-@pytest.mark.parametrize("count", [None, 40])
+@pytest.mark.parametrize("count", [900, 40])
 @pytest.mark.parametrize(("top", "bottom"), [(1, 50), (50, 1), (-30, 2), (3, -20.5), (3, -90.5)])
 def test_the_largest_ratio_is_no_less_than_any(top, bottom, count):
     with precision(50):
         bound = ratio_sums._largest_ratio(arb(top), arb(bottom), 16, count)
-        assert not any(
-            abs(arb(top + k) / (bottom + k)) > bound for k in range(16, count or 900)[:-1]
-        )
+        assert not any(abs(arb(top + k) / (bottom + k)) > bound for k in range(16, count)[:-1])
     assert bound.is_finite() or bottom < 0
 
 
-@pytest.mark.parametrize(
-    ("bottom", "z", "count"), [(60, 2, 400), (4, 63 / 64, None), (1, 0.75, 99)]
-)
+@pytest.mark.parametrize(("bottom", "z", "count"), [(60, 2, 400), (4, 63 / 64, 999), (1, 0.75, 99)])
 def test_a_sum_does_not_stop_in_a_dip(bottom, z, count):
-    terms = (m.mpf(z) ** k / math.comb(bottom + k - 1, k) for k in range(count or 0))
-    right = m.fsum(terms) if count else m.hyp2f1(1, 1, bottom, z)
+    right = m.fsum(m.mpf(z) ** k / math.comb(bottom + k - 1, k) for k in range(count))
     with precision(2):
         assert encloses(ratio_sums.ball_sum([(arb(1), arb(bottom))], arb(z), count), right)
 
 
-@pytest.mark.parametrize("count", [None, 60])
-def test_a_sum_past_the_limit_is_refused_and_not_cut_short(monkeypatch, count):
+def test_a_sum_past_the_limit_is_refused_and_not_cut_short(monkeypatch):
     monkeypatch.setattr(ratio_sums, "MAX_TERMS", 50)
     with precision(50), pytest.raises(TooLarge):
-        ratio_sums.ball_sum([], arb(1), count)
+        ratio_sums.ball_sum([], arb(1), 60)
 
 
 def test_a_listed_series_adds_its_remainder():
