@@ -41,7 +41,7 @@ def may_be_a_complement(chance: Fraction) -> bool:
 def _exp(power: Fraction) -> Fraction:
     """Rounded, as the step's own logarithm would be."""
     if power > -700:
-        return Fraction(math.exp(min(power, 700)))
+        return Fraction(math.exp(min(power, Fraction(700))))
     return exactly(exp(power)) if power > -10_000 else Fraction(0)
 
 
