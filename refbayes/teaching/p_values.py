@@ -7,11 +7,13 @@ from typing import Any
 
 from refbayes.exact import Number, extended, number, total
 from refbayes.inference.classical.significance import _as_extreme
+from refbayes.inference.experiments import NormalMean
+from refbayes.inference.experiments.base import sample
 from refbayes.inference.stopping import RandomStop, Stopped
 from refbayes.teaching.formulas import OUTCOME_LAWS, family
 from refbayes.teaching.notation import joined
 from refbayes.teaching.page import ROWS, Page
-from refbayes.teaching.sample_space import Tails, endings, lengths, null_value, tails
+from refbayes.teaching.sample_space import Tails, endings, lengths, null_value, score, tails
 
 # The terms shown of a tail that is longer than this.
 _TERMS = 6
@@ -39,6 +41,9 @@ def of_p_value(
         e=experiment,
         t=theta,
     )
+    if isinstance(experiment, NormalMean):
+        _of_mean(page, answer, experiment, outcome, theta, alternative)
+        return
     if not isinstance(experiment, Stopped):
         _of_count(page, answer, tails(experiment, outcome, theta, alternative))
         return
@@ -70,6 +75,27 @@ def of_p_value(
         rows[ROWS:] = [["the others", *["…"] * (len(header) - 2), rest]]
     page.table(header, rows)
     page.say("The last column adds up to $P =#p$.", p=answer)
+
+
+def _of_mean(
+    page: Page, answer: Number, experiment: NormalMean, outcome: Any, theta: Number, side: str
+) -> None:
+    found, size = score(experiment, outcome, theta), len(sample(outcome))
+    page.say(
+        "The sample has size $n = #n$ and mean $m =#m$. Under the null, $m$ is normal with mean "
+        "$#t$, and its standard deviation is the standard error:",
+        n=size,
+        m=found.mean,
+        t=theta,
+    )
+    page.show(r"se = \frac{#sd}{\sqrt{#n}} =#e", sd=experiment.sd, n=size, e=found.error)
+    page.say("Measure the distance from the null in standard errors.")
+    page.show(r"z = \frac{m - #t}{se} =#z", t=theta, z=found.z)
+    page.say("For a standard normal $Z$,")
+    if side == "two-sided":
+        page.show("P = 2 × P(Z ≥ #z) =#p", z=abs(found.z), p=answer)
+    else:
+        page.show(f"P = P(Z {'≥' if side == 'greater' else '≤'} #z) =#p", z=found.z, p=answer)
 
 
 def _of_count(page: Page, answer: Number, found: Tails) -> None:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from refbayes.distributions import Binomial, Poisson
 from refbayes.distributions.discrete import Discrete, first_whole
 from refbayes.exact import HALF, INFINITY, Number, number
+from refbayes.inference.classical.significance import around_mean
 from refbayes.inference.classical.tails import peaks
-from refbayes.inference.experiments import PoissonCounts, UntilSuccesses
+from refbayes.inference.experiments import NormalMean, PoissonCounts, UntilSuccesses
 from refbayes.inference.stopping import RandomStop, StoppingRule
 
 
@@ -64,6 +65,19 @@ def _no_more_probable(law: Discrete, seen: int) -> tuple[Any, Any]:
     if seen < peak:
         return seen, first_whole(lambda k: law.pmf(k) <= level, peak, number(peak + 1), most + 1)
     return first_whole(lambda k: law.pmf(k) > level, peak, least, number(peak)) - 1, seen
+
+
+class Score(NamedTuple):
+    """A sample's mean, and how many standard errors it is above the null."""
+
+    mean: Number
+    error: Number
+    z: Number
+
+
+def score(experiment: NormalMean, outcome: Any, theta: Number) -> Score:
+    law = around_mean(experiment, outcome)
+    return Score(law.loc, law.sd, (law.loc - theta) / law.sd)
 
 
 class Ending(NamedTuple):

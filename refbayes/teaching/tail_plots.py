@@ -7,15 +7,19 @@ from itertools import islice
 from typing import Any
 
 from refbayes.errors import TooLarge
-from refbayes.exact import is_infinite, text
+from refbayes.exact import Number, estimate, is_infinite, text
 from refbayes.inference.classical import p_value
+from refbayes.inference.experiments import NormalMean
 from refbayes.inference.experiments.base import reusable
 from refbayes.inference.stopping import Stopped
 from refbayes.teaching.canvas import ACCENT, FAINT, MAIN, axes, label, legend, whole_ticks
 from refbayes.teaching.p_values import SIGNS
-from refbayes.teaching.sample_space import Ending, Tails, endings, null_value, tails
+from refbayes.teaching.sample_space import Ending, Tails, endings, null_value, score, tails
 
 _MOST_BARS, _MOST_ENDINGS = 200, 20_000
+
+# The normal curve is drawn to 4 standard errors, or past the z that was seen, up to this many.
+_WIDEST_Z, _CURVE_POINTS = 12, 200
 _GROUPS = (
     (False, "less extreme", {"facecolor": "white", "edgecolor": FAINT}),
     (True, "at least as extreme", {"facecolor": MAIN, "edgecolor": MAIN}),
@@ -42,6 +46,9 @@ def plot_sample_space(
         if len(found) > _MOST_ENDINGS:
             raise TooLarge(f"the outcomes are past the limit of {_MOST_ENDINGS:,} for a picture")
         _lattice(ax, found, experiment.counts(outcome))
+    elif isinstance(experiment, NormalMean):
+        _bell(ax, score(experiment, outcome, theta).z, alternative)
+        ax.set_ylabel(f"density if θ = {label(theta)}")
     else:
         _bars(ax, tails(experiment, outcome, theta, alternative))
         ax.set_ylabel(f"probability if θ = {label(theta)}")
@@ -77,6 +84,33 @@ def _bars(ax: Any, found: Tails) -> None:
     ax.margins(y=0.2)
     ax.set_xlabel(found.counted + " (there is no upper limit)" * is_infinite(most))
     whole_ticks(ax.xaxis)
+
+
+def _bell(ax: Any, z: Number, alternative: str) -> None:
+    """The standard normal curve. A z that is off the page is marked at the edge."""
+    import numpy as np
+
+    seen = min(max(estimate(z), -_WIDEST_Z), _WIDEST_Z)
+    reach = max(4, abs(seen) + 0.5)
+
+    def curve(lower: float, upper: float) -> tuple[Any, Any]:
+        across = np.linspace(lower, upper, _CURVE_POINTS)
+        return across, np.exp(-(across**2) / 2) / math.sqrt(2 * math.pi)
+
+    ax.plot(*curve(-reach, reach), color=FAINT)
+    first, *others = {
+        "greater": [(seen, reach)],
+        "less": [(-reach, seen)],
+        "two-sided": [(-reach, -abs(seen)), (abs(seen), reach)],
+    }[alternative]
+    _, name, style = _GROUPS[1]
+    ax.fill_between(*curve(*first), label=name, **style)
+    for ends in others:
+        ax.fill_between(*curve(*ends), **style)
+    beyond = ", off the page" * (abs(estimate(z)) > _WIDEST_Z)
+    ax.axvline(seen, color=ACCENT, linestyle="--", label=f"seen: z = {text(z, 3)}{beyond}")
+    ax.set_ylim(bottom=0)
+    ax.set_xlabel("z: the sample's mean, in standard errors above the null")
 
 
 def _lattice(ax: Any, found: list[Ending], seen: tuple[int, int]) -> None:

@@ -56,6 +56,17 @@ def test_the_filled_bars_are_the_p_value(ax):
     assert [4096 * bar.get_height() for bar in ax.containers[1]] == [220, 66, 12, 1]
 
 
+@pytest.mark.parametrize(
+    ("side", "tails"),
+    [("greater", [(-2, 4)]), ("less", [(-4, -2)]), ("two-sided", [(-4, -2), (2, 4)])],
+)
+def test_the_filled_tails_of_a_z_test(side, tails, ax):
+    rb.plot_sample_space(rb.NormalMean(sd=4), [1, 2, 4, 5], 7, side, ax=ax)
+    filled = [each.get_paths()[0].vertices[:, 0] for each in ax.collections]
+    assert [(across.min(), across.max()) for across in filled] == tails
+    assert ax.lines[0].get_ydata() == pytest.approx(stats.norm.pdf(ax.lines[0].get_xdata()))
+
+
 @pytest.mark.parametrize("test", TESTS[2::3])
 def test_every_sample_space_has_its_p_value(test, ax):
     assert rb.plot_sample_space(*test, ax=ax).get_title().endswith(rb.digits(rb.p_value(*test), 3))

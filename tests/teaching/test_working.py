@@ -103,6 +103,21 @@ def test_a_bayes_table():
     assert pickle.loads(pickle.dumps(working)) == working
 
 
+@pytest.mark.spec("TEACH-TAILS")
+@pytest.mark.parametrize(
+    ("side", "tail", "share"),
+    [("greater", "P(Z ≥ -2)", None), ("less", "P(Z ≤ -2)", 1), ("two-sided", "2 × P(Z ≥ 2)", 2)],
+)
+def test_a_z_test(side, tail, share):
+    """The mean is 3 and the standard error 4 / sqrt(4), so a null of 7 is 2 of them away."""
+    call = rb.p_value, rb.NormalMean(sd=4), [1, 2, 4, 5]
+    shown = rb.explain(*call, null=7, alternative=side).text()
+    chance = share * mpmath.ncdf(-2) if share else mpmath.ncdf(2)
+    assert "se = 4 / sqrt(4) = 2\n" in shown
+    assert "z = (m - 7) / se = -2\n" in shown
+    assert f"P = {tail} ≈ {mpmath.nstr(chance, 6, strip_zeros=False)}" in shown
+
+
 def test_the_terms_of_a_tail():
     working = rb.explain(rb.p_value, *PIN, alternative="greater")
     assert column(working) == [Fraction(math.comb(12, k), 4096) for k in range(9, 13)]
