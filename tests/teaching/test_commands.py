@@ -71,6 +71,7 @@ def test_refusals_leave_files_alone(tmp_path):
     assert "folder" in refusal(*POSTERIOR, "--plot", tmp_path / "no" / "a.png")
     assert "--explain needs" in refusal("eval", "1/3", "--explain")
     assert "did you mean 'gibbs'" in refusal("lesson", "gibs")
+    assert "--list shows them" in refusal("lesson", "10")
     assert kept.read_text() == old.read_text() == "kept"
 
 

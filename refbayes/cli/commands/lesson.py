@@ -42,7 +42,7 @@ def command(chosen: tuple[str, ...], only_list: bool, file: str | None) -> None:
     known = {key: n for n, lesson in every.items() for key in (str(n), lesson.name)}
     for name in chosen:
         if name.lower() not in (*known, "all"):
-            hint = suggestion(name, known) or ": --list shows them"
+            hint = suggestion(name, (each.name for each in LESSONS)) or ": --list shows them"
             raise InvalidInput(f"there is no lesson {name!r}{hint}")
     if file is not None and file != "-" and Path(file).suffix.lower() not in (".html", ".htm"):
         raise InvalidInput(f"--html is {file!r}, but must be a file whose name ends in .html")
