@@ -7,7 +7,7 @@ mix. The stages follow Gandy and Scott, "Unit testing for MCMC and other Monte C
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,11 +25,10 @@ from refbayes.testing.evidence import Finding, p_value
 from refbayes.testing.examination import Examination, SamplerVerdict, explained, failures
 from refbayes.testing.labels import has_labels
 from refbayes.testing.marginal import Variable
+from refbayes.testing.steps import Step, require_step
 from refbayes.testing.subject import Subject, checked_target, subject_of
 from refbayes.testing.tail_bounds import drift_exponent
 from refbayes.testing.verdict import Status
-
-Step = Callable[[Any, Generator], Any]
 
 _STAGES = 6
 
@@ -73,8 +72,7 @@ def check_kernel(
     FAIL: x: spread ...% too small...
     """
     rate, count = checked_rate(false_alarm), integer(chains, "chains", ENOUGH_DRAWS)
-    if not callable(step):
-        raise invalid("step", step, "a function of a state and a generator")
+    require_step(step)
     if not isinstance(target := checked_target(target), Univariate | Joint):
         raise invalid("target", target, "a refbayes distribution or model")
     length = None if steps is None else integer(steps, "steps", 1)
@@ -168,6 +166,8 @@ def _run(step: Step, target: Distribution, rng: Generator, count: int, length: i
 def _ends(states: list[Any], target: Distribution) -> Subject:
     if isinstance(target, Joint) and not all(isinstance(state, Mapping) for state in states):
         raise invalid("step's result", states[0], f"a dict of {listed(target.keys())}")
+    if not has_labels(target) and isinstance(states[0], tuple) and len(states[0]) > 1:
+        raise InvalidInput(f"step returned {brief(states[0])}, but must return one state")
     ends = subject_of(np.fromiter(states, dtype=object) if has_labels(target) else states, target)
     if ends.unchecked:
         raise InvalidInput(f"step's result lacks {listed(ends.unchecked)}")

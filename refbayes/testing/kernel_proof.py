@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from refbayes.errors import InvalidInput, TooLarge
-from refbayes.exact import Number, brief, invalid, nonnegative, number, text, total
+from refbayes.exact import Number, brief, nonnegative, number, text, total
 from refbayes.markov import MarkovChain
 from refbayes.markov.states import listed, plain, possible, shown
 from refbayes.testing.lazy_uniform import Unfollowable, exactly
-from refbayes.testing.paths import Endless, Explorer, Flow, Flows, Step
+from refbayes.testing.paths import Endless, Explorer, Flow, Flows
 from refbayes.testing.stand_in import Abandoned
+from refbayes.testing.steps import Step, require_step
 from refbayes.testing.verdict import Status, Verdict
 
 
@@ -89,8 +90,7 @@ def prove_kernel(step: Step, target: Any, *, tolerance: Any = "1e-12") -> Kernel
     >>> prove_kernel(lambda x, rng: rng.integers(3), Finite(range(3))).status
     'pass'
     """
-    if not callable(step):
-        raise invalid("step", step, "a function of a state and a generator")
+    require_step(step)
     allowed, weights = nonnegative(tolerance, "tolerance"), possible(target, "target")
     whole = total(weights.values())
     mass = {plain(x): weight / whole for x, weight in weights.items()}

@@ -17,14 +17,13 @@ from refbayes.markov.states import hashable
 from refbayes.testing.lazy_uniform import NeedsFloat, Unfollowable, lazy_logarithms
 from refbayes.testing.loops import Returned, watching, while_loops
 from refbayes.testing.stand_in import UNREPEATABLE, Abandoned, Script, StandIn
+from refbayes.testing.steps import Step
 
 MAX_PATHS, MAX_PATHS_FROM_ONE_STATE = 500_000, 40_000
 
 # Once one state's paths have run out there can be no pass, and the others get only this many.
 _PATHS_FOR_A_FAULT = 2_000
 _MANY_CHOICES = 30
-
-Step = Callable[[Any, Any], Any]
 
 
 class Endless:

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import refbayes as rb
-from refbayes.testing import check_kernel
+from refbayes.testing import check_kernel, prove_kernel
 
 pytestmark = pytest.mark.spec("KERNEL-CHECK")
 
@@ -146,3 +146,16 @@ def test_bad_input_is_refused(step, target, words):
 def test_too_much_work_is_refused():
     with pytest.raises(rb.TooLarge):
         check_kernel(autoregressive(0.5), NORMAL, steps=10**9)
+
+
+@pytest.mark.parametrize("judge", [check_kernel, prove_kernel])
+@pytest.mark.parametrize("step", [lambda x: x, lambda x, rng, scale: x, lambda x, *, rng: x])
+def test_a_step_with_other_arguments_is_refused(judge, step):
+    with pytest.raises(rb.InvalidInput, match=r"is called as step\(state, rng\)"):
+        judge(step, rb.Binomial(2, "1/2"))
+
+
+@pytest.mark.parametrize("extra", [True, -1.5])
+def test_a_step_that_returns_more_than_its_state_is_refused(extra):
+    with pytest.raises(rb.InvalidInput, match="must return one state"):
+        check_kernel(lambda x, rng: (x, extra), rb.Beta(2, 2), rng=1)
