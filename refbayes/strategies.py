@@ -142,7 +142,9 @@ def points(distribution: Univariate, *, extreme: bool = False) -> SearchStrategy
     if math.isfinite(upper - lower):
         choices.append(probabilities(extreme=extreme).map(lambda p: lower + p * (upper - lower)))
     if distribution.has_density:
-        return st.one_of(choices).filter(lambda x: lower < x < upper or x == lower == centre)
+        # A law may be so narrow that its lower end is the only double near its centre.
+        allows_end = lower == centre and distribution.pdf(lower) > 0
+        return st.one_of(choices).filter(lambda x: lower < x < upper or (allows_end and x == lower))
     largest = min(upper, 2.0**53)
     return st.one_of(choices).map(lambda x: round(max(lower, x if x < largest else largest)))
 

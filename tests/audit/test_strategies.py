@@ -19,6 +19,11 @@ def test_points_lie_in_the_support(extreme, data):
     assert all(float(value) == value for value in law.parameters.values())
 
 
+@given(strategies.points(rb.InverseGamma(1, scale=1)))
+def test_an_end_with_no_density_is_no_point(x):
+    assert x > 0
+
+
 @given(strategies.problems(mixtures=True) | strategies.problems(extreme=True))
 def test_every_problem_has_a_posterior(problem):
     assert problem.evidence() > 0
