@@ -166,6 +166,24 @@ def test_success_with_endless_outcomes(prior, experiment, side):
     assert rb.digits(rule.power("1/2"), 20) == rb.digits(right, 20)
 
 
+@pytest.mark.spec("DEC-SUCCESS")
+@pytest.mark.parametrize(
+    ("prior", "experiment", "claim", "boundary"),
+    [
+        (rb.Mixture([rb.PointMass(0), rb.Gamma(2, rate=1)]), rb.PoissonCounts(1), {"above": 0}, 1),
+        (rb.Finite([0, 2]), rb.PoissonCounts(1), {"below": 1}, 0),
+        (rb.Finite([0, "1/2"]), rb.UntilFailures(1), {"above": "1/4"}, 1),
+        (rb.Finite(["1/2", 1]), rb.UntilSuccesses(1), {"below": "3/4"}, 1),
+    ],
+)
+def test_success_where_one_event_rules_out_an_atom(prior, experiment, claim, boundary):
+    # An outcome of 0 favours the atom, and any other leaves it no chance.
+    rule = rb.SuccessRule(prior, experiment, level="1/2", **claim)
+    none = experiment.sampling("1/2").pmf(0)
+    assert rule.boundary == boundary
+    assert rb.digits(rule.power("1/2"), 20) == rb.digits(1 - none if boundary else none, 20)
+
+
 @pytest.mark.spec("DEC-PRIORS")
 @settings(max_examples=8)
 @given(*[st.lists(chances, min_size=2, max_size=2, unique=True).map(sorted)] * 2)

@@ -80,14 +80,17 @@ class SuccessRule(Value):
             return self.succeeds(outcome) == self._large_succeeds
 
         if is_infinite(self._end) and self._is_foregone():
-            return ZERO if has_switched(0) else self._end
+            return next((number(k) for k in (0, 1) if has_switched(k)), self._end)
         lower, upper = self.experiment.kernel(0).space
         is_inside = lower < self._threshold < upper
         guess = int(self.experiment.sampling(self._threshold).mean()) if is_inside else 0
         return number(first_whole(has_switched, guess, ZERO, self._end))
 
     def _is_foregone(self) -> bool:
-        """Whether the prior is certain, so that no search among endless outcomes would end."""
+        """Whether every outcome from 1 on gives one verdict, so that a search might never end.
+
+        An outcome of 0 may give the other, since it alone allows a θ under which nothing happens.
+        """
         belief = posterior(self.prior, self.experiment, 1)
         lower, upper = belief.support()
         if self._threshold in (lower, upper) and belief.has_atoms:
