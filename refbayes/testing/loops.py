@@ -14,8 +14,9 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import zip_longest
 from types import CodeType, FrameType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _SEES_LOCALS = {"locals", "vars", "eval", "exec", "f_locals"}
@@ -30,52 +31,84 @@ class Returned(BaseException):
         self.depth = depth
 
 
-def _live(code: CodeType, start: int) -> list[str]:
-    """The variables that may be read, from this offset on, before they are written."""
-    bytecode: Any = dis.Bytecode(code)
-    steps = list(bytecode)
-    places = {step.offset: place for place, step in enumerate(steps)}
+class Loop(NamedTuple):
+    """The offsets from which the loop can still go round, and the variables live at its head."""
 
-    def is_read(name: str) -> bool:
-        queue = [places[start]]
-        for place in queue:
-            step = steps[place]
-            following = [
-                places[x.target]
-                for x in bytecode.exception_entries
-                if x.start <= step.offset < x.end
-            ]
-            names = step.argval if isinstance(step.argval, tuple) else (step.argval,)
-            is_named = "FAST" in step.opname and name in names
-            if is_named and not step.opname.startswith("STORE_FAST"):
-                return True
-            if is_named and "LOAD" in step.opname and names[0] != name:
-                return True
-            if not is_named and step.opcode in _JUMPS:
-                following.append(places[step.argval])
-            if not is_named and not step.opname.startswith(_NO_NEXT):
-                following.append(place + 1)
-            queue += [x for x in following if x not in queue]
-        return False
+    inside: frozenset[int]
+    live: list[str]
 
-    return [*filter(is_read, code.co_varnames), *code.co_cellvars, *code.co_freevars]
+
+class _Flow:
+    """A function's instructions by offset, and where each can lead."""
+
+    def __init__(self, code: CodeType) -> None:
+        bytecode: Any = dis.Bytecode(code)
+        self.code, self.steps = code, {step.offset: step for step in bytecode}
+        self.onward: dict[int, list[int]] = {}
+        self.handlers: dict[int, list[int]] = {}
+        for at, following in zip_longest(self.steps, list(self.steps)[1:]):
+            step = self.steps[at]
+            self.onward[at] = [step.argval] if step.opcode in _JUMPS else []
+            if following is not None and not step.opname.startswith(_NO_NEXT):
+                self.onward[at].append(following)
+            entries = bytecode.exception_entries
+            self.handlers[at] = [x.target for x in entries if x.start <= at < x.end]
+
+    def live(self, start: int) -> list[str]:
+        """The variables that may be read, from this offset on, before they are written."""
+
+        def is_read(name: str) -> bool:
+            queue = [start]
+            for at in queue:
+                step = self.steps[at]
+                names = step.argval if isinstance(step.argval, tuple) else (step.argval,)
+                is_named = "FAST" in step.opname and name in names
+                if is_named and not step.opname.startswith("STORE_FAST"):
+                    return True
+                if is_named and "LOAD" in step.opname and names[0] != name:
+                    return True
+                following = self.handlers[at] + ([] if is_named else self.onward[at])
+                queue += [x for x in following if x not in queue]
+            return False
+
+        code = self.code
+        return [*filter(is_read, code.co_varnames), *code.co_cellvars, *code.co_freevars]
+
+    def inside(self, head: int) -> frozenset[int]:
+        """What leads back to the head with nothing before it, such as an outer `for`, between.
+
+        It is not one stretch of code, since exception handlers are kept at a function's end.
+        """
+        found, later = {head}, [at for at in reversed(self.steps) if at > head]
+        while True:
+            size = len(found)
+            for at in later:
+                if not found.isdisjoint(self.onward[at] + self.handlers[at]):
+                    found.add(at)
+            if len(found) == size:
+                return frozenset(found)
+
+    def is_for(self, head: int) -> bool:
+        names = (x.opname for at, x in self.steps.items() if at >= head)
+        return bool(next(name for name in names if name != "EXTENDED_ARG") == "FOR_ITER")
 
 
 @lru_cache(maxsize=256)
-def while_loops(code: CodeType) -> dict[int, tuple[int, list[str]]]:
-    """By the offset of each loop's head, that of its last jump back and its live variables."""
+def while_loops(code: CodeType) -> dict[int, Loop]:
+    """By each offset at which a tracer may be told that a loop is at its head."""
     if code.co_flags & _SUSPENDS or not code.co_flags & inspect.CO_OPTIMIZED:
         return {}
     if _SEES_LOCALS & set(code.co_names):
         return {}
-    steps = list(dis.get_instructions(code))
-
-    def is_for(head: int) -> bool:
-        names = (x.opname for x in steps if x.offset >= head and x.opname != "EXTENDED_ARG")
-        return next(names) == "FOR_ITER"
-
-    ends = {x.argval: x.offset for x in steps if x.opcode in _JUMPS and x.argval <= x.offset}
-    return {head: (end, _live(code, head)) for head, end in ends.items() if not is_for(head)}
+    flow = _Flow(code)
+    back = [x for x in flow.steps.values() if x.opcode in _JUMPS and x.argval <= x.offset]
+    heads = {x.argval for x in back if not flow.is_for(x.argval)}
+    loops = {head: Loop(flow.inside(head), flow.live(head)) for head in heads}
+    # From Python 3.12 on, a jump back within one line is reported at the jump, not at its target.
+    for jump in (x for x in back if x.opname == "JUMP_BACKWARD" and x.argval in heads):
+        if jump.positions.lineno == flow.steps[jump.argval].positions.lineno:
+            loops.setdefault(jump.offset, loops[jump.argval])
+    return loops
 
 
 def _globals_named(code: CodeType, scope: dict[str, Any]) -> list[Any]:
@@ -128,18 +161,20 @@ def watching(codes: set[CodeType], depth: Callable[[], int]) -> Iterator[None]:
         if frame.f_code not in codes:
             return None
         loops = while_loops(frame.f_code)
-        visits: dict[int, dict[bytes, int]] = {}
+        visits: dict[int, dict[bytes, list[int]]] = {}
 
         def on_line(frame: FrameType, event: str, argument: Any) -> Any:
             place = frame.f_lasti
-            for head in [x for x in visits if not x <= place <= loops[x][0]]:
+            for head in [x for x in visits if place not in loops[x].inside]:
                 del visits[head]
             if event == "line" and place in loops:
                 seen = visits.setdefault(place, {})
-                if (now := _snapshot(frame, loops[place][1], kept)) in seen:
-                    raise Returned(seen[now])
-                if now is not None:
-                    seen[now] = depth()
+                if (now := _snapshot(frame, loops[place].live, kept)) is not None:
+                    depths = seen.setdefault(now, [])
+                    depths.append(depth())
+                    # One visit to a jump can be reported twice: as a new line, and as a jump.
+                    if depths[-1] > depths[0] or len(depths) > 2:
+                        raise Returned(depths[0])
             return on_line
 
         return on_line

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import math
 import random
@@ -88,6 +89,61 @@ def test_rejection_loops_are_summed_exactly(step):
     proof = prove_kernel(step, TARGET, tolerance=0)
     assert proof and proof.unexplored == 0
     assert proof.chain.matrix() == [[F(1, 7), F(2, 7), F(4, 7)]] * 3
+
+
+def on_one_line(x, rng):
+    while (y := rng.integers(4)) == 3: pass  # noqa: E701  # fmt: skip
+    return y
+
+
+def with_two_conditions(x, rng):
+    y = rng.integers(5)
+    while y == 3 or y > 3: y = rng.integers(5)  # noqa: E701  # fmt: skip
+    return y
+
+
+def through_a_handler(x, rng):
+    y = None
+    while y is None:
+        try:
+            y = (0, 1, 2)[rng.integers(4)]
+        except IndexError:
+            y = None
+    return y
+
+
+def through_a_with(x, rng):
+    y = None
+    while y is None:
+        with contextlib.suppress(IndexError):
+            y = (0, 1, 2)[rng.integers(4)]
+    return y
+
+
+@pytest.mark.parametrize(
+    "step", [on_one_line, with_two_conditions, through_a_handler, through_a_with]
+)
+def test_loops_are_summed_however_they_are_compiled(step):
+    proof = prove_kernel(step, rb.Finite(range(3)), tolerance=0)
+    assert proof and proof.unexplored == 0
+    assert proof.chain.matrix() == [[F(1, 3)] * 3] * 3
+
+
+def test_a_handler_does_not_hide_an_outer_for_loop():
+    def step(x, rng):
+        for _ in itertools.repeat(None, 2):
+            while True:
+                try:
+                    y = (0, 1)[rng.integers(3)]
+                    break
+                except IndexError:
+                    continue
+            if y:
+                return 1
+        return 0
+
+    proof = prove_kernel(step, rb.Finite({0: 1, 1: 3}), tolerance=0)
+    assert proof and proof.chain.matrix() == [[F(1, 4), F(3, 4)]] * 2
 
 
 def test_a_slice_sampler_keeps_its_level_through_its_loop():
