@@ -5,10 +5,11 @@ from __future__ import annotations
 import inspect
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from refbayes.errors import InvalidInput, TooLarge
-from refbayes.exact import Number, brief, integer, invalid, latex
+from refbayes.exact import Number, brief, check_length, integer, invalid, is_collection, latex
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -86,6 +87,13 @@ class Value(metaclass=_CheckedCall):
             for name, value in self.parameters.items()
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def as_tuple(items: Any, what: str) -> tuple[Any, ...]:
+    """The items of a collection, and none of anything else. An endless one is refused."""
+    result = tuple(islice(items, 10**7)) if is_collection(items) else ()
+    check_length(len(result), what)
+    return result
 
 
 def one_of(family: str, **choices: Any) -> tuple[str, Any]:

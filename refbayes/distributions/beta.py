@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions.beta_regions import beta_region
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Order
@@ -21,7 +22,6 @@ from refbayes.exact import (
     log,
     positive,
     sign,
-    solve,
 )
 
 if TYPE_CHECKING:
@@ -70,25 +70,7 @@ class Beta(Continuous):
         return [Stretch(ZERO, ONE, sign(a - b), self._density)]
 
     def _region(self, level: Number) -> list[Any]:
-        # An end that crowds against 1 is found as its distance from 1.
-        if max(self.a, self.b, level) < 1 and not same(self.a, self.b):
-            return self._horns(level)
-        if (self.a - self.b) * (self.a + self.b - 2) > 0:
-            return [(1 - y, 1 - x) for x, y in reversed(Beta(self.b, self.a)._region(level))]
-        return super()._region(level)
-
-    def _horns(self, level: Number) -> list[Any]:
-        """The region of a U-shaped density: up to x, and from 1 - twin(x), which is as high."""
-        mirror, trough = Beta(self.b, self.a), self._monotone[0].stop
-
-        def twin(x: Number) -> Number:
-            return solve(
-                mirror._density, self._density(x), ZERO, 1 - trough, guess=x, decreasing=True
-            )
-
-        guess = self._quantile_estimate(level * (1 - self.mean()), upper=False)
-        x = solve(lambda x: self._cdf(x) + mirror._cdf(twin(x)), level, ZERO, trough, guess=guess)
-        return [(ZERO, x), (1 - twin(x), ONE)]
+        return beta_region(self, Beta(self.b, self.a), level)
 
     def _centre(self) -> Number | None:
         return HALF if same(self.a, self.b) else None

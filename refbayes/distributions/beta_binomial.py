@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.beta import Beta
 from refbayes.distributions.counting import Counting
-from refbayes.distributions.discrete import nearest_whole
+from refbayes.distributions.discrete import is_whole, nearest_whole
 from refbayes.distributions.symmetry import same
 from refbayes.exact import (
     HALF,
@@ -14,7 +14,6 @@ from refbayes.exact import (
     ZERO,
     GammaRatio,
     Number,
-    Rational,
     beta,
     integer,
     inverse_beta,
@@ -102,7 +101,7 @@ class BetaBinomial(Counting):
 
     def _sf_at(self, k: Number) -> Number:
         n, a, b = self.n, self.a, self.b
-        if all(isinstance(x, Rational) and x.denominator == 1 for x in (a, b)) and a + b <= n:
+        if is_whole(a) and is_whole(b) and a + b <= n:
             # θ and the (k + 1)-th of n uniforms are both beta variables, and may swap roles.
             return 1 - BetaBinomial(a + b - 1, k + 1, n - k)._sf_at(a - 1)
         if 2 * k + 1 == n and same(a, b):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.beta_binomial import BetaBinomial
 from refbayes.distributions.counting import Counting
-from refbayes.distributions.discrete import nearest_whole
+from refbayes.distributions.discrete import is_whole, nearest_whole
 from refbayes.distributions.mass_regions import MAX_SEARCH_BITS
 from refbayes.errors import TooLarge
 from refbayes.exact import (
@@ -15,7 +15,6 @@ from refbayes.exact import (
     ZERO,
     GammaRatio,
     Number,
-    Rational,
     beta,
     exp,
     is_evidently_positive,
@@ -30,10 +29,6 @@ from refbayes.exact import (
 
 if TYPE_CHECKING:
     from numpy.random import Generator
-
-
-def _is_whole(x: Number) -> bool:
-    return isinstance(x, Rational) and x.denominator == 1
 
 
 class BetaNegativeBinomial(Counting):
@@ -74,14 +69,14 @@ class BetaNegativeBinomial(Counting):
 
     def _mass(self, k: Number) -> Number:
         # The law is the same with r and b swapped, and this is a fraction if b is whole.
-        r, b = (self.b, self.r) if _is_whole(self.r) else (self.r, self.b)
+        r, b = (self.b, self.r) if is_whole(self.r) else (self.r, self.b)
         a = self.a
         return beta(a + r, b + k) / ((r + k) * beta(r, k + 1) * beta(a, b))
 
     def _cdf_at(self, k: Number) -> Number:
         r, a, b = self.r, self.a, self.b
         for whole, other in ((r, b), (b, r)):
-            if _is_whole(whole):
+            if is_whole(whole):
                 # At most k failures means at least r successes in k + r trials.
                 return BetaBinomial(k + whole, a, other)._sf_at(whole - 1)
         if self._is_long_sum(k):
@@ -90,8 +85,9 @@ class BetaNegativeBinomial(Counting):
 
     def _sf_at(self, k: Number) -> Number:
         is_far = self._is_long_sum(k) and self.a > 1 and k > self.mean()
-        is_whole = _is_whole(self.r) or _is_whole(self.b)
-        return self._summed(k + 1, INFINITY) if is_far and not is_whole else 1 - self._cdf_at(k)
+        if is_far and not (is_whole(self.r) or is_whole(self.b)):
+            return self._summed(k + 1, INFINITY)
+        return 1 - self._cdf_at(k)
 
     def _quantile_guess(self, p: Number, upper: bool) -> int:
         """The tail falls as a power, so Newton's method works on logarithmic scales."""

@@ -70,7 +70,4 @@ class Binomial(Counting):
     def _draw(self, rng: Generator, count: int) -> Any:
         from refbayes.distributions import draws
 
-        if self.var() > draws.NEARLY_NORMAL:
-            return draws.nearly_normal(rng, self.mean(), self.var(), 1 - 2 * self.p, count)
-        chances = (draws.repeated(chance, count) for chance in (self.p, 1 - self.p))
-        return draws.binomial(rng, int(self.n), *chances)
+        return draws.binomial_at(rng, self.n, self.p, count)

@@ -81,17 +81,14 @@ def joined(parts: Kept) -> list[Interval]:
     """Intervals in order, with those that meet made one."""
     result: list[Interval] = []
     for part in filter(None, parts):
-        if result and (
-            result[-1][1] is part[0]
-            or (not _is_open(result[-1][1], part[0]) and same(result[-1][1], part[0]))
-        ):
+        if result and _meet(result[-1][1], part[0]):
             part = result.pop()[0], part[1]
         result.append(part)
     return result
 
 
-def _is_open(*numbers: Number) -> bool:
-    return any(map(is_open, numbers))
+def _meet(stop: Number, start: Number) -> bool:
+    return stop is start or (not (is_open(stop) or is_open(start)) and same(stop, start))
 
 
 class _Landscape:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions.base import Joint
+from refbayes.distributions.base import Joint, as_tuple
 from refbayes.distributions.beta import Beta
 from refbayes.distributions.beta_binomial import BetaBinomial, ways
 from refbayes.errors import Undefined
@@ -16,7 +16,6 @@ from refbayes.exact import (
     Number,
     beta,
     brief,
-    check_length,
     digamma,
     integer,
     invalid,
@@ -36,8 +35,7 @@ class _OverCategories(Joint):
     _name: str
 
     def __init__(self, alphas: Iterable[Any]) -> None:
-        given = list(islice(alphas, 10**7)) if is_collection(alphas) else []
-        if check_length(len(given), "categories") < 2:
+        if len(given := as_tuple(alphas, "categories")) < 2:
             raise invalid("alphas", alphas, "a list of two or more positive numbers")
         self.alphas = tuple(positive(alpha, "an alpha") for alpha in given)
         self._total = total(self.alphas)
@@ -115,6 +113,10 @@ class Dirichlet(_OverCategories):
             if any(alpha > 1 for alpha in on_edge):
                 raise Undefined(f"the density of {self} has no limit at that point")
             return INFINITY
+        return self._bare_density(point)
+
+    def _bare_density(self, point: Iterable[Number]) -> Number:
+        """The formula alone, which may be given free variables."""
         powers = (p ** (alpha - 1) for p, alpha in zip(point, self.alphas, strict=True))
         return product(powers) / self._normaliser()
 

@@ -15,6 +15,7 @@ from refbayes.exact import (
     ZERO,
     Column,
     Number,
+    Rational,
     bounds,
     brief,
     entropy_term,
@@ -36,6 +37,11 @@ if TYPE_CHECKING:
 
 MAX_LISTED = 200_000
 _MOST_REMEMBERED = 500
+
+
+def is_whole(x: Number) -> bool:
+    """Whether x is held as a whole number. False proves nothing of a Real."""
+    return isinstance(x, Rational) and x.denominator == 1
 
 
 def wholes(lower: Number, upper: Number) -> Column:
@@ -104,10 +110,8 @@ class Discrete(Univariate):
         start, stop = maximum(lower, self.support()[0]), minimum(upper, self.support()[1])
         if start > stop or is_infinite(start):
             return None
-        start, stop = (
-            number(math.ceil(start)),
-            stop if is_infinite(stop) else number(math.floor(stop)),
-        )
+        start = number(math.ceil(start))
+        stop = stop if is_infinite(stop) else number(math.floor(stop))
         return (start, stop) if start <= stop else None
 
     def _quantile(self, p: Number, upper: bool) -> Number:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from refbayes.errors import TooLarge
-from refbayes.exact import Number, estimate, log
+from refbayes.exact import ONE, Number, estimate, log
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -114,13 +114,16 @@ def _around(rng: Generator, means: Any, variances: Any, leans: Any, small: Any) 
     return np.where(large, draws, small)
 
 
-def repeated(x: Number, count: int) -> Any:
-    return np.full(count, estimate(x))
-
-
 def poisson(rng: Generator, rates: Any) -> Any:
     """One draw for each rate."""
     return _around(rng, rates, rates, 1, rng.poisson(np.minimum(rates, NEARLY_NORMAL)))
+
+
+def poisson_at(rng: Generator, rate: Number, count: int) -> Any:
+    """Many draws at one exact rate."""
+    if rate > NEARLY_NORMAL:
+        return nearly_normal(rng, rate, rate, ONE, count)
+    return rng.poisson(estimate(rate), count)
 
 
 def binomial(rng: Generator, n: Any, p: Any, q: Any) -> Any:
@@ -139,3 +142,10 @@ def binomial(rng: Generator, n: Any, p: Any, q: Any) -> Any:
     if np.max(n, initial=0) >= 2**62:
         rare = rare.astype(object)
     return np.where(p <= q, rare, n - rare)
+
+
+def binomial_at(rng: Generator, n: Number, p: Number, count: int) -> Any:
+    """Many draws at one exact chance."""
+    if (variance := n * p * (1 - p)) > NEARLY_NORMAL:
+        return nearly_normal(rng, n * p, variance, 1 - 2 * p, count)
+    return binomial(rng, int(n), np.full(count, estimate(p)), np.full(count, estimate(1 - p)))

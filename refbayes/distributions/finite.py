@@ -10,6 +10,7 @@ from html import escape
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
+from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.mass_regions import likeliest, runs_of
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
@@ -18,7 +19,6 @@ from refbayes.exact import (
     ZERO,
     Column,
     Number,
-    Rational,
     brief,
     check_length,
     check_range,
@@ -259,11 +259,9 @@ class Finite(Univariate):
         return Finite._from_columns(self._points.take(span), self._weights.take(span))
 
     def _centre(self) -> Number | None:
-        return (
-            (self._points[0] + self._points[len(self._points) - 1]) / 2
-            if self._is_symmetric
-            else None
-        )
+        if not self._is_symmetric:
+            return None
+        return (self._points[0] + self._points[len(self._points) - 1]) / 2
 
     def _mirror(self, centre: Number) -> Finite:
         backwards = range(len(self._points) - 1, -1, -1)
@@ -324,15 +322,11 @@ class Finite(Univariate):
 
         values = self.values
         if not isinstance(self._values, Column):
-            table = np.fromiter(values, dtype=object, count=len(values))
-        elif all(isinstance(x, Rational) and x.denominator == 1 for x in values):
-            table = np.array(
-                [int(x) for x in values],
-                None if max(abs(values[0]), abs(values[-1])) < 2**63 else object,
-            )
-        else:
-            table = np.array([float(x) for x in values])
-        return table
+            return np.fromiter(values, dtype=object, count=len(values))
+        if not all(map(is_whole, values)):
+            return np.array([float(x) for x in values])
+        fits = max(abs(values[0]), abs(values[-1])) < 2**63
+        return np.array([int(x) for x in values], None if fits else object)
 
     def _draw(self, rng: Generator, count: int) -> Any:
         return self._table()[rng.choice(len(self._values), count, p=self._weights.shares())]

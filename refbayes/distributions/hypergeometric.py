@@ -34,18 +34,15 @@ class Hypergeometric(Counting):
 
     def __init__(self, *, population: Any, successes: Any, draws: Any) -> None:
         self.population = number(integer(population, "population"))
-        self.successes, self.draws = (
-            number(integer(successes, "successes")),
-            number(integer(draws, "draws")),
-        )
+        self.successes = number(integer(successes, "successes"))
+        self.draws = number(integer(draws, "draws"))
         for name, count in (("successes", self.successes), ("draws", self.draws)):
             if count > self.population:
                 raise invalid(name, count, f"at most the population, {brief(self.population)}")
 
     def support(self) -> tuple[Number, Number]:
-        return max(ZERO, self.successes + self.draws - self.population), min(
-            self.successes, self.draws
-        )
+        failures = self.population - self.successes
+        return max(ZERO, self.draws - failures), min(self.successes, self.draws)
 
     def mean(self) -> Number:
         return self.draws * self.successes / max(self.population, ONE)

@@ -187,11 +187,7 @@ class Mixture(Weighted, Univariate):
             return None
         if len(tables) < len(self._leaves()):
             raise InvalidInput(f"{self} mixes labels with a distribution that lists no values")
-        chances: dict[Any, Number] = {}
-        for weight, table in tables:
-            for label, chance in table.items():
-                chances[label] = chances.get(label, ZERO) + weight * chance
-        return Finite(chances)
+        return as_one_table(tables)
 
     def pmf(self, x: Any) -> Any:
         return self._labels.pmf(x) if self._labels else super().pmf(x)
@@ -265,6 +261,15 @@ class Mixture(Weighted, Univariate):
         import numpy as np
 
         return rng.permutation(np.concatenate(self._draws_by_part(rng, count)))
+
+
+def as_one_table(parts: Iterable[tuple[Number, Finite]]) -> Finite:
+    """A mixture of tables by weight."""
+    terms: dict[Any, list[Number]] = {}
+    for weight, table in parts:
+        for value, chance in table.items():
+            terms.setdefault(value, []).append(weight * chance)
+    return Finite({value: total(chances) for value, chances in terms.items()})
 
 
 def _flattened(parts: Parts) -> Parts:

@@ -71,9 +71,8 @@ def _bracket(dist: Univariate, p: Number, upper: bool) -> tuple[Number, Number]:
     ) -> tuple[Number, Number]:
         first, last = bisect.bisect_right(points, start), bisect.bisect_left(points, stop)
         place = bisect.bisect_left(points, True, first, max(first, last), key=is_reached)
-        return points[place - 1] if place > first else start, points[
-            place
-        ] if place < last else stop
+        before = points[place - 1] if place > first else start
+        return before, points[place] if place < last else stop
 
     leaves = [leaf for _, leaf in dist._leaves()]
     tables = [leaf._points for leaf in leaves if isinstance(leaf, Finite)]

@@ -52,10 +52,9 @@ class Normal(Continuous):
         return {"mean": self.loc, "variance": self.variance}
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Normal) and (self.loc, self.variance) == (
-            other.loc,
-            other.variance,
-        )
+        if not isinstance(other, Normal):
+            return False
+        return (self.loc, self.variance) == (other.loc, other.variance)
 
     __hash__ = Continuous.__hash__
 

@@ -11,7 +11,6 @@ from refbayes.exact import (
     ZERO,
     GammaRatio,
     Number,
-    estimate,
     exp,
     factorial,
     is_open,
@@ -60,6 +59,4 @@ class Poisson(Counting):
     def _draw(self, rng: Generator, count: int) -> Any:
         from refbayes.distributions import draws
 
-        if self.rate > draws.NEARLY_NORMAL:
-            return draws.nearly_normal(rng, self.rate, self.rate, ONE, count)
-        return rng.poisson(estimate(self.rate), count)
+        return draws.poisson_at(rng, self.rate, count)

@@ -41,11 +41,8 @@ class StudentT(Continuous):
     """
 
     def __init__(self, df: Any, loc: Any = 0, scale: Any = 1) -> None:
-        self.df, self.loc, self.scale = (
-            positive(df, "df"),
-            number(loc, "loc"),
-            positive(scale, "scale"),
-        )
+        self.df = positive(df, "df")
+        self.loc, self.scale = number(loc, "loc"), positive(scale, "scale")
 
     def support(self) -> tuple[Number, Number]:
         return -INFINITY, INFINITY

@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 Parts = Sequence[tuple[Number, "Univariate"]]
 
 
+def is_zero(x: Number) -> bool:
+    """Whether an identity makes x zero, whatever its free variables are. False proves nothing."""
+    return isinstance(simple := simplified(x), Rational) and not simple
+
+
 def same(x: Any, y: Any) -> bool:
     """Whether an identity makes two numbers or distributions equal. False proves nothing."""
     if x is y:
@@ -38,9 +43,7 @@ def same(x: Any, y: Any) -> bool:
     if not (isinstance(x, Number) and isinstance(y, Number)):
         return False
     gap = x - y
-    if is_evidently_positive(gap) or is_evidently_positive(-gap):
-        return False
-    return isinstance(gap := simplified(gap), Rational) and not gap
+    return not (is_evidently_positive(gap) or is_evidently_positive(-gap)) and is_zero(gap)
 
 
 def _likeness(dist: Univariate) -> Hashable:

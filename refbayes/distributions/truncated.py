@@ -35,7 +35,6 @@ from refbayes.exact import (
     is_infinite,
     maximum,
     minimum,
-    rough,
     simplified,
 )
 
@@ -213,9 +212,6 @@ class Truncated(Univariate):
         if is_evidently_positive(level - HALF):
             level, upper = other, not upper
         return law._quantile_anywhere(level, upper)
-
-    def _quantile_estimate(self, p: Number, upper: bool) -> Number:
-        return rough(self._quantile(p, upper))
 
     def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         centre = self._centre() if order == 1 and (lower, upper) == self._ends else None

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions.base import Distribution, Joint
+from refbayes.distributions.base import Distribution, Joint, as_tuple
 from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
@@ -16,9 +15,7 @@ from refbayes.exact import (
     Column,
     Number,
     Rational,
-    check_length,
     invalid,
-    is_collection,
     is_open,
     nonnegative,
     total,
@@ -28,22 +25,16 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 
-def _listed(items: Any) -> tuple[Any, ...]:
-    result = tuple(islice(items, 10**7)) if is_collection(items) else ()
-    check_length(len(result), "components")
-    return result
-
-
 class Weighted(Distribution):
     def __init__(self, components: Iterable[Any], weights: Iterable[Any] | None = None) -> None:
-        self.components = _listed(components)
+        self.components = as_tuple(components, "components")
         kind = Joint if isinstance(self, Joint) else Univariate
         if not self.components or not all(isinstance(c, kind) for c in self.components):
             raise invalid("components", components, "a list of distributions of the same kind")
         for component in self.components:
             if not component.is_proper:
                 raise invalid("a component", component, "proper, or its weight has no meaning")
-        given = _listed([1] * len(self.components) if weights is None else weights)
+        given = as_tuple([1] * len(self.components) if weights is None else weights, "components")
         if len(given) != len(self.components):
             raise invalid(
                 "weights", weights, f"a list of {len(self.components)}, one for each component"

@@ -19,6 +19,7 @@ from refbayes.distributions import (
 )
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.mixture import as_one_table
 from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
@@ -89,13 +90,9 @@ def mixed(parts: list[tuple[Number, Any]]) -> Any:
     """A mixture by weight, in its plainest form."""
     if len(parts) == 1:
         return parts[0][1]
-    if not all(isinstance(part, Finite) for _, part in parts):
-        return Mixture([part for _, part in parts], weights=[weight for weight, _ in parts])
-    terms: dict[Any, list[Number]] = {}
-    for weight, part in parts:
-        for value, chance in part.items():
-            terms.setdefault(value, []).append(weight * chance)
-    return Finite({value: total(chances) for value, chances in terms.items()})
+    if all(isinstance(part, Finite) for _, part in parts):
+        return as_one_table(parts)
+    return Mixture([part for _, part in parts], weights=[weight for weight, _ in parts])
 
 
 def _free(mixing: Univariate) -> Any:

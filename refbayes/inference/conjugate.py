@@ -19,6 +19,7 @@ from refbayes.distributions import (
     Uniform,
 )
 from refbayes.distributions.base import Distribution
+from refbayes.distributions.symmetry import is_zero
 from refbayes.exact import (
     ONE,
     PI,
@@ -54,7 +55,6 @@ from refbayes.inference.kernels import (
     VarianceKernel,
 )
 from refbayes.inference.normal_inverse_gamma import NormalInverseGamma
-from refbayes.inference.symmetry import is_zero
 
 
 class Row:

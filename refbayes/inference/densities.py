@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.symmetry import is_zero
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
@@ -33,7 +34,7 @@ from refbayes.exact import (
     solve,
 )
 from refbayes.inference.kernels import FormulaKernel, Kernel
-from refbayes.inference.symmetry import is_symmetric, is_zero
+from refbayes.inference.symmetry import is_symmetric
 
 # Quantiles further out than this are beyond the table of floats.
 _TABLE_REACH = 1e-9

@@ -238,7 +238,6 @@ def _joint_density(prior: Any, theta: tuple[Number, ...]) -> Number:
         parts = zip(prior.weights, prior.components, strict=True)
         return total(weight * _joint_density(part, theta) for weight, part in parts)
     if isinstance(prior, Dirichlet):
-        powers = (p ** (alpha - 1) for p, alpha in zip(theta, prior.alphas, strict=True))
-        return product(powers) / prior._normaliser()
+        return prior._bare_density(theta)
     density: Number = prior._density(*theta)
     return density

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from refbayes.distributions.base import Value
+from refbayes.distributions.symmetry import is_zero
 from refbayes.errors import InvalidInput, Undecided
 from refbayes.exact import (
     INFINITY,
@@ -29,7 +30,6 @@ from refbayes.exact import (
     variable,
     where,
 )
-from refbayes.inference.symmetry import is_zero
 
 
 class Kernel(Value):

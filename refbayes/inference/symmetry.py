@@ -1,16 +1,12 @@
-"""Identities between formulas, which make some answers exact that no enclosure could."""
+"""The symmetry of a formula, which makes some answers exact that no enclosure could."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
+from refbayes.distributions.symmetry import is_zero
 from refbayes.errors import InvalidInput, Undefined
-from refbayes.exact import Number, Rational, is_evidently_positive, simplified, variable
-
-
-def is_zero(x: Number) -> bool:
-    """Whether an identity makes x zero, whatever its free variables are. False proves nothing."""
-    return isinstance(simple := simplified(x), Rational) and not simple
+from refbayes.exact import Number, is_evidently_positive, variable
 
 
 def is_symmetric(function: Callable[[Number], Number], centre: Number, reach: Number) -> bool:

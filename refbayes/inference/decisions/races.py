@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from refbayes.distributions import Beta, BetaNegativeBinomial, Gamma, Hypergeometric
+from refbayes.distributions.discrete import is_whole
 from refbayes.exact import (
     HALF,
     ONE,
@@ -26,10 +27,6 @@ _MOST_TERMS = 10_000
 _LARGEST_HYPERGEOMETRIC = 10**7
 _MOST_GAMMA_PRODUCTS = 2_000_000
 _TINY_SHAPE = ONE / 100
-
-
-def is_whole(x: Number) -> bool:
-    return isinstance(x, Rational) and x.denominator == 1
 
 
 def beta_exceeds(first: Beta, second: Beta) -> Number:

@@ -10,6 +10,7 @@ from typing import Any
 
 from refbayes.distributions import Finite, Normal
 from refbayes.distributions.base import Distribution, Value
+from refbayes.distributions.symmetry import is_zero
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import (
@@ -32,7 +33,6 @@ from refbayes.exact import (
 )
 from refbayes.inference.experiments.base import Experiment, listed
 from refbayes.inference.kernels import FormulaKernel, Kernel, coordinates
-from refbayes.inference.symmetry import is_zero
 
 # Up to this many hypotheses, a function is simply called on each.
 _FEW = 32
