@@ -7,14 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import (
-    Beta,
     Binomial,
     Finite,
-    Gamma,
-    InverseGamma,
     Mixture,
     Normal,
-    Poisson,
     StudentT,
 )
 from refbayes.distributions.continuous import Continuous
@@ -33,10 +29,10 @@ from refbayes.exact import (
     is_open,
     minimum,
     number,
-    on_floats,
     total,
     variable,
 )
+from refbayes.inference.conditional_draws import draw_at
 from refbayes.inference.endless import Searched
 from refbayes.inference.kernels import coordinates
 
@@ -49,29 +45,6 @@ Conditional = Callable[[Any], Any]
 _FEW = 32
 # A tail on a grid is summed exactly up to this many cells times terms.
 _EXACT_TERMS = 2_000_000
-
-# Each family's attributes, and how NumPy draws from arrays of them.
-_SAMPLERS: dict[type, tuple[tuple[str, ...], Callable[..., Any]]] = {
-    Normal: (("loc", "sd"), lambda rng, loc, sd: rng.normal(loc, sd)),
-    Gamma: (("shape", "rate"), lambda rng, shape, rate: rng.standard_gamma(shape) / rate),
-    InverseGamma: (("shape", "scale"), lambda rng, shape, scale: scale / rng.standard_gamma(shape)),
-    Beta: (("a", "b"), lambda rng, a, b: rng.beta(a, b)),
-    StudentT: (("df", "loc", "scale"), lambda rng, df, loc, s: loc + s * rng.standard_t(df)),
-    Poisson: (("rate",), lambda rng, rate: rng.poisson(rate)),
-    Binomial: (("n", "p"), lambda rng, n, p: rng.binomial(n.astype(int), p)),
-}
-
-
-def draw_at(given: Callable[[Number], Univariate], rng: Generator, scalars: Any) -> Any:
-    """One draw of `given(scalar)` for each entry in an array."""
-    import numpy as np
-
-    family = type(given(variable()))
-    if family not in _SAMPLERS:
-        return np.array([given(number(scalar))._draw(rng, 1)[0] for scalar in scalars.tolist()])
-    attributes, sampler = _SAMPLERS[family]
-    programs = (on_floats(lambda h, name=name: getattr(given(h), name)) for name in attributes)
-    return sampler(rng, *(program(scalars) for program in programs))
 
 
 def compound(mixing: Univariate, given: Conditional, traceable: bool = True) -> Any:

@@ -20,10 +20,8 @@ def diagnostic_problem(
 ) -> tuple[Finite, Likelihood, list[str]]:
     """The prior, the experiment and the outcome behind `diagnose`."""
     ill = probability(prevalence, "prevalence")
-    caught, cleared = (
-        probability(sensitivity, "sensitivity"),
-        probability(specificity, "specificity"),
-    )
+    caught = probability(sensitivity, "sensitivity")
+    cleared = probability(specificity, "specificity")
     table = {"ill": {"+": caught, "-": 1 - caught}, "well": {"+": 1 - cleared, "-": cleared}}
     return Finite({"ill": ill, "well": 1 - ill}), Likelihood(table), _signs(results)
 

@@ -23,7 +23,8 @@ from refbayes.exact import (
     sqrt,
     variable,
 )
-from refbayes.inference.compound import compound, draw_at
+from refbayes.inference.compound import compound
+from refbayes.inference.conditional_draws import draw_at
 from refbayes.inference.conjugate import InverseGammaRow, NormalRow
 from refbayes.inference.experiments import NormalMean, NormalVariance
 from refbayes.inference.kernels import FormulaKernel, SampleKernel, VarianceKernel

@@ -1,4 +1,4 @@
-"""Posteriors with several parameters, on two shared engines."""
+"""Posteriors with several parameters, found by summing or integrating one quantity out."""
 
 from refbayes.models.catalogue import problem, problems
 from refbayes.models.change_point import change_point

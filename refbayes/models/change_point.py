@@ -8,11 +8,12 @@ from typing import Any
 from refbayes.distributions import Finite
 from refbayes.errors import InvalidInput
 from refbayes.exact import Column, factorial, integer, invalid, log, product
+from refbayes.inference.atoms import atoms
 from refbayes.models.conjugate import Rate
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import gamma_prior, listed, one_each, scalar_prior
 from refbayes.models.parts import Hidden
-from refbayes.models.summed import Summed, check_terms
+from refbayes.models.summed import Summed, as_table, check_terms
 
 
 def _count(value: Any, name: str) -> int | None:
@@ -30,11 +31,9 @@ def _possible(change: Any, periods: int) -> Finite:
             )
         return Finite(range(1, periods))
     lower, upper = scalar_prior(change, "change").support()
-    if not change.has_density and lower >= 0 and upper <= periods:
-        points = change.values if isinstance(change, Finite) else range(periods + 1)
-        chances = change.weights if isinstance(change, Finite) else change.pmf(points)
-        possible = {k: chance for k, chance in zip(points, chances, strict=True) if chance}
-        if all(k == int(k) for k in possible) and (isinstance(change, Finite) or sum(chances) == 1):
+    if lower >= 0 and upper <= periods and (table := as_table(change)) is not None:
+        possible = dict(atoms(table))
+        if all(k == int(k) for k in possible):
             return Finite(possible)
     raise invalid("change", change, f"a distribution of whole numbers from 0 to {periods}")
 

@@ -1,4 +1,4 @@
-"""The second engine, for a user's own model."""
+"""A user's own model, with one scalar to integrate out."""
 
 from __future__ import annotations
 
@@ -59,14 +59,12 @@ def _size(law: Univariate) -> Number:
 
 def _inner_points(lower: Number, upper: Number) -> list[Number]:
     """One near each end of a range."""
-    if is_infinite(lower) or is_infinite(upper):
-        if not is_infinite(lower):
-            return [lower + HALF**10, lower + 1000]
-        return (
-            [upper - 1000, upper - HALF**10]
-            if not is_infinite(upper)
-            else [number(-999), number(999)]
-        )
+    if is_infinite(lower) and is_infinite(upper):
+        return [number(-999), number(999)]
+    if is_infinite(upper):
+        return [lower + HALF**10, lower + 1000]
+    if is_infinite(lower):
+        return [upper - 1000, upper - HALF**10]
     margin = (upper - lower) / 1000
     return [lower + margin, upper - margin]
 

@@ -1,4 +1,4 @@
-"""The second engine: integrate one scalar rigorously, with the rest in closed form given it."""
+"""Integrate one scalar rigorously, with the rest in closed form given it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ from refbayes.exact import (
     is_open,
     variable,
 )
-from refbayes.inference.compound import draw_at
+from refbayes.inference.atoms import atoms
+from refbayes.inference.conditional_draws import draw_at
 from refbayes.inference.kernels import Kernel
 from refbayes.inference.updating import Update, update
 from refbayes.models.averaged import averaged
@@ -91,7 +92,8 @@ class Integrated(Model):
 
     def evidence(self) -> Number:
         """The chance or density of the data under the model. It needs proper priors."""
-        for name in (*self._flat, *[self._scalar] * (not self._prior.is_proper)):
+        if self._flat or not self._prior.is_proper:
+            name = self._flat[0] if self._flat else self._scalar
             raise Undefined(f"there is no evidence, since the prior on {name} is improper")
         return self._constant() * self._update.mass
 
@@ -125,9 +127,7 @@ class Integrated(Model):
         if name == self._scalar:
             return self._posterior
         if isinstance(self._posterior, Finite):
-            values, weights = zip(
-                *(pair for pair in self._posterior.items() if pair[1]), strict=True
-            )
+            values, weights = zip(*atoms(self._posterior), strict=True)
             laws = [self._given(name, value) for value in values]
             return Mixture(laws, weights) if len(laws) > 1 else laws[0]
         return averaged(self, name)

@@ -1,4 +1,4 @@
-"""The first engine: sum out a discrete quantity, which leaves finite mixtures."""
+"""Sum out a discrete quantity, which leaves finite mixtures."""
 
 from __future__ import annotations
 
@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Any
 from refbayes.distributions import Finite
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undefined
-from refbayes.exact import ONE, Column, Number, brief, invalid, is_infinite, nonnegative, number
+from refbayes.exact import (
+    ONE,
+    ZERO,
+    Column,
+    Number,
+    brief,
+    invalid,
+    is_infinite,
+    nonnegative,
+)
 from refbayes.models.base import Model
 from refbayes.models.inputs import checked_function, checked_laws, checked_name
 from refbayes.models.parts import Hidden, Listed, Part, Terms
@@ -55,17 +64,18 @@ class Summed(Model):
         return {name: part.draw(rng, terms) for name, part in self._parts.items()}
 
 
-def _as_finite(prior: Any) -> Finite:
+def as_table(prior: Any) -> Finite | None:
+    """A prior value by value, if it is Finite or on a finite range of integers."""
     if isinstance(prior, Finite):
         return prior
-    if isinstance(prior, Univariate) and not prior.has_density:
-        lower, upper = prior.support()
-        if not (is_infinite(lower) or is_infinite(upper)):
-            check_terms(int(upper - lower) + 1)
-            chances = {k: prior.pmf(k) for k in range(int(lower), int(upper) + 1)}
-            if sum(chances.values()) == 1:
-                return Finite(chances)
-    raise invalid("prior", prior, "Finite(...), or a distribution on a finite range of integers")
+    if not isinstance(prior, Univariate) or prior.has_density:
+        return None
+    lower, upper = prior.support()
+    if is_infinite(lower) or is_infinite(upper):
+        return None
+    check_terms(int(upper - lower) + 1)
+    chances = {k: prior.pmf(k) for k in range(int(lower), int(upper) + 1)}
+    return Finite(chances) if sum(chances.values()) == 1 else None
 
 
 class sum_out(Summed):
@@ -93,17 +103,17 @@ class sum_out(Summed):
         likelihood: Callable[[Any], Any],
         given: Callable[[Any], Mapping[str, Univariate]],
     ) -> None:
-        self.name, self.prior = checked_name(name), _as_finite(prior)
-        likelihood, given = (
-            checked_function(likelihood, "likelihood"),
-            checked_function(given, "given"),
-        )
+        self.name = checked_name(name)
+        if (table := as_table(prior)) is None:
+            rule = "Finite(...), or a distribution on a finite range of integers"
+            raise invalid("prior", prior, rule)
+        self.prior = table
+        checked_function(likelihood, "likelihood")
+        checked_function(given, "given")
         check_terms(len(self.prior.values))
         values, weights = self.prior.values, self.prior.weights
         self.likelihood = tuple(
-            nonnegative(likelihood(value), f"the likelihood at {brief(value)}")
-            if weight
-            else number(0)
+            nonnegative(likelihood(value), f"the likelihood at {brief(value)}") if weight else ZERO
             for value, weight in zip(values, weights, strict=True)
         )
         possible = [place for place, chance in enumerate(self.likelihood) if chance]

@@ -37,7 +37,8 @@ from refbayes import (
     posterior,
     predictive,
 )
-from refbayes.inference.compound import compound, draw_at
+from refbayes.inference.compound import compound
+from refbayes.inference.conditional_draws import draw_at
 from refbayes.inference.experiments import BernoulliExperiment
 
 

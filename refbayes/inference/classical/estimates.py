@@ -20,7 +20,12 @@ from refbayes.exact import (
     solve,
     total,
 )
-from refbayes.inference.classical.significance import around_mean, under_random_stop, unsupported
+from refbayes.inference.classical.significance import (
+    around_mean,
+    as_far_out,
+    under_random_stop,
+    unsupported,
+)
 from refbayes.inference.classical.tails import checked
 from refbayes.inference.experiments import (
     FixedTrials,
@@ -154,9 +159,7 @@ def _tail_polynomial(
         raise TooLarge(
             f"for an interval, the outcomes of {rule} are past the limit of {MAX_INVERTED:,}"
         )
-    side = 1 if alternative == "greater" else -1
+    is_extreme = as_far_out(successes, failures, alternative)
     return total(
-        rule.paths(s, f) * theta**s * (1 - theta) ** f
-        for s, f in outcomes
-        if side * (s * failures - f * successes) >= 0
+        rule.paths(s, f) * theta**s * (1 - theta) ** f for s, f in outcomes if is_extreme(s, f)
     )

@@ -24,9 +24,9 @@ from refbayes.exact import (
     probability,
     total,
 )
+from refbayes.inference.atoms import over_atoms
 from refbayes.inference.callbacks import Remembered, truth
 from refbayes.inference.classical.tails import checked, peaks, tail
-from refbayes.inference.decisions.arms import over_atoms
 from refbayes.inference.experiments import FixedTrials, PoissonCounts, UntilFailures, UntilSuccesses
 from refbayes.inference.stopping import RandomStop, StoppingRule
 

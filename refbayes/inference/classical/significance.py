@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -92,12 +93,17 @@ def p_value(
     return tail(law, successes, alternative)
 
 
+def as_far_out(successes: int, failures: int, alternative: str) -> Callable[[int, int], bool]:
+    """The event that the proportion is at least the one seen, or for "less" at most."""
+    side = 1 if alternative == "greater" else -1
+    return lambda s, f: side * (s * failures - f * successes) >= 0
+
+
 def _under_rule(rule: StoppingRule, outcome: Any, theta: Number, alternative: str) -> Number:
     rows = rule._endings
     successes, failures = rule.counts(outcome)
     if alternative != "two-sided":
-        side = 1 if alternative == "greater" else -1
-        return rule._chance_of(lambda s, f: side * (s * failures - f * successes) >= 0, theta)
+        return rule._chance_of(as_far_out(successes, failures, alternative), theta)
     seen = rows[successes + failures].chances(theta, [successes])[0]
     rare = {(successes, failures)}
     for n, row in rows.items():
@@ -147,9 +153,8 @@ def _rare_under_random_stop(
     # Once all the longer experiments together are as rare as what was seen, each outcome is.
     trials = experiment.trials
     last = check_length(int(trials.isf(seen)), "numbers of trials")
-    return total(rare(n, trials.pmf(n)) for n in range(last + 1)) + trials._sf_anywhere(
-        number(last)
-    )
+    shorter = total(rare(n, trials.pmf(n)) for n in range(last + 1))
+    return shorter + trials._sf_anywhere(number(last))
 
 
 def fisher_exact(table: Any, alternative: Any = "two-sided") -> Number:

@@ -23,8 +23,9 @@ from refbayes.exact import (
     number,
     total,
 )
+from refbayes.inference.atoms import atoms, is_countable, parts
 from refbayes.inference.callbacks import ask
-from refbayes.inference.decisions.arms import atoms, is_countable, parts, proper
+from refbayes.inference.decisions.arms import proper
 from refbayes.inference.decisions.losses import Loss
 
 MAX_ACTIONS = 10_000
@@ -103,9 +104,8 @@ class _Problem:
         return -maximum(-self.expected(dist, action) for action in self.costs)
 
     def excess(self, action: Any, other: Any, theta: Any) -> Number:
-        return number(self.costs[action](theta), "a loss") - number(
-            self.costs[other](theta), "a loss"
-        )
+        own, rival = (number(self.costs[a](theta), "a loss") for a in (action, other))
+        return own - rival
 
     def regret(self, action: Any, cost: Callable[[Any], Any]) -> Number:
         """How far an action's cost is above the least. It is built as zero where it is best."""

@@ -30,17 +30,9 @@ from refbayes.exact import (
     product,
     total,
 )
+from refbayes.inference.atoms import atoms, is_countable, over_atoms, parts
 from refbayes.inference.decisions import races
-from refbayes.inference.decisions.arms import (
-    atoms,
-    cdf_within,
-    is_countable,
-    over_atoms,
-    parts,
-    proper,
-    sf_within,
-    stretches,
-)
+from refbayes.inference.decisions.arms import cdf_within, proper, sf_within, stretches
 from refbayes.inference.decisions.losses import mean_excess
 from refbayes.inference.densities import Unnormalised
 
@@ -268,11 +260,8 @@ def _shortfall_from_best(chosen: Univariate, rivals: Sequence[Univariate]) -> Nu
     def within(lower: Number, upper: Number) -> Number:
         def straddles(x: Number) -> Number:
             cdfs = [cdf_within(rival, lower, upper)(x) for rival in rivals]
-            first_above = (
-                sf_within(rival, lower, upper)(x) * product(cdfs[:index])
-                for index, rival in enumerate(rivals)
-            )
-            return cdf_within(chosen, lower, upper)(x) * total(first_above)
+            sfs = [sf_within(rival, lower, upper)(x) for rival in rivals]
+            return cdf_within(chosen, lower, upper)(x) * _any_above(cdfs, sfs)
 
         if not (is_infinite(lower) or is_infinite(upper)):
             return integral(straddles, lower, upper)
@@ -289,11 +278,16 @@ def _are_endless_counts(dists: Sequence[Univariate]) -> bool:
     return all(isinstance(leaf, Discrete) for leaf in leaves) and not all(map(is_countable, leaves))
 
 
+def _any_above(cdfs: Sequence[Number], sfs: Sequence[Number]) -> Number:
+    """1 - product(cdfs), as a sum over which is the first above, so that nothing cancels."""
+    return total(sf * product(cdfs[:index]) for index, sf in enumerate(sfs))
+
+
 def _straddles(chosen: Univariate, rivals: Sequence[Univariate], k: int) -> Number:
-    cdfs = [rival.cdf(k) for rival in rivals]
-    first_above = (rival.sf(k) * product(cdfs[:index]) for index, rival in enumerate(rivals))
-    return chosen._cdf_anywhere(number(k)) * total(first_above)
+    cdfs, sfs = [rival.cdf(k) for rival in rivals], [rival.sf(k) for rival in rivals]
+    return chosen._cdf_anywhere(number(k)) * _any_above(cdfs, sfs)
 
 
 def _excesses(rivals: Sequence[Univariate], k: int) -> Number:
+    """A bound on the sum of `_straddles` from k on."""
     return total(rival._partial_moment(1, number(k), INFINITY) for rival in rivals)

@@ -36,8 +36,9 @@ from refbayes.inference import (
     posterior,
     predictive,
 )
+from refbayes.inference.atoms import atoms, is_countable, over_atoms, parts
 from refbayes.inference.callbacks import at_counts
-from refbayes.inference.decisions.arms import atoms, is_countable, over_atoms, parts, proper
+from refbayes.inference.decisions.arms import proper
 from refbayes.inference.decisions.choices import _Problem, decide, mean_cost
 from refbayes.inference.decisions.losses import Loss, SquaredLoss, ZeroOneLoss, estimation_loss
 from refbayes.inference.endless import tail_of_mean

@@ -228,11 +228,8 @@ class _ModelKernel(Kernel):
         return self._value(theta if len(theta) > 1 else theta[0])
 
     def _ceiling(self, first: Number) -> Number:
-        law = (
-            None
-            if isinstance(self.experiment.model, dict)
-            else next(iter(self._entries(first)), None)
-        )
+        is_table = isinstance(self.experiment.model, dict)
+        law = None if is_table else next(iter(self._entries(first)), None)
         if not isinstance(law, Univariate) or law.has_density:
             raise TooLarge(
                 "a prior with infinitely many values needs a Likelihood that gives a discrete "

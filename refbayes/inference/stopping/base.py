@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from refbayes.exact import (
-    integer,
-    invalid,
-    is_collection,
-)
+from refbayes.exact import integer, invalid, is_collection
 from refbayes.inference.experiments import BernoulliExperiment
 
 

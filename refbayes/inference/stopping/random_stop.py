@@ -18,7 +18,7 @@ from refbayes.exact import (
     number,
     total,
 )
-from refbayes.inference.decisions.arms import atoms, over_atoms, parts
+from refbayes.inference.atoms import atoms, over_atoms, parts
 from refbayes.inference.stopping.base import Stopped
 
 
