@@ -7,10 +7,11 @@ from typing import Any
 
 from refbayes.distributions import Finite, Flat, LogFlat, PointMass, Truncated, Uniform
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import Column, Number, estimate, log, total
+from refbayes.exact import Column, Number, estimate, log, number, total
 from refbayes.inference.conjugate import row_for
 from refbayes.inference.densities import Posterior
 from refbayes.inference.diagnosis import diagnostic_problem
+from refbayes.inference.endless import EndlessPosterior
 from refbayes.inference.experiments import Likelihood, as_experiment
 from refbayes.inference.kernels import Kernel, SampleKernel
 from refbayes.inference.priors import AnyMixture, as_finite, as_prior, is_proper
@@ -24,6 +25,8 @@ from refbayes.teaching.formulas import (
     statistics,
 )
 from refbayes.teaching.page import ROWS, Page, attempt
+
+_MULTIPLY = "Multiply each prior chance by its likelihood, and divide by the sum, $Z$."
 
 
 def of_posterior(page: Page, answer: Any, prior: Any, experiment: Any, outcome: Any = None) -> None:
@@ -73,6 +76,8 @@ def of_diagnose(page: Page, answer: Any, **problem: Any) -> None:
 def _name(dist: Any) -> Any:
     if isinstance(dist, Posterior):
         return "this curve, which has no name: each of its summaries is another integral"
+    if isinstance(dist, EndlessPosterior):
+        return "an endless table of chances, one for each whole number"
     if isinstance(dist, Finite) and not isinstance(dist, PointMass):
         return f"a table of chances for {len(dist._values):,} values"
     return dist
@@ -122,6 +127,8 @@ def _updated(page: Page, prior: Any, kernel: Kernel) -> Number:
         page.show("Z = L(#x) =#z", x=prior.values[0], z=mass)
     elif isinstance(prior, AnyMixture):
         _mixture(page, prior, kernel, found)
+    elif isinstance(found.posterior, EndlessPosterior):
+        _endless_table(page, prior, kernel, found)
     elif isinstance(prior, Univariate) and prior.has_atoms:
         _bayes_table(page, prior if isinstance(prior, Finite) else as_finite(prior), kernel, found)
     elif not mass:
@@ -212,17 +219,43 @@ def _bayes_table(
 ) -> None:
     values, weights = prior._values, prior._weights
     places: Any = range(len(values))
-    page.say("Multiply each prior chance by its likelihood, and divide by the sum, $Z$.")
+    page.say(_MULTIPLY)
     if len(values) > ROWS:
         page.say("Here are #k of the #n rows, the likeliest among them.", k=ROWS, n=len(values))
         places = _likeliest(found.posterior if found.mass else prior)
-    chances = [weights[i] / prior._total for i in places]
-    likelihoods = kernel.over([values[i] for i in places])
+    shown = [(values[i], weights[i] / prior._total) for i in places]
+    _rows(page, shown, kernel, found, has_others=len(values) > ROWS, label=label)
+
+
+def _endless_table(page: Page, prior: Univariate, kernel: Kernel, found: Update) -> None:
+    page.say(_MULTIPLY)
+    page.say(
+        "The rows never end, so the sum is cut where the prior's tail bounds the rest. Here are #k "
+        "of them, from the middle of the posterior.",
+        k=ROWS,
+    )
+    least = int(found.posterior.support()[0])
+    middle = attempt(found.posterior.median)  # It is refused if a tie cannot be settled.
+    first = max(least, int(middle or least) - ROWS // 2)
+    shown = [(number(k), prior.pmf(k)) for k in range(first, first + ROWS)]
+    _rows(page, shown, kernel, found, has_others=True)
+
+
+def _rows(
+    page: Page,
+    shown: list[tuple[Any, Number]],
+    kernel: Kernel,
+    found: Update,
+    has_others: bool,
+    label: str | None = None,
+) -> None:
+    """The table for these values, each with its prior chance."""
+    values, chances = zip(*shown, strict=True)
     rows: list[list[Any]] = [
-        [values[i], p, like, p * like, p * like / found.mass if found.mass else "none"]
-        for i, p, like in zip(places, chances, likelihoods, strict=True)
+        [x, p, like, p * like, p * like / found.mass if found.mass else "none"]
+        for x, p, like in zip(values, chances, kernel.over(list(values)), strict=True)
     ]
-    if len(values) > ROWS:
+    if has_others:
         rows.append(["the others", 1 - total(chances), "…", "…", "…"])
     rows.append(["sum", 1, "", found.mass, 1 if found.mass else "none"])
     page.table([label or page.math("θ"), "prior", "likelihood", "product", "posterior"], rows)

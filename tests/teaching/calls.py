@@ -69,6 +69,8 @@ CALLS = [
     (rb.predictive, rb.Beta(2, 2), COFFEE),
     (rb.predictive, ODD_PRIOR, ODD),
     *((rb.p_value, *test) for test in TESTS),
+    (rb.posterior, rb.NegativeBinomial(2, "1/2"), rb.PoissonCounts(), [20, 30]),
+    (rb.bayes_factor, rb.Poisson(3), rb.PointMass(2), rb.NormalMean(sd=1), [2]),
     (rb.evidence, rb.Beta(2, 2), *PIN),
     (rb.evidence, rb.Finite([0, 1]), *PIN),
     (rb.bayes_factor, rb.Beta(1, 1), rb.PointMass("1/2"), *PIN),

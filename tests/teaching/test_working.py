@@ -118,6 +118,18 @@ def test_a_z_test(side, tail, share):
     assert f"P = {tail} ≈ {mpmath.nstr(chance, 6, strip_zeros=False)}" in shown
 
 
+@pytest.mark.spec("TEACH-WORKING")
+def test_a_bayes_table_that_never_ends():
+    """Half of Poisson(3) fish are caught, so those that got away are Poisson(3/2)."""
+    caught = rb.Likelihood(lambda fish: rb.Binomial(fish, "1/2"))
+    working = rb.explain(rb.Poisson(3), caught, 2)
+    rows = [line.split() for line in working.text().splitlines() if re.match(r"    \d", line)]
+    assert [int(row[0]) for row in rows] == list(range(2, 14))
+    for away, row in enumerate(rows):
+        chance = mpmath.exp(-1.5) * 1.5**away / math.factorial(away)
+        assert float(row[-1]) == float(mpmath.nstr(chance, 6))
+
+
 def test_the_terms_of_a_tail():
     working = rb.explain(rb.p_value, *PIN, alternative="greater")
     assert column(working) == [Fraction(math.comb(12, k), 4096) for k in range(9, 13)]
