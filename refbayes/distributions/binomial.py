@@ -64,6 +64,9 @@ class Binomial(Counting):
     def _mass(self, k: Number) -> Number:
         return choose(self.n, k) * self.p**k * (1 - self.p) ** (self.n - k)
 
+    def _cdf_at(self, k: Number) -> Number:
+        return incomplete_beta(self.n - k, k + 1, 1 - self.p, self.p)
+
     def _sf_at(self, k: Number) -> Number:
         return incomplete_beta(k + 1, self.n - k, self.p)
 

@@ -63,7 +63,10 @@ def nearest_whole(x: Number) -> int:
 
 
 class Discrete(Univariate):
-    """A family supplies `_mass`, and `_cdf_at` or `_sf_at`, for a whole k in its support."""
+    """A family supplies `_mass`, and `_cdf_at` or `_sf_at`, for a whole k in its support.
+
+    Both are better: inside an integral over a parameter, one minus the other loses a small tail.
+    """
 
     has_atoms = True
 

@@ -68,6 +68,9 @@ class NegativeBinomial(Counting):
     def _cdf_at(self, k: Number) -> Number:
         return incomplete_beta(self.r, k + 1, self.p)
 
+    def _sf_at(self, k: Number) -> Number:
+        return incomplete_beta(k + 1, self.r, 1 - self.p, self.p)
+
     def _draw(self, rng: Generator, count: int) -> Any:
         from refbayes.distributions import draws
 

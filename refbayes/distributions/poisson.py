@@ -14,6 +14,7 @@ from refbayes.exact import (
     exp,
     factorial,
     is_open,
+    lower_gamma,
     nonnegative,
     upper_gamma,
 )
@@ -55,6 +56,9 @@ class Poisson(Counting):
 
     def _cdf_at(self, k: Number) -> Number:
         return upper_gamma(k + 1, self.rate)
+
+    def _sf_at(self, k: Number) -> Number:
+        return lower_gamma(k + 1, self.rate)
 
     def _draw(self, rng: Generator, count: int) -> Any:
         from refbayes.distributions import draws

@@ -338,3 +338,19 @@ UNDEFINED = {
 def test_what_has_no_posterior_is_undefined(message):
     with pytest.raises(Undefined, match=message):
         UNDEFINED[message]()
+
+
+@pytest.mark.spec("PREDICTIVE")
+@pytest.mark.parametrize(
+    ("experiment", "tail", "k"),
+    [
+        (rb.PoissonCounts(1), "sf", 150),
+        (rb.UntilFailures(2), "sf", 400),
+        (rb.FixedTrials(1000), "cdf", 5),
+    ],
+)
+def test_far_tails_of_a_predictive_count(experiment, tail, k):
+    future = rb.predictive(rb.Truncated(rb.Beta("3/2", 2), "1/4", "1/2"), experiment)
+    # Beyond k each mass is at most 0.51 of the last, so 80 of them hold 20 digits of the tail.
+    counts = range(k + 1) if tail == "cdf" else range(k + 1, k + 81)
+    assert rb.digits(getattr(future, tail)(k), 10) == rb.digits(sum(future.pmf(counts)), 10)
