@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refbayes import Finite, strategies
+from refbayes import Finite, InverseGamma, strategies
 
 pytestmark = pytest.mark.spec("LIB-STRATEGIES")
 
@@ -19,7 +19,7 @@ def test_points_lie_in_the_support(extreme, data):
     assert all(float(value) == value for value in law.parameters.values())
 
 
-@given(strategies.points(rb.InverseGamma(1, scale=1)))
+@given(strategies.points(InverseGamma(1, scale=1)))
 def test_an_end_with_no_density_is_no_point(x):
     assert x > 0
 
