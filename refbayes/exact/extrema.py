@@ -29,6 +29,7 @@ from refbayes.exact.number import (
     rational,
 )
 from refbayes.exact.piecewise import CHOICE, MAXIMUM, SMOOTH
+from refbayes.exact.polynomials import without_squares
 from refbayes.exact.probes import inside
 from refbayes.exact.sign_search import ExactZero, SignSearch, Term
 from refbayes.exact.tails import Tail
@@ -128,6 +129,9 @@ def _smooth_signs(function: Function, lower: Number, upper: Number, slope: bool)
         if lower < zero < upper:
             return [Stretch(lower, zero, -side, function), Stretch(zero, upper, side, function)]
         return [Stretch(lower, upper, side if zero <= lower else -side, function)]
+    # No enclosure shows a sign beside a multiple root, so such roots are taken out first.
+    if (simple := without_squares(function.partial() if slope else function)) is not None:
+        return [s._replace(function=function) for s in _stretches(simple, lower, upper, False)]
     terms = _terms(function.body, function, lower, upper)
     terms = [term.derivative() for term in terms] if slope else terms
     terms = [term for term in terms if is_open(term.factor.body) or term.factor.body]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from itertools import islice
-from typing import Any
+from typing import Any, overload
 
 from flint import fmpz
 
@@ -32,12 +32,20 @@ def _positional(figures: str, point: int) -> str:
     return f"{figures[:point]}.{figures[point:]}" if point < len(figures) else figures
 
 
-def digits(x: Any, n: int = 20) -> str:
-    """x correctly rounded to n significant digits, ties to even.
+@overload
+def digits(x: list[Any] | tuple[Any, ...], n: int = 20) -> list[Any]: ...
+@overload
+def digits(x: Number | int | float | str, n: int = 20) -> str: ...
+def digits(x: Any, n: int = 20) -> Any:
+    """x correctly rounded to n significant digits, ties to even. It maps over lists and arrays.
 
     >>> digits("11/16", 3), digits(exp(-100), 5)
     ('0.688', '3.7201e-44')
+    >>> digits(Uniform(0, 1).interval("1/3"), 2)
+    ['0.33', '0.67']
     """
+    if not isinstance(x, Number) and inputs.is_collection(x):
+        return inputs.each(lambda item: digits(item, n), x)
     value, count = inputs.extended(x, "x"), rounding.digit_count(n)
     if is_infinite(value):
         return str(value)

@@ -1,4 +1,4 @@
-"""Reads a polynomial's coefficients off a function."""
+"""Functions that are plainly polynomials."""
 
 from __future__ import annotations
 
@@ -7,8 +7,11 @@ from functools import reduce
 from itertools import zip_longest
 from typing import Any
 
-from refbayes.exact import arithmetic, powers
-from refbayes.exact.function import traced
+from flint import fmpq_poly
+
+from refbayes.exact import arithmetic, graph, powers
+from refbayes.exact.balls import to_fmpq
+from refbayes.exact.function import Function, traced
 from refbayes.exact.number import ONE, ZERO, Number, Rational
 
 _MAX_DEGREE = 40
@@ -40,6 +43,24 @@ def polynomial_coefficients(function: Callable[[Number], Any]) -> list[Number] |
         else:
             return None
     return None if outer else found.get(id(closed.body), [closed.body])
+
+
+def without_squares(function: Function) -> Function | None:
+    """A rational polynomial with its square factors taken out, if it has any. Its signs stay."""
+    coefficients = polynomial_coefficients(function) or []
+    fractions = [to_fmpq(c) for c in coefficients if isinstance(c, Rational)]
+    if len(fractions) < max(3, len(coefficients)):
+        return None
+    constant, factors = fmpq_poly(fractions).factor()
+    if all(count == 1 for _, count in factors):
+        return None
+    x = graph.variable(function.parameters[0])
+    odd = (
+        arithmetic.total(arithmetic.from_fmpq(c) * x**k for k, c in enumerate(factor.coeffs()))
+        for factor, count in factors
+        if count % 2
+    )
+    return Function(function.parameters, arithmetic.product([arithmetic.from_fmpq(constant), *odd]))
 
 
 def _times(left: list[Number], right: list[Number]) -> list[Number]:

@@ -4,7 +4,7 @@ import math
 from fractions import Fraction as F
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import refbayes as rb
@@ -14,6 +14,8 @@ pytestmark = pytest.mark.spec("DIST-SIGNS")
 
 
 @given(st.lists(st.fractions(-3, 3, max_denominator=6), min_size=1, max_size=4))
+@example([F(-12, 5)] * 4)
+@example([F(-12, 5)] * 3 + [F(0)])
 def test_an_expanded_polynomial_changes_sign_at_its_odd_roots(roots):
     coefficients = [F(1)]
     for root in roots:
@@ -57,3 +59,9 @@ def test_touching_zero_is_allowed(function):
 def test_any_dip_below_zero_is_refused(function):
     with pytest.raises(rb.InvalidInput, match="the density"):
         require_nonnegative(function, 0, 1, "the density")
+
+
+def test_irrational_multiple_roots_are_resolved():
+    require_nonnegative(lambda x: x**4 - 4 * x**2 + 4, 0, 2, "the density")
+    below, above = sign_stretches(lambda x: (x * x - 2) ** 3, rb.number(0), rb.number(2))
+    assert (below.sign, above.sign, rb.digits(above.start)) == (-1, 1, rb.digits(rb.sqrt(2)))
