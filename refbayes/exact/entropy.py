@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from flint import acb, arb
 
@@ -12,9 +11,6 @@ from refbayes.exact.balls import NAN, UNIT
 from refbayes.exact.envelope import Envelope
 from refbayes.exact.number import ZERO, Number, Real, is_open
 from refbayes.exact.primitive import Primitive
-
-if TYPE_CHECKING:
-    pass
 
 
 class EntropyTerm(Primitive):

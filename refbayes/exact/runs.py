@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from flint import acb, arb, ctx
 
@@ -21,10 +21,6 @@ from refbayes.exact.envelope import envelope_of
 from refbayes.exact.function import Function
 from refbayes.exact.number import Number
 from refbayes.exact.primitive import Primitive
-
-if TYPE_CHECKING:
-    pass
-
 
 _MAX_DIRECT_TERMS = 500_000
 _FARTHEST_CUT_BITS = 1_200
@@ -203,9 +199,12 @@ class Walk:
                 return area
             start, stop = pending.pop()
             value = self.continued(acb(start.union(stop), arb(0, height)))
-            if value.is_finite() and (part := value.abs_upper() * (stop - start)) < size * 2**24:
+            part, is_short = value.abs_upper() * (stop - start), not stop - start > 2
+            if value.is_finite() and (is_short or part < size * 2**24):
                 area += part
-            elif stop - start > 2:
+                # The terms may rise far above the first ones, from which `size` was judged.
+                size = size.max(part) if is_short else size
+            elif not is_short:
                 middle = ((start + stop) / 2).mid()
                 pending += [(start, middle), (middle, stop)]
             else:

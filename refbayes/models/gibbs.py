@@ -186,7 +186,7 @@ class WithGibbs(Model):
                 f"a run is limited to {MAX_SWEEPS:,} sweeps and {MAX_DRAWS:,} values in all"
             )
         chain = self._chain(self.rvs(rng=rng) if start is None else start, rng)
-        run = np.fromiter(chain, np.dtype((float, len(self))), count)
+        run = np.fromiter(chain, np.dtype((float, (len(self),))), count)
         return {
             name: column.astype(type(last))
             for name, column, last in zip(self._names, run.T, next(chain), strict=True)

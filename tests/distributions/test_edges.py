@@ -281,3 +281,13 @@ def test_notebook_displays():
     assert Mixture([normal(0), normal(1)])._repr_latex_() is None
     assert "<td>&lt;b&gt;</td><td>1/4</td>" in rb.Finite({"<b>": 1, "c": 3})._repr_html_()
     assert "1,000 values in all" in rb.Finite(range(1000))._repr_html_()
+
+
+def test_a_heavy_tail_whose_terms_rise_far_above_the_first():
+    # Given θ the factorial moments are (29)_k ((1 - θ) / θ)**k, and θ is Beta(11/2, 1).
+    a, falling = F(11, 2), [F(1)]
+    for k in range(4):
+        falling.append(falling[-1] * (29 + k) * (1 + k) / (a - 1 - k))
+    fourth = falling[1] + 7 * falling[2] + 6 * falling[3] + falling[4]
+    summed = rb.BetaNegativeBinomial(29, a, 1).expect(lambda x: abs(1 + x * x) ** 2)
+    assert rb.digits(summed) == rb.digits(1 + 2 * (falling[1] + falling[2]) + fourth)
