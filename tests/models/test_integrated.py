@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import mpmath
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import refbayes as rb
@@ -27,7 +27,10 @@ def check_normal_model(post, scalar, names, count, given_scalar):
                     reference.normal_density(count, *parts(h)[:2]) / 2 * quantity(h, *parts(h)[2:])
                 )
 
-            return mpmath.quad(weighted, [1, 2, 3], method="gauss-legendre")
+            # quad's tolerance is absolute, so a tiny integrand is scaled up first.
+            size = max(abs(weighted(mpmath.mpf(h))) for h in (1, 2, 3))
+            scaled = mpmath.quad(lambda h: weighted(h) / size, [1, 2, 3], method="gauss-legendre")
+            return size * scaled
 
         def mean(quantity):
             return integral(quantity) / evidence
@@ -64,6 +67,7 @@ def floats(values):
 @pytest.mark.spec("MODEL-HIERARCHICAL-NORMAL", "MODEL-INTEGRATE")
 @few
 @given(some.school_data(), some.pair)
+@example(([0, 1, 6], [Fraction(1, 3)] * 3), (2, 1))
 def test_hierarchical_normal(schools, mu):
     y, sd = schools
     post = rb.hierarchical_normal(y, sd=sd, mu=some.location(mu), tau=rb.Uniform(1, 3))
