@@ -35,6 +35,8 @@ _MOST_RULED_OUT = 50_000
 
 _Function = Callable[[Number], Number]
 
+_MAX_LISTED = 70_000
+
 
 def tail_of_mean(counts: Univariate, mean_square: Number, k: Number) -> Number:
     """Cauchy and Schwarz's bound on the part of a quantity's mean that comes from counts >= k."""
@@ -58,8 +60,10 @@ class Searched(Discrete):
             return as_finite(self)
         masses: dict[int, Number] = {}
         while True:
-            first = int(self.support()[0]) + len(masses)
-            masses.update({k: self._mass(number(k)) for k in range(first, 2 * first + 16)})
+            first, more = int(self.support()[0]) + len(masses), len(masses) + 16
+            if len(masses) + more > _MAX_LISTED:
+                raise TooLarge(f"the peaks need more than the limit of {_MAX_LISTED:,} values")
+            masses.update({k: self._mass(number(k)) for k in range(first, first + more)})
             rest = self._sf_at(number(max(masses)))
             above = total(mass for mass in masses.values() if is_evidently_positive(mass - rest))
             if is_evidently_positive(above - level):

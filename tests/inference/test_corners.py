@@ -354,3 +354,15 @@ def test_far_tails_of_a_predictive_count(experiment, tail, k):
     # Beyond k each mass is at most 0.51 of the last, so 80 of them hold 20 digits of the tail.
     counts = range(k + 1) if tail == "cdf" else range(k + 1, k + 81)
     assert rb.digits(getattr(future, tail)(k), 10) == rb.digits(sum(future.pmf(counts)), 10)
+
+
+@pytest.mark.spec("BAYES-ENDLESS")
+def test_the_search_for_peaks_has_a_limit(monkeypatch):
+    monkeypatch.setattr("refbayes.inference.endless._MAX_LISTED", 100)
+    # The posterior is 2 + Poisson(1000.5), whose mode lies far past the limit.
+    thinned = rb.Likelihood(lambda n: rb.Binomial(n, "1/2"))
+    post = rb.posterior(rb.Poisson(2001), thinned, 2)
+    with pytest.raises(rb.TooLarge, match="limit of 100 values"):
+        post.modes()
+    monkeypatch.undo()
+    assert post.modes() == [1002]
