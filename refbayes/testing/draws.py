@@ -24,11 +24,13 @@ class Chains:
 
     given: NDArray[Any]
     lengths: tuple[int, ...]
+    printed: tuple[str, ...] = ()  # some of the draws as text, if they were read from text
 
     @classmethod
     def joined(cls, parts: Sequence[Chains]) -> Chains:
         lengths = tuple(length for part in parts for length in part.lengths)
-        return cls(np.concatenate([part.given for part in parts]), lengths)
+        printed = tuple(cell for part in parts for cell in part.printed)
+        return cls(np.concatenate([part.given for part in parts]), lengths, printed)
 
     def split(self) -> list[NDArray[Any]]:
         return np.split(self.given, np.cumsum(self.lengths)[:-1])
@@ -40,7 +42,7 @@ class Chains:
             values = np.asarray(self.given, dtype=float)
         except (TypeError, ValueError, OverflowError) as problem:
             raise InvalidInput(f"the draws of {name} must be real numbers: {problem}") from None
-        return values, precision_of(self.given, values)
+        return values, precision_of(self.given, values, self.printed)
 
 
 def as_array(draws: Any) -> NDArray[Any]:
@@ -105,7 +107,9 @@ def _columns_of_frame(frame: Any) -> dict[str, Any]:
 
 def by_chain(columns: Mapping[str, Any], labels: Any) -> dict[str, list[Any]]:
     """Each column as a list of chains, given the chain of each row."""
-    _, chain = np.unique(np.asarray(labels, dtype=str), return_inverse=True)
+    labels = np.asarray(labels)
+    labels = labels.astype(str) if labels.dtype == object else labels  # which may not sort
+    _, chain = np.unique(labels, return_inverse=True)
     order, starts = np.argsort(chain, kind="stable"), np.cumsum(np.bincount(chain))[:-1]
     return {name: np.split(column[order], starts) for name, column in columns.items()}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -54,16 +54,17 @@ _BY_TYPE = {
 }
 
 
-def precision_of(given: NDArray[Any], values: Floats) -> Precision:
-    """The precision of flat draws: `given` as they came, maybe as text, and `values` as floats."""
+def precision_of(given: NDArray[Any], values: Floats, printed: Sequence[str] = ()) -> Precision:
+    """For flat draws: `given` as they came, `values` as floats, and some that were `printed`."""
     if given.dtype.name in _BY_TYPE:
         return _BY_TYPE[given.dtype.name]
     if given.dtype.kind in "biu":
         return DOUBLE
     sample = slice(None, None, 1 + len(values) // _SAMPLE)
     if isinstance(given[0], str):
-        longest = max(map(str, given), key=len)
-        return _printed([*given[sample], longest], values[sample], at_least=1)
+        printed = [*given[sample], max(map(str, given), key=len)]
+    if printed:
+        return _printed(printed, values[sample], at_least=1)
     shortest = map(repr, values[sample].tolist())
     return _printed(shortest, values[sample], at_least=_USUAL_DIGITS)
 
