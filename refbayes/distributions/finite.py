@@ -11,6 +11,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
 from refbayes.distributions.discrete import is_whole
+from refbayes.distributions.labels import as_numbers
 from refbayes.distributions.mass_regions import likeliest, runs_of
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
@@ -37,20 +38,6 @@ from refbayes.exact import (
 
 if TYPE_CHECKING:
     from numpy.random import Generator
-
-
-def _as_numbers(values: list[Any]) -> list[Any] | None:
-    """The values as numbers, unless some are labels."""
-    if all(type(value) is int for value in values):
-        return values
-    if any(isinstance(value, bool | tuple) for value in values):
-        return None
-    try:
-        return [number(value) for value in values]
-    except InvalidInput:
-        if any(isinstance(value, float) for value in values):
-            raise
-        return None
 
 
 def _about(x: Number | int) -> float:
@@ -81,7 +68,7 @@ class Finite(Univariate):
             raise invalid("Finite's argument", weights, "weights by value, or a list of values")
         values = list(islice(weights, 10**7))
         check_length(len(values))
-        numbers = _as_numbers(values)
+        numbers = as_numbers(values)
         merged: dict[Any, Any] = {}
         for value, key in zip(values, values if numbers is None else numbers, strict=True):
             if not isinstance(key, Hashable):
@@ -208,7 +195,7 @@ class Finite(Univariate):
 
     def _chance(self, value: Any) -> Number:
         if isinstance(self._values, Column):
-            return ZERO if _as_numbers([value]) is None else self._pmf_anywhere(extended(value))
+            return ZERO if as_numbers([value]) is None else self._pmf_anywhere(extended(value))
         index = self._position.get(value)
         return ZERO if index is None else self._weights[index] / self._total
 

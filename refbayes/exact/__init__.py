@@ -32,6 +32,7 @@ from refbayes.exact.formatting import brief, digits, latex, text
 from refbayes.exact.formula import CrossCheck, cross_check, formula
 from refbayes.exact.function import closed_form, derivative
 from refbayes.exact.gamma import beta, choose, digamma, factorial, gamma, rising
+from refbayes.exact.gamma_ratios import GammaRatio
 from refbayes.exact.graph import variable
 from refbayes.exact.identities import fraction, simplified
 from refbayes.exact.inputs import (
@@ -54,14 +55,14 @@ from refbayes.exact.listed_series import listed_series
 from refbayes.exact.matrices import Matrix
 from refbayes.exact.near_ends import limit
 from refbayes.exact.piecewise import either, maximum, minimum, where
-from refbayes.exact.polynomials import polynomial_coefficients
+from refbayes.exact.polynomials import polynomial, polynomial_coefficients
 from refbayes.exact.powers import PI, exp, log, sqrt
 from refbayes.exact.probes import check_range
 from refbayes.exact.programs import computed
 from refbayes.exact.ratio_sums import ratio_sum
 from refbayes.exact.roots import solve
 from refbayes.exact.rounding import bounds
-from refbayes.exact.runs import GammaRatio, Run
+from refbayes.exact.runs import Run
 from refbayes.exact.series import (
     entropy_series,
     weighted_series,
@@ -134,6 +135,7 @@ __all__ = [
     "not_proved_smaller",
     "number",
     "on_floats",
+    "polynomial",
     "polynomial_coefficients",
     "positive",
     "probability",

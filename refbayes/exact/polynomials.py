@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from itertools import zip_longest
 from typing import Any
@@ -15,6 +15,11 @@ from refbayes.exact.function import Function, traced
 from refbayes.exact.number import ONE, ZERO, Number, Rational
 
 _MAX_DEGREE = 40
+
+
+def polynomial(coefficients: Iterable[Number], x: Number) -> Number:
+    """The value at x, for coefficients from the constant up."""
+    return arithmetic.total(c * x**k for k, c in enumerate(coefficients))
 
 
 def polynomial_coefficients(function: Callable[[Number], Any]) -> list[Number] | None:
@@ -56,7 +61,7 @@ def without_squares(function: Function) -> Function | None:
         return None
     x = graph.variable(function.parameters[0])
     odd = (
-        arithmetic.total(arithmetic.from_fmpq(c) * x**k for k, c in enumerate(factor.coeffs()))
+        polynomial(map(arithmetic.from_fmpq, factor.coeffs()), x)
         for factor, count in factors
         if count % 2
     )

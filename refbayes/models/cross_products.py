@@ -14,7 +14,7 @@ from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING, Any
 
 from refbayes.errors import Undecided, Undefined
-from refbayes.exact import ONE, ZERO, Column, Matrix, Number, rough, total
+from refbayes.exact import ONE, ZERO, Column, Matrix, Number, polynomial, rough
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -31,10 +31,6 @@ def cross_products(columns: Sequence[Column]) -> Table:
 
 def _block(table: Table, rows: Sequence[int], columns: Sequence[int]) -> Matrix:
     return Matrix.of([table[i][j] for j in columns] for i in rows)
-
-
-def _polynomial(coefficients: Sequence[Number], s: Number) -> Number:
-    return total(coefficient * s**power for power, coefficient in enumerate(coefficients))
 
 
 def _from_power(lowest: int, coefficients: Sequence[Number]) -> list[Number]:
@@ -137,18 +133,18 @@ class LinearModel:
         return _from_power(self._nullity, self._polynomials[0])
 
     def determinant(self, s: Number) -> Number:
-        return _polynomial(self._denominator, s)
+        return polynomial(self._denominator, s)
 
     def least_squares(self, s: Number) -> Number:
         """The least sum of squares, with s times each coefficient's squared prior score added."""
-        return _polynomial(self._residual_numerator, s) / self.determinant(s)
+        return polynomial(self._residual_numerator, s) / self.determinant(s)
 
     def mean(self, j: int, s: Number, typical: Number) -> Number:
         """It is written as a change from a typical s, which keeps its bounds over ranges tight."""
         numerator, denominator = self._mean_numerators[j], self._denominator
-        start = rough(_polynomial(numerator, typical) / _polynomial(denominator, typical))
+        start = rough(polynomial(numerator, typical) / polynomial(denominator, typical))
         change = [x - start * y for x, y in zip([*numerator, ZERO], denominator, strict=True)]
-        return start - self._combined[j][-1] + _polynomial(change, s) / self.determinant(s)
+        return start - self._combined[j][-1] + polynomial(change, s) / self.determinant(s)
 
     def spread(self, i: int, j: int, s: Number) -> Number:
         """A covariance over s."""
@@ -156,7 +152,7 @@ class LinearModel:
             form = self._form(self._combined[i], self._combined[j])
             self._spreads[i, j] = _from_power(self._nullity - 1, form)
         fixed = self._flat_covariance[i, j] if self._flat_covariance else ZERO
-        return fixed + _polynomial(self._spreads[i, j], s) / self.determinant(s)
+        return fixed + polynomial(self._spreads[i, j], s) / self.determinant(s)
 
 
 class Whitened:
