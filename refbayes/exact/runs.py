@@ -6,10 +6,10 @@ is still too long, turned into integrals by the Abel-Plana formula.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import acb, arb, ctx
 
@@ -19,32 +19,13 @@ from refbayes.exact.balls import BOX_NAN, NAN, magnitude, precision
 from refbayes.exact.entropy import ENTROPY_TERM
 from refbayes.exact.envelope import envelope_of
 from refbayes.exact.function import Function
+from refbayes.exact.gamma_ratios import GammaRatio
 from refbayes.exact.number import Number
 from refbayes.exact.primitive import Primitive
 
 _MAX_DIRECT_TERMS = 500_000
 _FARTHEST_CUT_BITS = 1_200
 _MAX_BOXES = 20_000
-
-
-class GammaRatio(NamedTuple):
-    """The sequence z**k Π Γ(a + s k) / Π Γ(b + s k), where each s is 1 or -1.
-
-    List tops and bottoms that grow alike in the same places.
-    """
-
-    z: Number
-    tops: Sequence[tuple[Number, int]]
-    bottoms: Sequence[tuple[Number, int]]
-
-    def step(self, k: Any, convert: Callable[[Number], Any] = lambda x: x) -> tuple[Any, Any]:
-        """Two positive numbers in the ratio of term k + 1 to term k."""
-        sides = [convert(self.z), 1]
-        for side, gammas in enumerate((self.tops, self.bottoms)):
-            for a, s in gammas:
-                place = side if s > 0 else 1 - side
-                sides[place] = sides[place] * (convert(a) + k if s > 0 else convert(a - 1) - k)
-        return sides[0], sides[1]
 
 
 class Run(NamedTuple):
@@ -71,11 +52,8 @@ class Walk:
             [(graph.enclose(a), s) for a, s in gammas] for gammas in (ratio.tops, ratio.bottoms)
         )
         self.log_z = graph.enclose(powers.log(ratio.z))
+        self._log_form = ratio.logarithms()
         self.offset = graph.enclose(self.run.first).log() - self._log_form(arb(self.run.start))
-
-    def _log_form(self, k: Any) -> Any:
-        tops = sum((a + s * k).lgamma() for a, s in self.tops)
-        return k * self.log_z + tops - sum((b + s * k).lgamma() for b, s in self.bottoms)
 
     def point(self, distance: int) -> int:
         return self.run.start + self.run.away * distance
@@ -141,7 +119,7 @@ class Walk:
             return arb(1), arb(0), arb(0)
         u = graph.variable(self.function.parameters[0])
         inverted = Function(self.function.parameters, self.function(1 / u))
-        bound = envelope_of(inverted, (1 / arb(k)).upper())
+        bound = envelope_of(inverted, (1 / arb(k)).upper()).without_logs()
         if bound.growth is not None and not bound.growth.order >= -1:
             bound = bound.flat()
         size, growth = bound.factor.abs_upper() * arb(k) ** -bound.order, arb(0)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from flint import acb, arb, ctx, fmpq, fmpz
+from flint import acb, arb, ctx, fmpq
 
 from refbayes.exact import arithmetic, deciding, inputs, tail_balls, tail_cells
 from refbayes.exact.balls import UNIT, error, precision, to_fmpq
@@ -18,7 +18,7 @@ from refbayes.exact.limits import SHORT_BITS
 from refbayes.exact.number import HALF, ONE, ZERO, Number, Rational, Real, is_infinite, is_open
 from refbayes.exact.powers import PI, exp, power, sqrt
 from refbayes.exact.primitive import Primitive
-from refbayes.exact.ratio_sums import exact_bits, exact_sum
+from refbayes.exact.ratio_sums import exact_bits, negative_binomial_sum
 
 if TYPE_CHECKING:
     from refbayes.exact.envelope import Envelope
@@ -35,15 +35,6 @@ class Tail(Primitive):
 
     def effort(self, bits: int) -> float:
         return 3 * bits
-
-
-def _finite_beta_sum(a: fmpq, b: int, y: fmpq) -> fmpq:
-    """I_x(a, b) / x**a for a whole b: the sum of (a)_k y**k / k! over k < b."""
-    top, bottom = exact_sum([a], [fmpq(1)], y, b)
-    if a.q == 1:
-        # Each (a)_k / k! is then whole, and a division is far quicker than a gcd.
-        return fmpq(top // fmpz.fac_ui(b - 1), y.q ** (b - 1))
-    return fmpq(top, bottom)
 
 
 class IncompleteBeta(Tail):
@@ -77,7 +68,7 @@ class IncompleteBeta(Tail):
             for first, second, base, rest, flipped in sorted(sides, key=lambda side: side[1]):
                 if second.q == 1:
                     atoms.spend(bits=exact_bits([first, second], rest, int(second.p)))
-                    value = base.power(first) * _finite_beta_sum(first, int(second.p), rest)
+                    value = base.power(first) * negative_binomial_sum(first, rest, int(second.p))
                     return 1 - value if flipped else value
         keys = (a.key(), b.key(), x.key()), (b.key(), a.key(), (1 - x).key())
         atom = atoms.atom((IncompleteBeta, min(keys)))
@@ -180,7 +171,7 @@ def _short_beta(a: Rational, b: Rational, x: Rational, y: Rational) -> Number | 
                     and second._numerator * first._denominator.bit_length() <= SHORT_BITS
                 ):
                     value = front * arithmetic.from_fmpq(
-                        _finite_beta_sum(to_fmpq(first), second._numerator, to_fmpq(rest))
+                        negative_binomial_sum(to_fmpq(first), to_fmpq(rest), second._numerator)
                     )
                     return 1 - value if flipped else value
     return None

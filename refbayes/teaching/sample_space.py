@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from refbayes.distributions import Binomial, Poisson
-from refbayes.distributions.discrete import Discrete, first_whole
+from refbayes.distributions.counting import Counting
 from refbayes.exact import HALF, INFINITY, Number, number
 from refbayes.inference.classical.significance import around_mean
-from refbayes.inference.classical.tails import peaks
+from refbayes.inference.classical.tails import likelier
 from refbayes.inference.experiments import NormalMean, PoissonCounts, UntilSuccesses
 from refbayes.inference.stopping import RandomStop, StoppingRule
 
@@ -17,7 +17,7 @@ from refbayes.inference.stopping import RandomStop, StoppingRule
 class Tails(NamedTuple):
     """The counts up to `below`, and those from `above` on, are as extreme as the one seen."""
 
-    law: Discrete
+    law: Counting
     counted: str
     seen: int
     below: Any
@@ -53,18 +53,12 @@ def tails(experiment: Any, outcome: Any, theta: Number, alternative: str) -> Tai
     return Tails(law, counted, seen, *_no_more_probable(law, seen))
 
 
-def _no_more_probable(law: Discrete, seen: int) -> tuple[Any, Any]:
-    (least, most), modes = law.support(), peaks(law)
+def _no_more_probable(law: Counting, seen: int) -> tuple[Any, Any]:
+    least, most = law.support()
     if not least <= seen <= most:
         return -1, INFINITY
-    if seen in modes:
-        return -1, 0
-    peak, level = modes[0], law.pmf(seen)
-    if (centre := law._centre()) is not None:
-        return tuple(sorted([seen, int(2 * centre - seen)]))  # type: ignore[return-value]
-    if seen < peak:
-        return seen, first_whole(lambda k: law.pmf(k) <= level, peak, number(peak + 1), most + 1)
-    return first_whole(lambda k: law.pmf(k) > level, peak, least, number(peak)) - 1, seen
+    middle = likelier(law, seen)
+    return middle.start - 1, middle.stop
 
 
 class Score(NamedTuple):

@@ -118,7 +118,7 @@ def test_a_cell_with_too_few_terms_bounds_the_rest(monkeypatch, centre, width, p
 @pytest.mark.parametrize(("top", "bottom"), [(1, 50), (50, 1), (-30, 2), (3, -20.5), (3, -90.5)])
 def test_the_largest_ratio_is_no_less_than_any(top, bottom, count):
     with precision(50):
-        bound = ratio_sums._largest_ratio(arb(top), arb(bottom), 16, count)
+        bound = ratio_sums._largest_ratio([(arb(top), arb(bottom))], 16, count)
         assert not any(abs(arb(top + k) / (bottom + k)) > bound for k in range(16, count)[:-1])
     assert bound.is_finite() or bottom < 0
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from refbayes.distributions import Binomial, Hypergeometric, Normal, Poisson
-from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.counting import Counting
 from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import (
     HALF,
@@ -87,7 +87,7 @@ def p_value(
     successes, failures = experiment.counts(outcome)
     if isinstance(experiment, RandomStop):
         return under_random_stop(experiment, successes, failures, alternative, theta)
-    law: Discrete = experiment.sampling(theta)
+    law: Counting = experiment.sampling(theta)
     if isinstance(experiment, UntilSuccesses):
         return tail(law, failures, _OPPOSITE[alternative])
     return tail(law, successes, alternative)

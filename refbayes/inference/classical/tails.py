@@ -5,11 +5,15 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from refbayes.distributions import Binomial, Hypergeometric, NegativeBinomial
-from refbayes.distributions.discrete import Discrete, first_whole
-from refbayes.exact import ONE, ZERO, Number, invalid, number
+from refbayes.distributions import Poisson
+from refbayes.distributions.counting import Counting
+from refbayes.distributions.discrete import first_whole
+from refbayes.exact import ONE, ZERO, Number, estimate, invalid, number
 
 ALTERNATIVES = ("two-sided", "greater", "less")
+
+# Past this many terms, two tails are quicker than the sum of the counts between them.
+_LONGEST_MIDDLE = 5_000
 
 
 def checked(alternative: Any) -> str:
@@ -18,58 +22,57 @@ def checked(alternative: Any) -> str:
     return alternative
 
 
-def peaks(law: Discrete) -> range:
-    """The one or two most probable counts. P(k) >= P(k - 1) just while k is at most `turn`."""
-    match law:
-        case Binomial():
-            turn = (law.n + 1) * law.p
-        case NegativeBinomial():
-            turn = (law.r - 1) * (1 - law.p) / law.p
-        case Hypergeometric():
-            turn = (law.draws + 1) * (law.successes + 1) / (law.population + 2)
-        case _:
-            turn = law.mean()  # Poisson
-    lower, upper = law.support()
-    return range(int(max(math.ceil(turn) - 1, lower)), int(min(math.floor(turn), upper)) + 1)
-
-
-def tail(law: Discrete, seen: int, alternative: str) -> Number:
+def tail(law: Counting, seen: int, alternative: str) -> Number:
     """The chance of a count as large as the one seen, as small, or no more probable."""
     if alternative == "greater":
         return law._sf_anywhere(number(seen - 1))
     if alternative == "less":
         return law._cdf_anywhere(number(seen))
     lower, upper = law.support()
-    if not lower <= seen <= upper:
-        return ZERO
-    modes = peaks(law)
-    if seen in modes:
-        return ONE
-    peak, is_low = modes[0], seen < modes[0]
-    near = tail(law, seen, "less" if is_low else "greater")
-    if law._centre() is not None:
-        return 2 * near
-    opposite = _rare_above if is_low else _rare_below
-    return near + opposite(law, law._mass(number(seen)), peak, guess=2 * peak - seen)
+    return _outside(law, likelier(law, seen)) if lower <= seen <= upper else ZERO
 
 
-def no_more_probable(law: Discrete, level: Number) -> Number:
+def likelier(law: Counting, seen: int) -> range:
+    """The counts that are more probable than a possible one. They lie next to it, on one side."""
+    lower, upper = law.support()
+    if lower == upper:
+        return range(0)
+    guess = math.floor(2 * law.mean()) - seen
+    order = law._proportions().evident_order(seen)
+
+    def is_likelier(k: int) -> bool:
+        return (order(k) or law._compare_masses(number(k), number(seen))) > 0
+
+    if seen < upper and is_likelier(seen + 1):
+        stop = first_whole(lambda k: not is_likelier(k), guess, number(seen + 2), upper + 1)
+        return range(seen + 1, stop)
+    if seen > lower and is_likelier(seen - 1):
+        return range(first_whole(is_likelier, guess, lower, number(seen - 1)), seen)
+    return range(0)
+
+
+def no_more_probable(law: Counting, level: Number) -> Number:
     """The chance of a count whose own chance is at most `level`."""
-    peak = peaks(law)[0]
-    if law.pmf(peak) <= level:
+    (lower, upper), peak = law.support(), int(law.modes()[0])
+
+    def is_common(k: int) -> bool:
+        return law._mass(number(k)) > level
+
+    if not is_common(peak):
         return ONE
-    return _rare_below(law, level, peak, peak) + _rare_above(law, level, peak, peak)
+    start = first_whole(is_common, peak, lower, number(peak))
+    stop = first_whole(lambda k: not is_common(k), 2 * peak - start, number(peak + 1), upper + 1)
+    return _outside(law, range(start, stop))
 
 
-def _rare_below(law: Discrete, level: Number, peak: int, guess: int) -> Number:
-    first_common = first_whole(
-        lambda k: law._mass(number(k)) > level, guess, law.support()[0], number(peak)
-    )
-    return tail(law, first_common - 1, "less")
-
-
-def _rare_above(law: Discrete, level: Number, peak: int, guess: int) -> Number:
-    first_rare = first_whole(
-        lambda k: law._mass(number(k)) <= level, guess, number(peak + 1), law.support()[1] + 1
-    )
-    return tail(law, first_rare, "greater")
+def _outside(law: Counting, middle: range) -> Number:
+    """The chance of a count on either side of some around the peak."""
+    if not middle:
+        return ONE
+    start, last = middle.start, middle.stop - 1
+    # Within seven standard deviations of the peak, one minus the middle keeps enough digits.
+    is_short = last - start < _LONGEST_MIDDLE and (last - start) ** 2 < 200 * estimate(law.var())
+    if is_short and not isinstance(law, Poisson):
+        return 1 - law._proportions().sum(start, last, law._mass(number(start)))
+    below = tail(law, start - 1, "less")
+    return 2 * below if law._centre() is not None else below + tail(law, last + 1, "greater")
