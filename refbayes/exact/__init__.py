@@ -17,7 +17,7 @@ from refbayes.exact.number import (  # isort: skip
 )
 from refbayes.exact.arithmetic import product, total
 from refbayes.exact.centred import up_to_a_constant
-from refbayes.exact.column import Column, check_length
+from refbayes.exact.column import Column, check_length, runs_of
 from refbayes.exact.deciding import estimate, is_evidently_positive, not_proved_smaller, sign
 from refbayes.exact.entropy import entropy_term
 from refbayes.exact.extrema import (
@@ -51,6 +51,7 @@ from refbayes.exact.inputs import (
 )
 from refbayes.exact.integrals import integral, landmarks
 from refbayes.exact.inverse_tails import inverse_beta, inverse_erfc, inverse_gamma
+from refbayes.exact.largest import Bump, chances_largest
 from refbayes.exact.listed_series import listed_series
 from refbayes.exact.matrices import Matrix
 from refbayes.exact.near_ends import limit
@@ -62,6 +63,7 @@ from refbayes.exact.programs import computed
 from refbayes.exact.ratio_sums import ratio_sum
 from refbayes.exact.roots import solve
 from refbayes.exact.rounding import bounds
+from refbayes.exact.rows import row_sum
 from refbayes.exact.runs import Run
 from refbayes.exact.series import (
     entropy_series,
@@ -75,6 +77,7 @@ __all__ = [
     "ONE",
     "PI",
     "ZERO",
+    "Bump",
     "Column",
     "CrossCheck",
     "GammaRatio",
@@ -87,6 +90,7 @@ __all__ = [
     "beta",
     "bounds",
     "brief",
+    "chances_largest",
     "check_length",
     "check_range",
     "choose",
@@ -145,6 +149,8 @@ __all__ = [
     "require_nonnegative",
     "rising",
     "rough",
+    "row_sum",
+    "runs_of",
     "sign",
     "sign_stretches",
     "simplified",

@@ -9,7 +9,7 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.exact import number
 from refbayes.inference import predictive
 from refbayes.inference.decisions import LinearLoss, LinexLoss, SquaredLoss
-from refbayes.inference.decisions.choices import Decision, _Problem
+from refbayes.inference.decisions.choices import Decision, Problem
 from refbayes.inference.priors import AnyMixture, as_prior
 from refbayes.teaching.formulas import OUTCOME_LAWS, family
 from refbayes.teaching.notation import joined, printable
@@ -69,7 +69,7 @@ def _outcomes(page: Page, law: Univariate) -> None:
 
 
 def of_decide(page: Page, answer: Decision, dist: Any, loss: Any, actions: Any = None) -> None:
-    dist, costs = as_prior(dist), _Problem(loss, actions).costs
+    dist, costs = as_prior(dist), Problem(loss, actions).costs
     page.say("Each action's loss is averaged over what is believed of $θ$, which is #q.", q=dist)
     shown = list(dict.fromkeys([*list(costs)[:ROWS], answer.action]))
     if isinstance(dist, Finite) and len(dist._values) <= _TERMS:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from refbayes.exact import Number, extended, number, total
-from refbayes.inference.classical.significance import _as_extreme
+from refbayes.inference.classical.significance import as_extreme
 from refbayes.inference.experiments import NormalMean
 from refbayes.inference.experiments.base import sample
 from refbayes.inference.stopping import RandomStop, Stopped
@@ -60,7 +60,7 @@ def of_p_value(
             [
                 n,
                 weight,
-                tail := _as_extreme(successes, failures, alternative, theta, n),
+                tail := as_extreme(successes, failures, alternative, theta, n),
                 weight * tail,
             ]
             for n, weight in islice(lengths(experiment), ROWS + 1)

@@ -123,11 +123,11 @@ def under_random_stop(
         return ONE
     if (successes if alternative == "greater" else failures) == 0:
         return 1 - experiment.trials._pmf_anywhere(ZERO)
-    given_length = partial(_as_extreme, successes, failures, alternative, theta)
+    given_length = partial(as_extreme, successes, failures, alternative, theta)
     return experiment._average(given_length)
 
 
-def _as_extreme(successes: int, failures: int, alternative: str, theta: Number, n: int) -> Number:
+def as_extreme(successes: int, failures: int, alternative: str, theta: Number, n: int) -> Number:
     """The chance that n trials give a proportion as far out. No trials give no proportion."""
     if n == 0:
         return ZERO

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from refbayes.distributions.labels import as_numbers, number_or_label
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import (
@@ -49,7 +50,7 @@ class Decision:
         return self.expected_losses[self.action]
 
 
-class _Problem:
+class Problem:
     """The actions, each with its loss as a function of θ."""
 
     def __init__(self, loss: Any, actions: Any) -> None:
@@ -64,7 +65,7 @@ class _Problem:
         actions = list(itertools.islice(actions, MAX_ACTIONS + 1))
         if len(actions) > MAX_ACTIONS:
             raise TooLarge(f"the actions are past the limit of {MAX_ACTIONS:,}")
-        self._has_labels = not all(isinstance(_state(action), Number) for action in actions)
+        self._has_labels = as_numbers(actions) is None
         for action in actions:
             if not isinstance(action, Hashable) or (
                 isinstance(loss, Mapping) and action not in loss
@@ -77,11 +78,11 @@ class _Problem:
     def _cost(self, action: Any) -> Callable[[Any], Any]:
         if not isinstance(self.loss, Mapping):
             # An int or a float among the actions must not turn the user's arithmetic into floats.
-            is_label = isinstance(action, bool) or (self._has_labels and isinstance(action, str))
-            return partial(_loss_of, self.loss, action if is_label else _state(action))
+            is_label = self._has_labels and isinstance(action, str)
+            return partial(_loss_of, self.loss, action if is_label else number_or_label(action))
         entry = self.loss[action]
         if isinstance(entry, Mapping):
-            return partial(_looked_up, action, {_state(key): entry[key] for key in entry})
+            return partial(_looked_up, action, {number_or_label(key): entry[key] for key in entry})
         if callable(entry):
             return partial(ask, entry, f"the loss of {brief(action)}", "θ")
         if is_collection(entry):
@@ -123,16 +124,8 @@ def _constant(loss: Any, theta: Any) -> Any:
     return loss
 
 
-def _state(key: Any) -> Any:
-    """A state or an action as a number if it is one, so that "1/2" and 0.5 name the same one."""
-    try:
-        return number(key)
-    except InvalidInput:
-        return key
-
-
 def _looked_up(action: Any, losses: Mapping[Any, Any], theta: Any) -> Any:
-    state = _state(theta)
+    state = number_or_label(theta)
     if getattr(state, "free", False):
         raise InvalidInput("a table of losses needs finitely many states: give a function of θ")
     if state not in losses:
@@ -167,4 +160,4 @@ def decide(dist: Any, loss: Any, actions: Any = None) -> Decision:
     >>> decide(Beta(2, 2), lambda theta, bet: abs(theta - bet), actions=[0, 1]).best
     [0, 1]
     """
-    return _Problem(loss, actions).decide(proper(dist, "dist"))
+    return Problem(loss, actions).decide(proper(dist, "dist"))

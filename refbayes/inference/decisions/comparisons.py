@@ -19,11 +19,13 @@ from refbayes.exact import (
     ZERO,
     Number,
     Rational,
+    chances_largest,
     derivative,
     estimate,
     integral,
     invalid,
     is_collection,
+    is_evidently_positive,
     is_infinite,
     listed_series,
     number,
@@ -151,10 +153,7 @@ def prob_best(arms: Any) -> Any:
     # Equal arms have equal chances, so each kind is worked out once, at its first place.
     kinds = [dists.index(dist) for dist in dists]
     leader = _leader(dists, kinds)
-
-    def directly(kind: int) -> Number:
-        return _is_best(dists[kind], dists[:kind] + dists[kind + 1 :])
-
+    directly = _chance_to_be_best(dists)
     chances = {kind: directly(kind) for kind in set(kinds) - {leader}}
     rest = total(chances[kind] for kind in kinds if kind != leader)
     # The leader takes what is left, unless that might be a difference too small to prove.
@@ -176,8 +175,19 @@ def _leader(dists: Sequence[Univariate], kinds: Sequence[int]) -> int:
     return max(kinds, key=promise)
 
 
-def _is_best(dist: Univariate, rivals: Sequence[Univariate]) -> Number:
-    return total(weight * _beats_all(part, rivals) for weight, part in parts(dist))
+def _chance_to_be_best(
+    dists: Sequence[Univariate], stand_ins: Sequence[Univariate] = ()
+) -> Callable[[int], Number]:
+    """By an arm's place, the chance that it or its stand-in beats all the other arms."""
+    one_by_one = partial(_is_best, stand_ins or dists, dists)
+    if bumps := races.bumps(dists):
+        return chances_largest(bumps, one_by_one, races.bumps(stand_ins)).__getitem__
+    return one_by_one
+
+
+def _is_best(leaders: Sequence[Univariate], dists: Sequence[Univariate], place: int) -> Number:
+    rivals = [*dists[:place], *dists[place + 1 :]]
+    return total(weight * _beats_all(part, rivals) for weight, part in parts(leaders[place]))
 
 
 def _beats_all(part: Univariate, rivals: Sequence[Univariate]) -> Number:
@@ -185,11 +195,8 @@ def _beats_all(part: Univariate, rivals: Sequence[Univariate]) -> Number:
         return over_atoms(part, partial(_share_at, rivals))
     if len(rivals) == 1:
         return prob_greater(part, rivals[0])
-    gammas = [rival for rival in rivals if isinstance(rival, Gamma)]
-    if isinstance(part, Gamma) and len(gammas) == len(rivals):
-        chance = races.gamma_beats_all(part, gammas)
-        if chance is not None:
-            return chance
+    if (gammas := races.all_of(Gamma, [part, *rivals])) and races.is_short_race(gammas):
+        return races.gamma_beats_all(*gammas)
 
     def within(lower: Number, upper: Number) -> Number:
         cdfs = [cdf_within(rival, lower, upper) for rival in rivals]
@@ -248,13 +255,18 @@ def _shortfall(a: Univariate, b: Univariate) -> Number:
 
 
 def _shortfall_from_best(chosen: Univariate, rivals: Sequence[Univariate]) -> Number:
-    """The integral over x of P(chosen <= x < the best rival), in which nothing cancels."""
-    own_mean, *_ = (dist.mean() for dist in (chosen, *rivals))  # refuses where there is none
-    gammas = [dist for dist in (chosen, *rivals) if isinstance(dist, Gamma)]
-    if len(gammas) > len(rivals) and (largest := races.gamma_mean_largest(gammas)) is not None:
-        return largest - own_mean
+    """The mean of the largest, less the chosen arm's.
 
-    if _are_endless_counts(everyone := [chosen, *rivals]):
+    Where those nearly cancel, it is the integral over x of P(chosen <= x < the best rival).
+    """
+    own_mean, *_ = (dist.mean() for dist in (chosen, *rivals))  # refuses where there is none
+    everyone = [chosen, *rivals]
+    if weighted := races.weighted(everyone):
+        share = _chance_to_be_best(everyone, weighted)
+        loss = total(arm.mean() * share(place) for place, arm in enumerate(everyone)) - own_mean
+        if isinstance(loss, Rational) or is_evidently_positive(loss - own_mean * HALF**40):
+            return loss
+    if _are_endless_counts(everyone):
         return listed_series(partial(_straddles, chosen, rivals), partial(_excesses, rivals))
 
     def within(lower: Number, upper: Number) -> Number:

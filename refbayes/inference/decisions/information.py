@@ -20,6 +20,7 @@ from refbayes.exact import (
     is_collection,
     is_evidently_positive,
     number,
+    polynomial,
     polynomial_coefficients,
     sign,
     sign_stretches,
@@ -39,7 +40,7 @@ from refbayes.inference import (
 from refbayes.inference.atoms import atoms, is_countable, over_atoms, parts
 from refbayes.inference.callbacks import at_counts
 from refbayes.inference.decisions.arms import proper
-from refbayes.inference.decisions.choices import _Problem, decide, mean_cost
+from refbayes.inference.decisions.choices import Problem, decide, mean_cost
 from refbayes.inference.decisions.losses import Loss, SquaredLoss, ZeroOneLoss, estimation_loss
 from refbayes.inference.endless import tail_of_mean
 
@@ -68,7 +69,7 @@ def bayes_risk(
         return _risk_of_rule(prior, experiment, loss, rule)
     if _is_estimation(loss, actions):
         return _risk_of_estimate(prior, _pooled(experiment), estimation_loss(loss))
-    problem, experiment = _Problem(loss, actions), _pooled(experiment)
+    problem, experiment = Problem(loss, actions), _pooled(experiment)
     if isinstance(experiment, _Endless | NormalMean):
         usual, saving = _saving(problem, prior, experiment)
         return problem.expected(prior, usual) - saving
@@ -84,7 +85,7 @@ def value_of_perfect_information(prior: Any, loss: Any, actions: Any = None) -> 
     prior = proper(prior, "prior")
     if _is_estimation(loss, actions):
         return estimation_loss(loss)._least(prior)
-    problem = _Problem(loss, actions)
+    problem = Problem(loss, actions)
     return _mean_regret(problem, problem.decide(prior).action, prior)
 
 
@@ -102,7 +103,7 @@ def value_of_sample_information(
     prior = proper(prior, "prior")
     if _is_estimation(loss, actions):
         return estimation_loss(loss)._least(prior) - bayes_risk(prior, experiment, loss)
-    problem, experiment = _Problem(loss, actions), _pooled(experiment)
+    problem, experiment = Problem(loss, actions), _pooled(experiment)
     blind = problem.decide(prior)
     if not isinstance(experiment, _Endless | NormalMean):
         return _regret_over(problem, blind.action, _all(prior, experiment))
@@ -182,18 +183,18 @@ def _least_after(prior: Univariate, experiment: Any, loss: Loss, outcome: Number
     return loss._least(posterior(prior, experiment, outcome))
 
 
-def _mean_regret(problem: _Problem, action: Any, dist: Univariate) -> Number:
+def _mean_regret(problem: Problem, action: Any, dist: Univariate) -> Number:
     return mean_cost(dist, lambda theta: problem.regret(action, lambda a: problem.costs[a](theta)))
 
 
-def _regret_over(problem: _Problem, action: Any, results: list[_Result]) -> Number:
+def _regret_over(problem: Problem, action: Any, results: list[_Result]) -> Number:
     return total(
         chance * problem.regret(action, partial(problem.expected, belief))
         for _, chance, belief in results
     )
 
 
-def _saving(problem: _Problem, prior: Univariate, experiment: Any) -> tuple[Any, Number]:
+def _saving(problem: Problem, prior: Univariate, experiment: Any) -> tuple[Any, Number]:
     """An action, and what heeding the outcome saves on always taking it."""
     if isinstance(experiment, NormalMean):
         return _saving_with_normals(problem, prior, experiment)
@@ -228,7 +229,7 @@ def _saving(problem: _Problem, prior: Univariate, experiment: Any) -> tuple[Any,
 
 
 def _signs(
-    problem: _Problem, action: Any, other: Any, prior: Univariate, experiment: Any
+    problem: Problem, action: Any, other: Any, prior: Univariate, experiment: Any
 ) -> list[int]:
     """The signs that one loss less another takes in turn, as θ moves to favour large outcomes."""
     excess = partial(problem.excess, action, other)
@@ -237,18 +238,14 @@ def _signs(
         found = [sign(excess(theta)) for theta in states]
     else:
         if (coefficients := polynomial_coefficients(excess)) is not None:
-            excess = partial(_polynomial, coefficients)  # in which the leading terms have cancelled
+            excess = partial(polynomial, coefficients)  # in which the leading terms have cancelled
         found = [part.sign for part in sign_stretches(excess, *prior.support())]
     changes = [side for side, _ in itertools.groupby(filter(None, found))]
     return changes[::-1] if isinstance(experiment, UntilSuccesses) else changes
 
 
-def _polynomial(coefficients: list[Number], x: Number) -> Number:
-    return total(c * x**k for k, c in enumerate(coefficients))
-
-
 def _saving_with_normals(
-    problem: _Problem, prior: Univariate, experiment: NormalMean
+    problem: Problem, prior: Univariate, experiment: NormalMean
 ) -> tuple[Any, Number]:
     """Where losses differ by straight lines, the choice rests on the posterior mean alone."""
     blind = problem.decide(prior).action

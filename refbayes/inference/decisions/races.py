@@ -1,31 +1,44 @@
-"""Closed forms for the chance that one beta or gamma variable exceeds others."""
+"""Quick ways to the chance that one beta, gamma or normal variable exceeds others."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TypeVar
 
-from refbayes.distributions import Beta, BetaNegativeBinomial, Gamma, Hypergeometric
+from refbayes.distributions import Beta, BetaNegativeBinomial, Gamma, Hypergeometric, Normal
 from refbayes.distributions.discrete import is_whole
+from refbayes.distributions.univariate import Univariate
 from refbayes.exact import (
     HALF,
     ONE,
     ZERO,
+    Bump,
     Number,
     Rational,
     beta,
+    closed_form,
+    exp,
+    fraction,
     integral,
     is_evidently_positive,
+    log,
+    minimum,
     number,
+    ratio_sum,
     simplified,
     total,
 )
 
-# Past these, the integral is quicker than the sum, and the fraction would be too long to show.
+Family = TypeVar("Family", bound=Univariate)
+
+# Past these, an integral is quicker than a sum, and a fraction would be too long to show.
 _MOST_TERMS = 10_000
+_MOST_STEPS = 50_000
 _LARGEST_HYPERGEOMETRIC = 10**7
-_MOST_GAMMA_PRODUCTS = 2_000_000
+_MOST_PRODUCTS = 32_000_000
+_LARGEST_POLYNOMIAL = 2_500
 _TINY_SHAPE = ONE / 100
 
 
@@ -60,12 +73,30 @@ def _smaller_chance(a: Number, d: Number, b: Number, c: Number) -> Number:
             if a + b + c + d <= _MOST_TERMS:
                 chance = simplified(chance)
             return 1 - chance if flipped else chance
+    overlap = _overlap(a, b, c, d)
+    last = _overlap(a, b + _MOST_STEPS, c + _MOST_STEPS, d)
+    if is_evidently_positive(overlap * HALF**128 - last):
+        return _as_b_and_c_grow(a, b, c, d)
     # A tiny shape piles mass up at an end, out of an integral's reach. Here a <= d and b <= c.
     if is_evidently_positive(_TINY_SHAPE - b):
-        return beta_exceeds(Beta(a, b + 1), Beta(c, d)) + _overlap(a, b, c, d) / b
+        return beta_exceeds(Beta(a, b + 1), Beta(c, d)) + overlap / b
     if is_evidently_positive(_TINY_SHAPE - a):
         return integral(lambda x: Beta(a, b)._density(x) * Beta(c, d)._cdf(x), ZERO, ONE)
     return integral(lambda x: Beta(c, d)._density(x) * Beta(a, b)._sf(x), ZERO, ONE)
+
+
+def _as_b_and_c_grow(a: Number, b: Number, c: Number, d: Number) -> Number:
+    """Adding one to b takes overlap / b off the chance, and likewise for c.
+
+    Raised in turn they take it to zero, by steps that come to fall fourfold.
+    """
+
+    def steps(b: Number, raised: Number) -> Number:
+        half = (a + b + c + d) / 2
+        pairs = [(a + c, half), (b + d, half + HALF), (a + b, b + c - raised), (c + d, raised + 1)]
+        return ratio_sum(pairs, ONE / 4, None, _overlap(a, b, c, d) / raised)
+
+    return steps(b, b) + steps(b + 1, c)
 
 
 def _overlap(a: Number, b: Number, c: Number, d: Number) -> Number:
@@ -97,20 +128,70 @@ def gamma_shortfall(first: Gamma, second: Gamma) -> Number:
     return lead * gamma_exceeds(second, first) + spread if lead else spread
 
 
-def gamma_beats_all(leader: Gamma, rivals: Sequence[Gamma]) -> Number | None:
-    """P(leader > every rival) as a finite sum, or None unless the shapes are whole and small.
+def bumps(arms: Sequence[Univariate]) -> list[Bump]:
+    """Three or more arms of one family on a scale with no ends; or none, where fractions serve.
+
+    Their sharpness follows from |1 + z| >= 1 + Re z, and from -log cos(y) >= y**2 / 2.
+    """
+    if len(arms) < 3:
+        return []
+    if betas := all_of(Beta, arms):
+        shapes = [shape for arm in betas for shape in (arm.a, arm.b)]
+        is_short = all(map(is_whole, shapes)) and total(shapes) <= _LARGEST_POLYNOMIAL
+        return [] if is_short else [_in_log_odds(arm.a, arm.b) for arm in betas]
+    if gammas := all_of(Gamma, arms):
+        return [] if is_short_race(gammas) else [_in_logs(arm.shape, arm.rate) for arm in gammas]
+    normals = all_of(Normal, arms)
+    return [_in_units(arm, 100 * normals[0].sd) for arm in normals]
+
+
+def all_of(family: type[Family], arms: Sequence[Univariate]) -> list[Family]:
+    """The arms if all are of one family, or else none."""
+    members = [arm for arm in arms if isinstance(arm, family)]
+    return members if len(members) == len(arms) else []
+
+
+def _in_log_odds(a: Number, b: Number) -> Bump:
+    density = closed_form(lambda t: exp(a * t) * (1 + exp(t)) ** -(a + b))
+    return Bump(density, log(a / b), minimum(a, b))
+
+
+def _in_logs(shape: Number, rate: Number) -> Bump:
+    return Bump(closed_form(lambda t: exp(shape * t - rate * exp(t))), log(shape / rate), shape)
+
+
+def _in_units(arm: Normal, unit: Number) -> Bump:
+    centre, sharpness = arm.loc / unit, unit**2 / arm.variance
+    return Bump(closed_form(lambda t: exp(-sharpness * (t - centre) ** 2 / 2)), centre, sharpness)
+
+
+def weighted(arms: Sequence[Univariate]) -> list[Univariate]:
+    """Each law once its values are weighted by themselves, if all are betas or all gammas."""
+    betas, gammas = all_of(Beta, arms), all_of(Gamma, arms)
+    return [Beta(x.a + 1, x.b) for x in betas] + [Gamma(x.shape + 1, rate=x.rate) for x in gammas]
+
+
+def _whole_rates(arms: Sequence[Gamma]) -> list[int]:
+    rates = [fraction(arm.rate) for arm in arms]
+    unit = math.lcm(*(rate.denominator for rate in rates))
+    return [int(rate * unit) for rate in rates]
+
+
+def is_short_race(arms: Sequence[Gamma]) -> bool:
+    """Whether the shapes are whole and small, and the rates are fractions."""
+    if not all(is_whole(arm.shape) and isinstance(arm.rate, Rational) for arm in arms):
+        return False
+    degree = sum(int(arm.shape) for arm in arms)
+    return bool(2 ** len(arms) * degree**2 * sum(_whole_rates(arms)).bit_length() <= _MOST_PRODUCTS)
+
+
+def gamma_beats_all(leader: Gamma, *rivals: Gamma) -> Number:
+    """P(leader > every rival) as a finite sum, in a short race.
 
     A rival's cdf is 1 - exp(-rate x) Σ (rate x)**k / k!, so their product is a sum of polynomials
     times exponentials. Each polynomial is held by its coefficients of x**k / k!.
     """
-    arms = [leader, *rivals]
-    rates = [arm.rate for arm in arms if isinstance(arm.rate, Rational) and is_whole(arm.shape)]
-    if len(rates) < len(arms):
-        return None
-    degree, unit = sum(int(arm.shape) for arm in arms), math.lcm(*(r.denominator for r in rates))
-    own, *others = (int(rate * unit) for rate in rates)
-    if 2 ** len(rivals) * degree**2 * (own + sum(others)).bit_length() > 8 * _MOST_GAMMA_PRODUCTS:
-        return None
+    own, *others = _whole_rates([leader, *rivals])
     density = [0] * (int(leader.shape) - 1) + [own ** int(leader.shape)]
     terms = [(own, density)]
     for rival, rate in zip(rivals, others, strict=True):
@@ -120,17 +201,6 @@ def gamma_beats_all(leader: Gamma, rivals: Sequence[Gamma]) -> Number | None:
         number(sum(c * decay**k for k, c in enumerate(reversed(p)))) / number(decay) ** len(p)
         for decay, p in terms
     )
-
-
-def gamma_mean_largest(arms: Sequence[Gamma]) -> Number | None:
-    """The mean of the largest, likewise. Weighting a gamma by its value adds one to its shape."""
-    terms = []
-    for index, arm in enumerate(arms):
-        weighted = Gamma(arm.shape + 1, rate=arm.rate)
-        if (chance := gamma_beats_all(weighted, [*arms[:index], *arms[index + 1 :]])) is None:
-            return None
-        terms.append(arm.mean() * chance)
-    return total(terms)
 
 
 def _binomial_product(left: list[int], right: list[int]) -> list[int]:
