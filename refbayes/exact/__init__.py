@@ -69,6 +69,7 @@ from refbayes.exact.series import (
     entropy_series,
     weighted_series,
 )
+from refbayes.exact.tabulation import tabulator
 from refbayes.exact.tails import erfc, incomplete_beta, lower_gamma, upper_gamma
 
 __all__ = [
@@ -156,6 +157,7 @@ __all__ = [
     "simplified",
     "solve",
     "sqrt",
+    "tabulator",
     "text",
     "total",
     "up_to_a_constant",

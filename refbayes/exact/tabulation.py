@@ -1,0 +1,35 @@
+"""One function at many points, to a few proved bits: far quicker than every digit of each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from flint import arb
+
+from refbayes.exact.balls import precision
+from refbayes.exact.deciding import FIRST_PRECISION
+from refbayes.exact.function import closed_form
+from refbayes.exact.inputs import number
+from refbayes.exact.number import Number
+
+_GUARD = 12
+
+
+def tabulator(function: Callable[[Number], Any], bits: int) -> Callable[[float], float]:
+    """`function` on floats, each result being the rounding of a number proved within 2**-bits.
+
+    >>> round(tabulator(lambda x: integral(lambda t: exp(-t * t), 0, x), 30)(1.0), 8)
+    0.74682413
+    """
+    closed = closed_form(function)
+
+    def value(point: float) -> float:
+        for working in (bits + _GUARD, bits + FIRST_PRECISION):
+            with precision(working):
+                ball = closed.balls()(arb(point))
+            if ball.is_finite() and ball.rad() < 2.0**-bits:
+                return float(ball)
+        return float(function(number(point)))
+
+    return value
