@@ -41,7 +41,7 @@ class EntropyTerm(Primitive):
         if not flat.range() < 1:
             return flat.constant(NAN)
         factor = UNIT * 3 * flat.factor.abs_upper() ** 0.875
-        return replace(flat, factor=factor, order=flat.order * 0.875)
+        return replace(flat, factor=factor, order=flat.order * 0.875, logs=flat.logs * 0.875)
 
 
 ENTROPY_TERM = EntropyTerm()

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 from flint import acb, arb, ctx
 
 from refbayes.exact import arithmetic, balls, deciding, graph, inputs, powers
+from refbayes.exact.asymptotics import expanded
 from refbayes.exact.balls import NAN
 from refbayes.exact.complements import without_cancellation
+from refbayes.exact.envelope import VERY_NEAR, envelope_of
 from refbayes.exact.function import Binder, Function, closed_form, traced
 from refbayes.exact.kinks import between_kinks
 from refbayes.exact.leading import DISTANCE, seen_from
@@ -50,18 +52,24 @@ class _End:
         return self._times_power(self.order + 1)
 
     @cached_property
-    def stretched(self) -> Integrand:
-        """The integrand in s = -log(u), which moves the end off to infinity."""
-        s, *given = map(graph.variable, self.near_zero.parameters)
-        body = self.near_zero(powers.exp(-s), *given)
-        return Integrand(Function(self.near_zero.parameters, body))
+    def _as_written(self) -> tuple[Function, Integrand]:
+        return self.near_zero, Integrand(_stretched(self.near_zero))
+
+    @cached_property
+    def _expanded(self) -> tuple[Function, Integrand]:
+        far = expanded(self.near_zero)
+        return far, Integrand(_stretched(self.near_zero), _stretched(far))
 
     def pieces(self, reach: arb, given: Sequence[arb]) -> tuple[Panel | Tail, arb]:
         """The integral over u < reach, as a piece and a remainder."""
         if _is_analytic_at(self.plain, arb(0), reach, given):
             return Panel(self.plain, given, arb(0), reach.mid()), _sliver(self.plain, reach, given)
         start = -reach.log()
-        tail = Tail(self.near_zero, self.stretched, given, start.mid())
+        # An expansion takes time, so it is kept for where terms cancel or have no envelope.
+        envelope = envelope_of(self.near_zero, VERY_NEAR, *given)
+        is_clear = envelope.diverges() or envelope.integral(VERY_NEAR.log()).is_finite()
+        near_zero, self.stretched = self._as_written if is_clear else self._expanded
+        tail = Tail(near_zero, self.stretched, given, start.mid())
         return tail, _sliver(self.stretched, start, given)
 
     def point(self, panel: Panel, place: arb) -> arb:
@@ -70,6 +78,12 @@ class _End:
         if is_infinite(self.end):
             return -self.inwards / u
         return graph.enclose(self.end) + self.inwards * u
+
+
+def _stretched(function: Function) -> Function:
+    """A function of u as one of s = -log(u), which moves the end off to infinity."""
+    s, *given = map(graph.variable, function.parameters)
+    return Function(function.parameters, function(powers.exp(-s), *given))
 
 
 def _is_analytic_at(integrand: Integrand, point: arb, length: arb, given: Sequence[arb]) -> bool:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from flint import arb
 
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import arithmetic, deciding, graph, powers
+from refbayes.exact.asymptotics import expanded
 from refbayes.exact.balls import precision
 from refbayes.exact.centred import factors_of
-from refbayes.exact.envelope import Envelope, envelope_of
+from refbayes.exact.envelope import VERY_NEAR, Envelope, envelope_of
 from refbayes.exact.formatting import brief
 from refbayes.exact.function import Function, closed_form
 from refbayes.exact.number import (
@@ -47,11 +49,19 @@ def reaches(deepest: int) -> Iterator[arb]:
 
 def sign_within(function: Function, reach: arb) -> int:
     """The sign for all u up to `reach`, or zero if it is unknown."""
-    if sign := sign_of(envelope_of(function, reach).factor):
-        return sign
-    # Envelopes lose the sign of a logarithm, but show that it runs away from zero.
-    sign = sign_of(function.balls()(reach))
-    return sign if sign_of(envelope_of(function.partial(), reach).factor) == -sign else 0
+    return next(filter(None, (sign_of(near.factor) for near in _envelopes(function, reach))), 0)
+
+
+def _envelopes(function: Function, reach: arb) -> Iterator[Envelope]:
+    """That of the function as written, and then, if it will not get one, that of its expansion."""
+    yield envelope_of(function, reach)
+    if not _has_sign_at_last(function):
+        yield envelope_of(expanded(function), reach)
+
+
+@lru_cache(maxsize=8)
+def _has_sign_at_last(function: Function) -> bool:
+    return bool(sign_of(envelope_of(function, VERY_NEAR).factor))
 
 
 def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
@@ -80,9 +90,9 @@ def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
             return Function(seen.parameters, arithmetic.product(rest))(ZERO)
     with precision(deciding.FIRST_PRECISION):
         for reach in reaches(14):
-            near: Envelope = envelope_of(seen, reach)
-            if near.factor.is_zero() or (near.flat().factor.is_finite() and near.flat().order > 0):
-                return ZERO
-            if sign_of(near.factor) and (near.growth.factor > 0 if near.growth else near.order < 0):
-                return INFINITY * sign_of(near.factor)
+            for near in _envelopes(seen, reach):
+                if near.vanishes():
+                    return ZERO
+                if sign_of(near.factor) and near.outgrows(0, 0):
+                    return INFINITY * sign_of(near.factor)
     raise Undecided(f"the limit of a function at {brief(x)} has no proof")

@@ -45,21 +45,27 @@ def _even_at_least(count: float) -> int:
 
 
 class Integrand:
-    """A function, with its bounds over ranges."""
+    """A function, written in one or more ways, with its bounds over ranges."""
 
-    def __init__(self, function: Function) -> None:
-        self.function, self.centred = function, centred(function)
+    def __init__(self, *forms: Function) -> None:
+        self.forms, self.centred = forms, list(filter(None, map(centred, forms)))
         self._has_bounds = False
 
     def _enclosures(
         self, kind: str, region: Any, centre: Any, given: Sequence[Any], *key: arb
     ) -> list[Any]:
-        """The function over a region, as it stands and in its centred form."""
+        """The function over a region, as it stands and in its centred forms."""
         table = _table(kind, *key)
-        results = [getattr(self.function, kind)()(region, *given, shared=(1, table))]
-        if self.centred is not None:
-            results.append(getattr(self.centred, kind)()(region, centre, *given, shared=(2, table)))
+        results = [getattr(f, kind)()(region, *given, shared=(1, table)) for f in self.forms]
+        for form in self.centred:
+            results.append(getattr(form, kind)()(region, centre, *given, shared=(2, table)))
         return [result for result in results if result.is_finite()]
+
+    def sample(self, point: arb, given: Sequence[arb]) -> tuple[arb, Function]:
+        """The value at a point, and the form that loses least there."""
+        shared = 1, _table("point", point)
+        values = [(form.balls()(point, *given, shared=shared), form) for form in self.forms]
+        return min(values, key=lambda pair: _doubt(pair[0]))
 
     def over(self, centre: arb, radius: arb, given: Sequence[arb]) -> arb:
         """A ball around all values within `radius` of `centre`."""
@@ -110,12 +116,13 @@ class Panel:
 
     def refined(self, scale: arb, goal: int) -> arb | list[Panel | Tail]:
         """Its integral to within 2**-goal of the scale, or else its halves."""
-        at, table = self.integrand.function.balls(), _table("point", self.centre)
-        sample = at(self.centre, *self.given, shared=(1, table)) * self.radius
+        sample, form = self.integrand.sample(self.centre, self.given)
+        sample *= self.radius
         if not sample.is_finite():
             return self.value
         if self.value.is_finite():
-            if (value := self._gauss(max(magnitude(scale), magnitude(sample)) - goal)) is not None:
+            tolerance = max(magnitude(scale), magnitude(sample)) - goal
+            if (value := self._gauss(form, tolerance)) is not None:
                 return value
             if 64 * sample.rad() > self.value.rad():
                 return self.value  # rounding, which no split can remove, is most of its width
@@ -153,7 +160,7 @@ class Panel:
                 break
         return best
 
-    def _gauss(self, tolerance: int | float) -> arb | None:
+    def _gauss(self, form: Function, tolerance: int | float) -> arb | None:
         if not isinstance(tolerance, int) or (rule := self._rule(tolerance)) is None:
             return None
         needed, rho, error = rule
@@ -164,8 +171,10 @@ class Panel:
         if count not in rules:
             rules[count] = [self.centre + self.radius * node for node in nodes], {}
         points, table = rules[count]
-        values = self.integrand.function.across(points, *self.given, shared=(1, table))
-        total = sum(map(operator.mul, weights, values))
+        values = form.across(points, *self.given, shared=(1, table))
+        total = sum(map(operator.mul, weights, values), _ZERO)
+        if not total.is_finite() and len(self.integrand.forms) > 1:
+            return None  # this form holds on only a part of the panel
         return total * self.radius + balls.error(error / arb(rho) ** (2 * count))
 
 

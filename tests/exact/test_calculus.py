@@ -180,7 +180,7 @@ def test_envelopes_hold_all_the_way_to_zero(formulas, halvings, nearer):
     u = m.ldexp(1, -halvings) / (1 + m.mpf(nearer) ** 2 / 8)
     with precision(50):
         envelope = envelope_of(function, arb(2.0**-halvings))
-        flat, at = envelope.flat(), arb(m.nstr(u, 50))
+        flat, at = envelope.flat().without_logs(), arb(m.nstr(u, 50))
         ball = flat.factor * at**flat.order
     assert holds(ball, reference(u))
     assert halvings < 6 or ball.is_finite()

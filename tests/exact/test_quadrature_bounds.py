@@ -49,7 +49,7 @@ def test_a_short_rule_bounds_its_error(function, right):
     """The panels share a centre, so each must also keep its nodes and bounds from the other."""
     for radius in (0.25, 1):
         for tolerance in (24, 8, 0, -8, -24):
-            ball = panel(function, -radius, radius)._gauss(tolerance)
+            ball = panel(function, -radius, radius)._gauss(closed_form(function), tolerance)
             assert encloses(ball, right(m.mpf(radius)))
 
 

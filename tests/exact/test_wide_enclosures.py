@@ -92,13 +92,17 @@ def test_entropy_terms_down_to_zero(top):
 
 
 REACH = arb(0.25)
-NEAR_ZERO = [m.mpf(u) for u in (0.25, 0.1875, 2**-6, 2**-40)]
+NEAR_ZERO = [m.mpf(u) for u in (0.25, 0.1875, 2**-6, 2**-40, 2**-12)]
 
 
-def envelope(factor, order, *growth):
+def envelope(factor, order, *growth, logs=0):
     """Each part is a number, or a centre and a radius."""
-    factor, order = (arb(*x) if isinstance(x, tuple) else arb(x) for x in (factor, order))
-    return Envelope(REACH, factor, order, envelope(*growth) if growth else None)
+    factor, order, logs = (arb(*x) if type(x) is tuple else arb(x) for x in (factor, order, logs))
+    return Envelope(REACH, factor, order, envelope(*growth) if growth else None, logs)
+
+
+def grown(*growth, logs):
+    return Envelope(REACH, arb(1), arb(0), envelope(*growth, logs=logs))
 
 
 ENVELOPES = [
@@ -116,14 +120,26 @@ ENVELOPES = [
     envelope(1, 0, (0, 2), -1),
     envelope(1, 0, (1, 3), -2),
     envelope(1, 0, (-1, 2), -0.5),
+    envelope(2, 0, logs=1),
+    envelope(-1, 0, logs=2),
+    envelope((0, 2), 0, logs=0.5),
+    envelope(1, 0, logs=-2),
+    envelope(1, 0.125, logs=3),
+    envelope(1, (0, 0.25), logs=(1, 1)),
+    envelope(1, 1, logs=-1),
+    envelope(1, 0, -1, -1, logs=2),
+    grown(-1, 0, logs=2),
+    grown(-1, -0.125, logs=0.5),
+    grown(-1, -1, logs=-1),
+    grown((0, 1), -0.125, logs=3),
 ]
 
 
 def span(bound, u):
     """The least and the greatest value that an envelope allows at u."""
     growths = [0] if bound.growth is None else span(bound.growth, u)
-    corners = itertools.product(ends(bound.factor), ends(bound.order), growths)
-    values = [factor * u**order * m.exp(growth) for factor, order, growth in corners]
+    corners = itertools.product(ends(bound.factor), ends(bound.order), ends(bound.logs), growths)
+    values = [c * u**p * (-m.log(u)) ** k * m.exp(growth) for c, p, k, growth in corners]
     return min(values), max(values)
 
 
@@ -156,6 +172,7 @@ def test_sums_products_and_maxima_of_envelopes(method, operation):
     ("method", "operation"),
     [
         (Envelope.flat, lambda x: x),
+        (Envelope.without_logs, lambda x: x),
         (Envelope.fraction_of, lambda x: x / 8),
         (lambda bound: bound.constant(bound.range()), lambda x: x),
         (lambda bound: bound ** Constant(REACH, arb(3)), lambda x: x**3),
@@ -163,7 +180,7 @@ def test_sums_products_and_maxima_of_envelopes(method, operation):
         (Envelope.exp, m.exp),
         (ENTROPY_TERM.envelope, lambda p: -p * m.log(p) if p > 0 else 0),
     ],
-    ids=["flat", "fraction", "range", "power", "log", "exp", "entropy"],
+    ids=["flat", "no logs", "fraction", "range", "power", "log", "exp", "entropy"],
 )
 def test_functions_of_envelopes(method, operation):
     assert sum(check(method(bound), operation, bound) for bound in ENVELOPES) >= 5
@@ -188,9 +205,32 @@ def test_an_exponent_that_varies_is_not_taken_for_a_constant():
 
 
 def test_an_envelope_settles_an_integral_only_if_all_that_it_allows_agree():
-    diverging = [envelope(1, 0), envelope(-1, -2), envelope(1, 9, 1, -1)]
+    diverging = [envelope(1, 0), envelope(-1, -2), envelope(1, 9, 1, -1), envelope(1, 0, logs=-1)]
     in_doubt = [envelope((0, 1), -1), envelope(1, (0, 0.25)), envelope(1, 1, (0, 2), -1)]
+    in_doubt.append(envelope(1, 0, logs=(-1, 0.5)))
     in_doubt.append(envelope(1, (0, 0.25)).exp() * envelope(1, 1))
     assert all(bound.diverges() for bound in diverging)
     assert not any(bound.diverges() for bound in in_doubt)
     assert not any(bound.integral(REACH.log()).is_finite() for bound in diverging + in_doubt)
+
+
+@pytest.mark.parametrize(("order", "logs"), [(2, 0), (0.125, 3), (1, -0.5), (0, -2.5)])
+def test_the_integral_of_an_envelope(order, logs):
+    # In L = log(1/u), it is an incomplete gamma function or a power.
+    depth = m.log(8)
+    right = (
+        m.gammainc(logs + 1, order * depth) / order ** (logs + 1) if order else depth**-1.5 / 1.5
+    )
+    ball = envelope(1, order, logs=logs).integral(-arb(8).log())
+    assert holds(ball, right)
+    assert ball.rel_accuracy_bits() > 20
+    assert not envelope(1, order, logs=logs).diverges()
+
+
+def test_which_envelopes_vanish_or_run_away():
+    vanishing = [envelope(1, 1, logs=9), envelope(1, 0, logs=-1), envelope(1, -2, -1, -1)]
+    running = [envelope(1, -1, logs=-9), envelope(1, 0, logs=1), envelope(1, 9, 1, -1)]
+    neither = [envelope(1, 0), envelope(1, (0, 0.25), logs=-1), envelope(1, 0, (0, 1), -1)]
+    for bound in vanishing + running + neither:
+        assert bound.vanishes() == any(bound is other for other in vanishing)
+        assert bound.outgrows(0, 0) == any(bound is other for other in running)
