@@ -10,6 +10,7 @@ from typing import Any
 import refbayes as rb
 from refbayes.cli.names import call, describe
 from refbayes.cli.observations import Observed, Source
+from refbayes.cli.report import Quantities
 from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
@@ -31,8 +32,6 @@ _EXAMPLES = {"InverseGamma": "NormalVariance(mean=0)", "LogFlat": "PoissonCounts
 _BEYOND_THE_GRID = number("1e-12")
 
 _MOST_PANELS = 6
-
-Quantities = dict[str, Callable[[], Any]]
 
 
 def _family(prior: Any) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import refbayes as rb
 from refbayes.cli import names
 from refbayes.cli.analysis import posterior_panels
-from refbayes.cli.language import MAX_LENGTH, _parse, evaluate
+from refbayes.cli.language import MAX_LENGTH, evaluate, parse
 from refbayes.cli.showing import Panel, Showing
 from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
@@ -43,7 +43,7 @@ def followed(source: str, data: Any, showing: Showing) -> tuple[Any, list[Call]]
     source, calls = source.strip(), list[Call]()
     answers: dict[str, Any] = {}
     scope = ChainMap(answers, {} if data is None else data)
-    while (node := next(_calls(_parse(source)), None)) is not None:
+    while (node := next(_calls(parse(source)), None)) is not None:
         if len(calls) == MAX_CALLS:
             raise TooLarge(f"the calls to show are past the limit of {MAX_CALLS} in one expression")
         calls.append(_made(node, source, scope, showing, has_data=data is not None))
@@ -82,7 +82,7 @@ def _made(
     def make(*args: Any, **named: Any) -> Call:
         if showing.form is None or name not in _EXPLAINED:
             return Call(name, list(args), named, names.call(verb, name, list(args), named), None)
-        names._check_fit(verb, name, list(args), named)
+        names.check_fit(verb, name, list(args), named)
         working = showing.explain(verb, *args, **named)
         return Call(name, list(args), named, working.answer, working)
 

@@ -2,177 +2,220 @@
 
 from __future__ import annotations
 
+import contextlib
+import operator
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from decimal import MAX_PREC, Context, Decimal
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import filterfalse, product, repeat
+from itertools import chain, compress, filterfalse, islice, repeat
 from typing import Any
 
+from refbayes.cli.numerals import MISSING, decimals, in_ascii, is_missing, is_number, reading
 from refbayes.errors import InvalidInput, RefbayesError
-from refbayes.exact import Column, Number, brief, integer, number
+from refbayes.exact import Column, Number, brief, integer, nonnegative, number
 
-_MISSING = frozenset(
-    "".join(letters)
-    for word in ("", "na", "n/a", "#n/a", "<na>")
-    for letters in product(*zip(word, word.upper(), strict=True))
-)
-
-# NFKC would do this too, but would also turn 2² into 22.
-_ASCII = {
-    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},
-    **str.maketrans(
-        "\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}’", "-   '"
-    ),
-}
-
-
-def _pattern(mark: str, other: str) -> re.Pattern[str]:
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}([{other} '])[0-9]{{3}}(?:\1[0-9]{{3}})*)"
-    unsigned = rf"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    return re.compile(rf"[-+]?(?:{unsigned}(?: ?%)?|[0-9]+/0*[1-9][0-9]*)")
-
-
-_NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _MARK_NAMES = {".": "point", ",": "comma"}
+_MISSING_LINE = re.compile(r"\n(?:na|#?n/a|<na>|)(?=\n)", re.IGNORECASE | re.ASCII)
+_WHOLE = re.compile(r"-?[0-9]{1,18}")
 
-
-def is_missing(text: str) -> bool:
-    return text in _MISSING
-
-
-def reading(text: str, mark: str) -> str | None:
-    """A cell in the form that `number` reads, if it is a number with this decimal mark.
-
-    >>> reading("1.234,5", ","), reading("1.234,5", ".")
-    ('1234.5', None)
-    """
-    if not text.isascii():
-        text = text.translate(_ASCII)
-    if (parts := _NUMBER[mark].fullmatch(text)) is None:
-        return None
-    return text if mark == "." and not parts[1] else text.translate(_TO_PLAIN[mark])
-
-
-def is_number(text: str) -> bool:
-    return bool(reading(text, ".") or reading(text, ","))
+# Which digits a number has, other than 0, never decides how it can be read.
+_SAME_DIGITS = str.maketrans("23456789", "1" * 8)
 
 
 @dataclass(frozen=True)
 class Cells:
-    """A column. `texts` are its cells without surrounding spaces, and `lines` are their lines."""
+    """A column, kept as a few long strings, which take no more room than the file.
+
+    Each of the `chunks` has one cell a line, without surrounding spaces. `lines` has their lines
+    in the file. `whole` is the column before any rows were left out of it.
+    """
 
     file: str
     name: str
-    texts: list[str]
-    lines: Sequence[int]
+    chunks: list[str]
+    lines: list[Sequence[int]]
     separator: str
     decimal_mark: str | None = None
+    whole: Cells | None = None
+
+    def __len__(self) -> int:
+        return sum(map(len, self.lines))
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(chunk.split("\n") for chunk in self.chunks)
+
+    def known(self) -> Iterator[str]:
+        return filterfalse(MISSING.__contains__, self)
+
+    @cached_property
+    def tally(self) -> dict[str, int]:
+        """How often each cell comes, if it is not missing, in the order of their first rows."""
+        return {text: count for text, count in Counter(self).items() if text not in MISSING}
+
+    def count_missing(self) -> int:
+        gappy = filter(_has_missing, self.chunks)
+        return sum(len(_MISSING_LINE.findall(f"\n{chunk}\n")) for chunk in gappy)
+
+    def line_of(self, row: int) -> int:
+        return next(islice(chain.from_iterable(self.lines), row, None))
 
     def refuse(self, text: str, problem: str) -> InvalidInput:
         """The error for the first cell that holds this text."""
-        line = self.lines[self.texts.index(text)]
+        line = self.line_of(operator.indexOf(self, text))
         place = f"{self.file}, line {line}, column {brief(self.name)}"
         return InvalidInput(f"{place}: {brief(text)} {problem}")
 
-    def distinct(self) -> list[str]:
-        """The different cells that are not missing, in the order in which they first come."""
-        return self._distinct
-
     @cached_property
-    def _distinct(self) -> list[str]:
-        return list(filterfalse(is_missing, dict.fromkeys(self.texts)))
+    def mark(self) -> str:
+        """The decimal mark: the one that was named, or that the first telling cell shows."""
+        if self.decimal_mark or self.whole:
+            return self.decimal_mark or (self.whole or self).mark
+        is_ambiguous = False
+        for chunk in map(in_ascii, self.chunks):
+            if "." in chunk or "," in chunk:
+                for shape in dict.fromkeys(chunk.translate(_SAME_DIGITS).split("\n")):
+                    point, comma = reading(shape, "."), reading(shape, ",")
+                    if bool(point) != bool(comma):
+                        return "." if point else ","
+                    is_ambiguous |= point != comma
+        if is_ambiguous and not self._points_are_decimal():
+            text = next(text for text in self if reading(text, ".") != reading(text, ","))
+            raise self._not_number() or self.refuse(
+                text,
+                f"is {reading(text, '.')} with a decimal point but {reading(text, ',')} with a "
+                "decimal comma: say which with --decimal-mark . or --decimal-mark ,",
+            )
+        return "."
+
+    def _points_are_decimal(self) -> bool:
+        """Whether cells such as 1.234 surely have a decimal point, and not grouped digits."""
+        if self.separator == ";" or any("," in in_ascii(chunk) for chunk in self.chunks):
+            return False
+        return self.separator == "," or all(map(operator.contains, self.known(), repeat(".")))
+
+    def _not_number(self) -> InvalidInput | None:
+        for chunk in self.chunks:
+            shapes = chunk.translate(_SAME_DIGITS).split("\n")
+            for shape in dict.fromkeys(shapes):
+                if not (is_missing(shape) or is_number(shape)):
+                    text = chunk.split("\n")[shapes.index(shape)]
+                    return self.refuse(text, "is not a number (a missing value is empty or NA)")
+        return None
 
     def readings(self) -> dict[str, str]:
         """Each different cell that is not missing, with a decimal point and no digit groups."""
-        return dict(zip(self._distinct, self._plain, strict=True))
-
-    @cached_property
-    def _plain(self) -> list[str]:
-        texts = self._distinct
-        if self.decimal_mark is None and all(map(_PLAIN_WHOLE.fullmatch, texts)):
-            return texts
+        if refusal := self._not_number():
+            raise refusal
+        plain = {text: reading(text, self.mark) or "" for text in self.tally}
+        if all(plain.values()):
+            return plain
         marks = self.decimal_mark or ".,"
-        found = [plain for mark in marks if (plain := _read_all(texts, mark)) is not None]
-        if not found:
-            raise self._not_numbers(texts, marks)
-        if len(found) == 2 and found[0] != found[1] and not self._points_are_decimal(texts):
-            text, *ways = next(row for row in zip(texts, *found, strict=True) if row[1] != row[2])
-            raise self.refuse(
-                text,
-                f"is {ways[0]} with a decimal point but {ways[1]} with a decimal comma: "
-                "say which with --decimal-mark . or --decimal-mark ,",
-            )
-        return found[0]
-
-    def _points_are_decimal(self, texts: list[str]) -> bool:
-        """Whether cells such as 1.234 surely have a decimal point, and not grouped digits."""
-        if self.separator == ";" or any("," in text.translate(_ASCII) for text in texts):
-            return False
-        return self.separator == "," or all("." in text for text in texts)
-
-    def _not_numbers(self, texts: list[str], marks: str) -> InvalidInput:
-        for text in texts:
-            if not is_number(text):
-                return self.refuse(text, "is not a number (a missing value is empty or NA)")
-        misfits = {mark: [text for text in texts if not reading(text, mark)] for mark in marks}
+        misfits = {mark: [text for text in plain if not reading(text, mark)] for mark in marks}
         usual = min(marks, key=lambda mark: len(misfits[mark]))
-        return self.refuse(
+        usual = usual if misfits[usual] else self.mark
+        raise self.refuse(
             misfits[usual][0], f"does not fit a column with a decimal {_MARK_NAMES[usual]}"
         )
 
     def numbers(self, check: Callable[[str, str], Any] = number) -> list[Any]:
         """The exact numbers, with None where one is missing. `check` may be `positive` or such."""
         values: dict[str, int | Number] = {}
-        for text, plain in zip(self._distinct, self._plain, strict=True):
+        for text, plain in self.readings().items():
             try:
                 values[text] = check(plain, "it")
             except RefbayesError as refusal:
                 error = self.refuse(text, f"will not do: {refusal}")
                 raise type(refusal)(str(error)) from None
-        return list(map(values.get, self.texts))
+        return list(map(values.get, self))
 
-    def sample(self) -> Column:
-        """The numbers that are not missing. Decimals are held as integers over one power of ten."""
-        plain = self._plain
-        if not plain or not all(map(_SHORT_DECIMAL.fullmatch, plain)):
-            return Column.of(value for value in self.numbers() if value is not None)
-        # No last digit lies further from its number's first than the longest cell is long.
-        places = max(map(len, plain)) - min(map(Decimal.adjusted, map(Decimal, plain)))
-        scaled = map(Context(prec=MAX_PREC).scaleb, map(Decimal, plain), repeat(places))
-        integers = dict(zip(self._distinct, map(int, scaled), strict=True))
-        known = map(integers.__getitem__, filterfalse(is_missing, self.texts))
-        return Column.of(known) * number(10) ** -places
+    def _decimals(self) -> tuple[list[int], int]:
+        """It is a ValueError if they are not plain: `numbers` then reads them, or says why not."""
+        return decimals(map(_without_missing, self.chunks), self.mark)
 
-    def counts(self) -> list[int | None]:
-        """The whole numbers, which may be saved as 3.0, with None where one is missing."""
-        return self.numbers(_count)
+    def sample(self, signed: bool = True) -> Column:
+        """The numbers that are not missing. Unless `signed`, a negative one is refused."""
+        with contextlib.suppress(ValueError):
+            integers, places = self._decimals()
+            if signed or self._has_no_negative(integers):
+                return Column.of_integers(integers, number(10) ** -places)
+        values = self.numbers(number if signed else nonnegative)
+        return Column.of(value for value in values if value is not None)
+
+    def counts(self) -> list[int]:
+        """The whole numbers, which may be saved as 3.0, that are not missing."""
+        with contextlib.suppress(ValueError):
+            integers, places = self._decimals()
+            if self._has_no_negative(integers):
+                if not places:
+                    return integers
+                unit = 10**places
+                if not any(map(operator.mod, integers, repeat(unit))):
+                    return list(map(operator.floordiv, integers, repeat(unit)))
+        return [count for count in self.numbers(_count) if count is not None]
+
+    def _has_no_negative(self, integers: list[int]) -> bool:
+        return not any("-" in chunk for chunk in self.chunks) or min(integers) >= 0
+
+    def has_labels(self) -> bool:
+        """Whether most of the first cells are not numbers."""
+        first = list(filterfalse(is_missing, islice(self, 1000)))
+        return 2 * sum(map(is_number, first)) < len(first)
 
     def values(self) -> list[Any]:
-        """Numbers, or labels if most cells are not numbers, with None where one is missing."""
-        present = [text for text in self.texts[:1000] if not is_missing(text)]
-        if 2 * sum(map(is_number, present)) >= len(present):
+        """Labels or else numbers, with None where one is missing."""
+        if self.has_labels():
+            return list(map({text: text.replace("\r", "\n") for text in self.tally}.get, self))
+        try:
+            integers, places = self._decimals()
+        except ValueError:
             return self.numbers(_int_or_number)
-        return [None if is_missing(text) else text for text in self.texts]
+        known: list[Any] = integers
+        if places:
+            distinct = list(set(integers))
+            fractions = Column.of_integers(distinct, number(10) ** -places)
+            known = list(map(dict(zip(distinct, fractions, strict=True)).get, integers))
+        if len(known) == len(self):
+            return known
+        rest = iter(known)
+        return [None if text in MISSING else next(rest) for text in self]
 
 
-_PLAIN_WHOLE = re.compile(r"-?[0-9]{1,18}")
-_SHORT_DECIMAL = re.compile(r"[-+]?[0-9.]{1,30}(?:[eE][-+]?0*[0-3]?[0-9])?")
+def complete(*columns: Cells) -> list[Cells]:
+    """The columns, without the rows in which any of them is missing."""
+    chunks: list[list[str]] = [[] for _ in columns]
+    lines = []
+    for numbers, *parts in zip(columns[0].lines, *(c.chunks for c in columns), strict=True):
+        if gappy := [part for part in parts if _has_missing(part)]:
+            kept: Any = repeat(True)
+            for part in gappy:
+                kept = map(operator.gt, kept, map(MISSING.__contains__, part.split("\n")))
+            kept = list(kept)
+            numbers = array("L", compress(numbers, kept))
+            parts = ["\n".join(compress(part.split("\n"), kept)) for part in parts]
+        if numbers:
+            lines.append(numbers)
+            for column, part in zip(chunks, parts, strict=True):
+                column.append(part)
+    return [
+        replace(cells, chunks=own, lines=lines, whole=cells)
+        for cells, own in zip(columns, chunks, strict=True)
+    ]
 
 
-def _read_all(texts: list[str], mark: str) -> list[str] | None:
-    plain = []
-    for text in texts:
-        if (found := reading(text, mark)) is None:
-            return None
-        plain.append(found)
-    return plain
+def _has_missing(chunk: str) -> bool:
+    has_letters = ("n" in chunk or "N" in chunk) and ("a" in chunk or "A" in chunk)
+    return bool(_MISSING_LINE.search(f"\n{chunk}\n")) if has_letters else "\n\n" in f"\n{chunk}\n"
+
+
+def _without_missing(chunk: str) -> str:
+    return _MISSING_LINE.sub("", f"\n{chunk}\n")[1:-1] if _has_missing(chunk) else chunk
 
 
 def _int_or_number(text: str, name: str) -> int | Number:
-    return int(text) if _PLAIN_WHOLE.fullmatch(text) else number(text, name)
+    return int(text) if _WHOLE.fullmatch(text) else number(text, name)
 
 
 def _count(text: str, name: str) -> int:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from refbayes.cli.cells import Cells
 from refbayes.cli.layout import folded
+from refbayes.cli.names import Unlisted
 from refbayes.cli.table import Table
-from refbayes.exact import brief
+from refbayes.exact import Column, brief
 
 
 class Columns(Mapping[str, Any]):
@@ -19,21 +21,36 @@ class Columns(Mapping[str, Any]):
     def __init__(self, table: Table) -> None:
         self._table = table
         self._keys = set(map(folded, table.names))
-        self._read: dict[str, list[Any]] = {}
+        self._cells: dict[str, Cells] = {}
+        self._lists: dict[str, list[Any]] = {}
+        self._samples: dict[str, Column] = {}
         self.notes: list[str] = []
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and folded(name) in self._keys
 
     def __getitem__(self, name: str) -> list[Any]:
-        if name not in self._read:
-            cells = self._table.column(name)
-            values = self._read[name] = cells.values()
-            if missing := sum(value is None for value in values):
+        if name not in self._lists:
+            self._lists[name] = self._column(name).values()
+        return self._lists[name]
+
+    def unlisted(self, name: str) -> Unlisted | list[Any]:
+        """The column for a function that needs no list of it, unless it holds labels."""
+        cells = self._column(name)
+        if cells.has_labels():
+            return self[name]
+        if name not in self._samples:
+            self._samples[name] = cells.sample()
+        return Unlisted(self._samples[name], len(cells))
+
+    def _column(self, name: str) -> Cells:
+        if name not in self._cells:
+            cells = self._cells[name] = self._table.column(name)
+            if missing := cells.count_missing():
                 self.notes.append(
-                    f"column {brief(cells.name)} has {missing:,} missing of {len(values):,}"
+                    f"column {brief(cells.name)} has {missing:,} missing of {len(cells):,}"
                 )
-        return self._read[name]
+        return self._cells[name]
 
     def __iter__(self) -> Iterator[str]:
         return filter(None, self._table.names)

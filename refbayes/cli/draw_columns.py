@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from refbayes.cli.draw_files import UNNAMED, Source
@@ -59,18 +59,18 @@ def _picked(
             names = [name for name in names if not _is_bookkeeping(name)] or names
         states = states_of(target) if has_labels(target) else None
         if len(names) == 1 and states is not None:
-            return {names[0]: states.chains(source.read(names[0]))}, []
+            return {names[0]: states.chains(*source.read(names))}, []
         if len(names) != 1 and len(names) != (states and states.width):
             raise InvalidInput(f"the target is one parameter: pick a --column from {listed(names)}")
-        return {name: chains_of(source.read(name), name) for name in names}, []
+        return dict(zip(names, map(chains_of, source.read(names), names), strict=True)), []
     parameters = list(target)
     if names == [UNNAMED] and UNNAMED not in parameters:
-        return matched(by_position(source.read(UNNAMED), parameters), parameters)
+        return matched(by_position(source.read(names)[0], parameters), parameters)
     # Only the columns that matter are read, so the others may hold anything.
     used = {*pair_names(names, parameters), *(name.partition("[")[0] for name in parameters)}
-    found, unmatched = matched(
-        {n: source.read(n) if n in used else None for n in names}, parameters
-    )
+    wanted = [name for name in names if name in used]
+    read = dict(zip(wanted, source.read(wanted), strict=True))
+    found, unmatched = matched({name: read.get(name) for name in names}, parameters)
     return found, [name for name in unmatched if not _is_bookkeeping(name)]
 
 
@@ -98,4 +98,5 @@ def _after(warmup: int, chains: Chains, file: str) -> Chains:
         raise InvalidInput(
             f"--warmup is {brief(warmup)}, but a chain in {file} has {min(chains.lengths):,} draws"
         )
-    return Chains.joined([chains_of(chain[warmup:]) for chain in chains.split()])
+    kept = Chains.joined([chains_of(chain[warmup:]) for chain in chains.split()])
+    return replace(kept, printed=chains.printed)

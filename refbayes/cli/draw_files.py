@@ -1,41 +1,50 @@
 """Files of draws: tables, CmdStan's CSV, JAGS's CODA, posteriordb's JSON and NumPy's arrays.
 
-Numbers stay text, so that the check knows how many digits were printed.
+Some numbers are kept as text too, so that the check knows how many digits were printed.
 """
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from refbayes.cli.cells import Cells, is_missing
-from refbayes.cli.table import MAX_BYTES, Table, read_table
-from refbayes.errors import InvalidInput, TooLarge
-from refbayes.testing.draws import CHAIN_COLUMNS, by_chain, named_columns
+from refbayes.cli.cells import Cells
+from refbayes.cli.numerals import is_missing
+from refbayes.cli.table import Table, as_text, check_size, read_bytes, read_table
+from refbayes.errors import InvalidInput
+from refbayes.testing.draws import CHAIN_COLUMNS, Chains, named_columns
 
 # The name of the one column of a file that holds a bare array.
 UNNAMED = "x"
 
 _CODA_CHAIN = re.compile(r"(.*)chain\d+(\.txt)|(.*?)\d*(\.out)")
 _CODA_ENTRY = re.compile(r"(\S+)\s+(\d{1,12})\s+(\d{1,12})")
-_NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_NOT_FINITE = re.compile(r"^[-+]?(nan|inf|infinity)$", re.IGNORECASE | re.MULTILINE)
+_STAN_SETTING = re.compile(r"#\s*(\w+)\s*=\s*(\w+)")
+
+_LONGEST_INDEX = 10**7
+_CODA_BLOCK = 4096
+_PRINTED = 256
 
 
 @dataclass(frozen=True)
 class Source:
-    """One file's columns. `read(name)` gives a column's draws, or its chains of draws."""
+    """One file's columns. `read(names)` gives the draws, or chains of draws, in each."""
 
     file: str
     names: list[str]
-    read: Callable[[str], Any]
+    read: Callable[[list[str]], list[Any]]
     notes: list[str] = field(default_factory=list)
 
 
@@ -60,61 +69,76 @@ def sources(
         elif len(indexes) == 1 or (beside is not None and (indexes or beside.exists())):
             yield _coda(path, indexes[0] if len(indexes) == 1 else beside or path)
         else:
-            yield _table(read_table(path, wanted, decimal_mark), path, as_labels)
+            yield _table(read_table(path, wanted, decimal_mark), as_labels)
 
 
-def _table(table: Table, path: Path, as_labels: bool) -> Source:
+def _table(table: Table, as_labels: bool) -> Source:
     if not len(table):
         raise InvalidInput(f"{table.file} has no draws")
-    kept = np.ones(len(table), dtype=bool)
+    rows = np.arange(len(table))
     notes = [note for note in table.notes() if "comment" not in note]
-    if "lp__" in table.names and path.is_file():
-        kept = ~_stan_warmup(path, np.array(table.column("lp__").lines))
-        notes += [f"{np.count_nonzero(~kept):,} warm-up draws"] * (not kept.all())
-    label = next((name for name in CHAIN_COLUMNS if name in table.names), None)
+    if "lp__" in table.names and (warmup := _stan_warmup(table)).any():
+        rows = rows[~warmup]
+        notes.append(f"{np.count_nonzero(warmup):,} warm-up draws")
+    if not len(rows):
+        raise InvalidInput(f"{table.file} has no draws after its warm-up")
+    lengths = (len(rows),)
+    if label := next((name for name in CHAIN_COLUMNS if name in table.names), None):
+        cells = table.column(label)
+        codes = {text: code for code, text in enumerate(sorted(set(cells)))}
+        chain = np.fromiter(map(codes.__getitem__, cells), np.intp)[rows]
+        rows = rows[np.argsort(chain, kind="stable")]
+        lengths = tuple(filter(None, np.bincount(chain).tolist()))
 
-    def read(name: str) -> Any:
-        cells = table.column(name)
-        if len(table.names) == 1 and "" in cells.texts:
+    def chains(cells: Cells) -> Chains:
+        if len(table.names) == 1 and any("\n\n" in f"\n{chunk}\n" for chunk in cells.chunks):
             raise cells.refuse("", "is empty: delete the line, or write NaN if the draw was NaN")
-        draws = np.array(cells.texts if as_labels else _number_texts(cells), dtype=object)[kept]
-        if label is None:
-            return draws
-        return by_chain({name: draws}, np.array(table.column(label).texts)[kept])[name]
+        draws, printed = (np.fromiter(cells, object), ()) if as_labels else _floats(cells)
+        return Chains(draws[rows], lengths, printed)
 
-    return Source(table.file, [name for name in table.names if name and name != label], read, notes)
+    names = [name for name in table.names if name and name != label]
+    return Source(table.file, names, lambda names: list(map(chains, table.columns(names))), notes)
 
 
-def _number_texts(cells: Cells) -> list[str]:
-    """The cells as `float` reads them. A missing draw is NaN, as R and pandas write it."""
+def _floats(cells: Cells) -> tuple[Any, tuple[str, ...]]:
+    """The draws, and some as they were printed. A missing one is NaN, as R and pandas write it."""
     if cells.separator != ";" and cells.decimal_mark != ",":
-        try:
-            np.array(cells.texts, dtype=float)
-        except ValueError:
-            pass
-        else:
-            return cells.texts
-    finite = ["" if _NOT_FINITE.fullmatch(text) else text for text in cells.texts]
-    plain = replace(cells, texts=finite).readings()
+        with contextlib.suppress(ValueError):
+            return _parsed(cells.chunks, len(cells))
+    finite = replace(cells, chunks=[_NOT_FINITE.sub("", chunk) for chunk in cells.chunks])
+    if not any(("," if finite.mark == "." else ".") in chunk for chunk in cells.chunks):
+        with contextlib.suppress(ValueError):
+            return _parsed([chunk.replace(",", ".") for chunk in cells.chunks], len(cells))
+    plain = finite.readings()
     for text, reading in plain.items():
         if "/" in reading:
             raise cells.refuse(text, "is a fraction, but a draw must be written as a decimal")
         if reading.endswith("%"):
-            plain[text] = f"{reading.rstrip(' %')}e-2"
-    return [plain.get(text, "nan" if is_missing(text) else text) for text in cells.texts]
+            plain[text] = f"{Decimal(reading.rstrip(' %')).scaleb(-2)}"
+    texts = (plain.get(text, "nan" if is_missing(text) else text) for text in cells)
+    return _parsed(["\n".join(texts)], len(cells))
 
 
-def _stan_warmup(path: Path, lines: Any) -> Any:
-    """Which of the rows, on these lines of a CmdStan file, are warm-up."""
-    warmup, header, settings = np.zeros(len(lines), dtype=bool), 0, {}
-    with path.open(errors="replace") as file:
-        for number, line in enumerate(file, 1):
-            if "lp__" in line[:10]:
-                header = number
-            elif line.startswith("# Adaptation terminated"):
-                warmup |= (header < lines) & (lines < number)
-            elif setting := re.match(r"#\s*(\w+)\s*=\s*(\w+)", line):
-                settings[setting[1]] = setting[2]
+def _parsed(chunks: list[str], count: int) -> tuple[Any, tuple[str, ...]]:
+    values, printed, longest = [], [], ""
+    for chunk in chunks:
+        texts = chunk.split("\n")
+        values.append(np.array(texts, dtype=float))
+        printed += texts[:: 1 + count // _PRINTED]
+        longest = max(longest, max(texts, key=len), key=len)
+    return np.concatenate(values), (*printed, longest)
+
+
+def _stan_warmup(table: Table) -> Any:
+    """Which rows of a CmdStan file are warm-up. Several files may have been joined."""
+    warmup, start, settings = np.zeros(len(table), dtype=bool), 0, {}
+    for row, text in table.asides:
+        if text == table.names[0]:
+            start = row
+        elif text.startswith("# Adaptation terminated"):
+            warmup[start:row] = True
+        elif setting := _STAN_SETTING.match(text):
+            settings[setting[1]] = setting[2]
     # With adaptation switched off, nothing marks the end of the warm-up.
     is_saved = settings.get("save_warmup") in ("1", "true")
     if is_saved and not warmup.any() and settings.get("algorithm") != "fixed_param":
@@ -126,13 +150,17 @@ def _stan_warmup(path: Path, lines: Any) -> Any:
 
 def _coda_index(path: Path) -> dict[str, range]:
     """The lines of each parameter, or nothing if this is not a CODA index."""
-    if not path.is_file() or path.stat().st_size > 10**7:
+    if not path.is_file() or path.stat().st_size > _LONGEST_INDEX:
         return {}
     entries, stop = {}, 0
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for line in filter(None, map(str.strip, file)):
+    with contextlib.suppress(UnicodeError):
+        for line in filter(None, map(str.strip, as_text(read_bytes(path)))):
             entry = _CODA_ENTRY.fullmatch(line)
-            if entry is None or int(entry[2]) != stop + 1 or not entry[1].strip('"')[:1].isalpha():
+            if (
+                entry is None
+                or not stop + 1 == int(entry[2]) <= int(entry[3])
+                or not entry[1].strip('"')[:1].isalpha()
+            ):
                 return {}
             entries[entry[1].strip('"')], stop = range(stop, int(entry[3])), int(entry[3])
     return entries
@@ -156,19 +184,29 @@ def _coda(path: Path, index: Path) -> Source:
     entries = _coda_index(index)
     if not entries:
         raise InvalidInput(f"{index} is not a CODA index: a name, first line and last line a row")
-    _check_size(path, path.stat().st_size)
-    words = path.read_text(encoding="utf-8-sig", errors="replace").split()
+    text, columns = as_text(read_bytes(path)), {}
     rows = max(lines.stop for lines in entries.values())
-    if len(words) != 2 * rows:
-        raise InvalidInput(
-            f"{path} has {len(words):,} numbers, but {index} needs {rows:,} lines of two"
-        )
+    misfit = InvalidInput(f"{path} does not fit {index}, which needs {rows:,} lines of two numbers")
+    try:
+        for name, own in entries.items():
+            chunks, lines = [], list[Sequence[int]]()
+            for start in own[::_CODA_BLOCK]:
+                block = range(start + 1, min(start + _CODA_BLOCK, own.stop) + 1)
+                if len(words := "".join(islice(text, len(block))).split()) != 2 * len(block):
+                    raise misfit
+                chunks.append("\n".join(words[1::2]))
+                lines.append(block)
+            columns[name] = Cells(str(path), name, chunks, lines, " ")
+        if text.read().strip():
+            raise misfit
+    except UnicodeError:
+        raise misfit from None
 
-    def read(name: str) -> Any:
-        texts = words[2 * entries[name].start + 1 : 2 * entries[name].stop : 2]
-        return np.array(["nan" if text == "NA" else text for text in texts], dtype=object)
+    def chains(name: str) -> Chains:
+        draws, printed = _floats(columns[name])
+        return Chains(draws, (len(draws),), printed)
 
-    return Source(str(path), list(entries), read)
+    return Source(str(path), list(entries), lambda names: list(map(chains, names)))
 
 
 def _json(path: Path) -> Iterator[Source]:
@@ -179,12 +217,11 @@ def _json(path: Path) -> Iterator[Source]:
                 members = [m for m in archive.infolist() if re.match(r"[^_].*\.json$", m.filename)]
                 if len(members) != 1:
                     raise ValueError(f"it holds {len(members)} JSON files, not one")
-                _check_size(path, members[0].file_size)
+                check_size(path, members[0].file_size)
                 content = archive.read(members[0])
         else:
-            _check_size(path, path.stat().st_size)
-            content = path.read_bytes()
-        data = json.loads(content, parse_float=str, parse_int=str, parse_constant=str)
+            content = read_bytes(path)
+        data = json.load(as_text(content), parse_float=str, parse_int=str, parse_constant=str)
     except (ValueError, zipfile.BadZipFile, NotImplementedError) as problem:
         raise InvalidInput(f"cannot read {path} as JSON: {problem}") from None
     is_chains = isinstance(data, list) and all(
@@ -201,7 +238,7 @@ def _numpy(path: Path) -> Source:
         data = np.load(path, mmap_mode="r", allow_pickle=False)
         if not isinstance(data, np.ndarray):
             with data:
-                _check_size(path, sum(member.file_size for member in data.zip.infolist()))
+                check_size(path, sum(member.file_size for member in data.zip.infolist()))
                 data = dict(data)
     except (ValueError, EOFError, zipfile.BadZipFile):
         raise InvalidInput(f"{path} is not a whole NumPy array of numbers") from None
@@ -210,9 +247,4 @@ def _numpy(path: Path) -> Source:
 
 def _in_memory(path: Path, data: Any) -> Source:
     columns = named_columns(data) or {UNNAMED: data}
-    return Source(str(path), list(columns), columns.__getitem__)
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise TooLarge(f"{path} is past the limit of {MAX_BYTES:,} bytes")
+    return Source(str(path), list(columns), lambda names: [columns[name] for name in names])

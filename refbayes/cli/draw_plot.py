@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import math
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from refbayes.errors import InvalidInput
 from refbayes.testing.examination import Parameter, SamplerVerdict
 
 _MOST_PANELS = 24
@@ -15,20 +16,9 @@ _FEWEST_EXPECTED = 10
 _BLUE, _RED, _GREY = "#3b75af", "#cf222e", "#d0d7de"
 
 
-def new_figure(file: str) -> Any:
-    """An empty figure, made before the work so that a refusal comes at once."""
-    try:
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise InvalidInput("--plot needs matplotlib: pip install 'refbayes[plot]'") from None
-    figure = Figure(layout="constrained")
-    if file.rpartition(".")[2].lower() not in ("png", "svg", "pdf"):
-        raise InvalidInput(f"--plot is {file!r}, but must end in .png, .svg or .pdf")
-    return figure
-
-
-def draw(figure: Any, verdict: SamplerVerdict) -> None:
+def picture(verdict: SamplerVerdict, kind: str) -> bytes:
     """A panel for each parameter, those that failed first."""
+    figure, written = Figure(layout="constrained"), io.BytesIO()
     failed = {finding.parameter for finding in verdict.findings}
     shown = sorted(verdict.parameters, key=lambda p: p.name not in failed)[:_MOST_PANELS]
     across = max(math.ceil(math.sqrt(len(shown))), 1)
@@ -45,6 +35,8 @@ def draw(figure: Any, verdict: SamplerVerdict) -> None:
     for place, parameter in enumerate(shown, 1):
         colour = _RED if parameter.name in failed else _BLUE
         _panel(figure.add_subplot(down, across, place), parameter, colour)
+    figure.savefig(written, format=kind)
+    return written.getvalue()
 
 
 def _panel(axes: Any, parameter: Parameter, colour: str) -> None:

@@ -7,7 +7,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from refbayes.cli.cells import Cells, is_missing, reading
+from refbayes.cli.cells import Cells
+from refbayes.cli.numerals import is_number, reading
 from refbayes.cli.refusals import suggestion
 from refbayes.errors import InvalidInput
 from refbayes.exact import brief
@@ -28,14 +29,28 @@ def _key(label: str, fold: bool = True) -> str:
     return label.casefold() if fold else label
 
 
-def tally(cells: Cells, fold: bool = True) -> dict[str, int]:
+def _tally(cells: Cells, fold: bool = True) -> dict[str, int]:
     """How often each label comes, under its first spelling. Missing cells are left out."""
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for text, count in Counter(cells.texts).items():
-        if not is_missing(text):
-            counts[spellings.setdefault(_key(text, fold), text)] += count
+    for text, count in cells.tally.items():
+        if text.casefold() == cells.name.casefold() and not is_number(text):
+            raise cells.refuse(text, "is the column's name too: does the file have a header?")
+        counts[spellings.setdefault(_key(text, fold), text)] += count
     return dict(counts)
+
+
+def groups(cells: Cells) -> dict[str, str]:
+    """Each different cell, with the first spelling of its label."""
+    spellings: dict[str, str] = {}
+    return {text: spellings.setdefault(_key(text), text) for text in cells.tally}
+
+
+def successes_among(cells: Cells, success: Sequence[str], failure: Sequence[str]) -> set[str]:
+    """Every spelling of a success that the column holds."""
+    fold = _may_fold([*success, *failure])
+    keys = {_key(label, fold) for label in split(cells, success, failure)[0]}
+    return {text for text in cells.tally if _key(text, fold) in keys}
 
 
 def _listed(counts: dict[str, int]) -> str:
@@ -52,8 +67,8 @@ def split(
     """
     named = [*success, *failure]
     fold = _may_fold(named)
-    counts = tally(cells, fold)
-    if fold and len(counts) == 1 and len(cased := tally(cells, False)) > 1 and len(named) < 2:
+    counts = _tally(cells, fold)
+    if fold and len(counts) == 1 and len(cased := _tally(cells, False)) > 1 and len(named) < 2:
         raise cells.refuse(
             list(cased)[1],
             f"differs from {brief(next(iter(cased)))} only in case: name both sides, "
@@ -91,7 +106,7 @@ def by_category(cells: Cells, categories: Sequence[str]) -> list[int]:
     counts = dict.fromkeys((_key(label, fold) for label in categories), 0)
     if len(counts) < len(categories):
         raise InvalidInput("a --category is given twice")
-    for label, count in tally(cells, fold).items():
+    for label, count in _tally(cells, fold).items():
         if _key(label, fold) not in counts:
             raise cells.refuse(label, f"is not a --category{suggestion(label, categories)}")
         counts[_key(label, fold)] = count

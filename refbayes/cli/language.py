@@ -44,7 +44,7 @@ def evaluate(source: str, data: Mapping[str, Any] | None = None, *, argument: bo
         raise TooLarge(f"the expression is past the limit of {MAX_LENGTH:,} characters")
     source = source.strip()
     try:
-        tree = _parse(source)
+        tree = parse(source)
         return _Reader(source, {} if data is None else data, argument).read(tree)({})
     except RefbayesError:
         raise
@@ -52,7 +52,7 @@ def evaluate(source: str, data: Mapping[str, Any] | None = None, *, argument: bo
         raise as_refusal(problem) from problem
 
 
-def _parse(source: str) -> ast.expr:
+def parse(source: str) -> ast.expr:
     if not source:
         raise InvalidInput("the expression is empty")
     try:
@@ -288,7 +288,7 @@ class _Reader:
             function = self.read(node.func)
             label = getattr(node.func, "attr", None) or brief(self._text(node.func))
         self._in_argument = True
-        args = self._read_items(node.args)
+        args = self._read_arguments(node)
         values = self._read_items([keyword.value for keyword in node.keywords])
         self._in_argument = outer
         return lambda scope: self._made(
@@ -296,6 +296,19 @@ class _Reader:
                 function(scope), label, args(scope), dict(zip(keywords, values(scope), strict=True))
             )
         )
+
+    def _read_arguments(self, node: ast.Call) -> Callable[[dict[str, Any]], list[Any]]:
+        """A file's column that comes last is not listed for a function that can do without."""
+        match node:
+            case ast.Call(ast.Name(function), [*first, ast.Name(name)], []) if (
+                function in names.TAKE_UNLISTED
+                and not {function, name} & set(self._parameters)
+                and hasattr(self._data, "unlisted")
+                and name in self._data
+            ):
+                others, column = self._read_items(first), self._data.unlisted(name)
+                return lambda scope: [*others(scope), column]
+        return self._read_items(node.args)
 
     def _read_lambda(self, node: ast.Lambda) -> _Part:
         given, source = node.args, self._text(node)

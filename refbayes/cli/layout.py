@@ -7,11 +7,12 @@ import itertools
 import re
 import statistics
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from operator import methodcaller
+from typing import Any, TextIO
 
-from refbayes.cli.cells import is_missing, is_number
+from refbayes.cli.numerals import is_missing, is_number
 
 # The layout is judged on this many rows that are neither empty nor comments.
 SAMPLE = 200
@@ -35,8 +36,9 @@ def is_comment(row: list[str]) -> bool:
 
 def rows_of(lines: Iterable[str], separator: str, strict: bool = True) -> Any:
     """A CSV reader, whose `line_num` counts the lines."""
+    lines = map(methodcaller("replace", "\0", "\N{REPLACEMENT CHARACTER}"), lines)
     if separator == " ":
-        lines = (line.strip() for line in lines)
+        lines = map(str.strip, lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
@@ -44,23 +46,26 @@ def rows_of(lines: Iterable[str], separator: str, strict: bool = True) -> Any:
 class Layout:
     separator: str
     names: list[str]
+    unnamed: int  # the empty cells after the last name
     header_line: int  # the line on which the header ends, or 0 if there is none
     fit: tuple[Any, ...]  # greater for a layout that explains the file better
 
 
-def find_layout(lines: Callable[[], Iterable[str]], wanted: str | None) -> Layout | None:
+def find_layout(text: TextIO, wanted: str | None) -> Layout | None:
     """The best layout, or None for an empty file. `wanted` names a column, if one is known."""
     layouts: dict[str, Layout] = {}
     for separator in ("\t", ";", "|", ",", NO_SEPARATOR, " "):
         if separator == " " and list(layouts) != [NO_SEPARATOR]:
             break
-        if (layout := _layout(lines, separator, wanted)) is not None:
+        if (layout := _layout(text, separator, wanted)) is not None:
             layouts[separator] = layout
     single = layouts.get(NO_SEPARATOR)
     # Beside another layout, one column is only a reading of cells such as 4,1 under a plain name.
     if single and set(layouts) - {NO_SEPARATOR, " "}:
         _, share_of_numbers, _ = single.fit
-        header_lines = [layout.header_line for layout in layouts.values() if layout.names[1:]]
+        header_lines = [
+            layout.header_line for layout in layouts.values() if layout.names[1:] or layout.unnamed
+        ]
         if share_of_numbers < 0.5 or single.header_line <= max(header_lines, default=0):
             del layouts[NO_SEPARATOR]
     return max(layouts.values(), key=lambda layout: layout.fit, default=None)
@@ -87,10 +92,9 @@ def _has(row: list[str], wanted: str | None) -> bool:
     return wanted is not None and folded(wanted) in map(folded, row)
 
 
-def _layout(
-    lines: Callable[[], Iterable[str]], separator: str, wanted: str | None
-) -> Layout | None:
-    sample = list(itertools.islice(_sample(lines(), separator, wanted), SAMPLE))
+def _layout(text: TextIO, separator: str, wanted: str | None) -> Layout | None:
+    text.seek(0)
+    sample = list(itertools.islice(_sample(text, separator, wanted), SAMPLE))
     if not sample:
         return None
     rows = [row for _, row in sample]
@@ -107,10 +111,12 @@ def _layout(
     if at is not None:
         line, names = sample[at]
     else:
-        line, names = _commented_header(lines(), separator, sample[0][0] - 1, width)
+        text.seek(0)
+        line, names = _commented_header(text, separator, sample[0][0] - 1, width)
     share = sum(numbers) / max(sum(map(len, present)), 1)
     fit = _has(names, wanted), share, sum(len(row) == width for row in rows)
-    return Layout(separator, names, line, fit)
+    named = max(place for place, name in enumerate(names) if name) + 1
+    return Layout(separator, names[:named], len(names) - named, line, fit)
 
 
 def _commented_header(

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import refbayes
@@ -14,6 +15,7 @@ from refbayes.errors import InvalidInput, RefbayesError, TooLarge
 from refbayes.exact import (
     INFINITY,
     PI,
+    Column,
     CrossCheck,
     Number,
     Rational,
@@ -32,6 +34,17 @@ MAX_ITEMS = 2_000_000
 _WITHHELD = re.compile(r"_.*|Number|Rational|Real|(.*_)?(plot|save|write)(_.*)?")
 
 
+@dataclass(frozen=True)
+class Unlisted:
+    """A file's column of numbers, which would be slow to list: those that are known, of `rows`."""
+
+    known: Column
+    rows: int
+
+    def __len__(self) -> int:
+        return self.rows
+
+
 def check_items(count: int) -> None:
     if count > MAX_ITEMS:
         raise TooLarge(f"{brief(count)} items are past the limit of {MAX_ITEMS:,} in one container")
@@ -46,14 +59,19 @@ def _range(*ends: Any) -> range:
     return values
 
 
-def _sum(values: Iterable[Any]) -> Number:
+def _sum(values: Any) -> Number:
     """The exact sum."""
+    if isinstance(values, Unlisted):
+        if len(values.known) == len(values):
+            return values.known.sum()
+        values = [None]
     if not is_collection(values):
         raise invalid("sum's argument", values, "a list of numbers")
     items = list(values)
-    if any(item is None for item in items):
+    kinds = set(map(type, items))
+    if type(None) in kinds:
         raise InvalidInput("sum's argument has missing values: known(...) leaves them out")
-    if all(isinstance(item, int) for item in items):
+    if kinds <= {int, bool}:
         return number(sum(items))
     return total(extended(item, "a term of the sum") for item in items)
 
@@ -63,8 +81,9 @@ def _known(values: Any, *others: Any) -> list[Any]:
     for column in (values, *others):
         if not isinstance(column, list | tuple) or len(column) != len(values):
             raise invalid("known's argument", column, "a list, as long as the others")
-    rows = zip(values, *others, strict=True)
-    return [row[0] for row in rows if all(item is not None for item in row)]
+    for column in others:
+        values = [None if other is None else own for own, other in zip(values, column, strict=True)]
+    return [value for value in values if value is not None]
 
 
 def _count(values: Any, item: Any) -> int:
@@ -79,15 +98,17 @@ def _count(values: Any, item: Any) -> int:
 
 # Their last argument is an outcome, in which a missing value has no place to keep.
 TAKE_A_SAMPLE = ("posterior", "evidence", "bayes_factor")
+TAKE_UNLISTED = (*TAKE_A_SAMPLE, "sum", "len")
 
 
 def without_missing(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def on_known(*args: Any, **named: Any) -> Any:
         outcome = named.get("outcome", args[-1] if args else None)
-        if isinstance(outcome, list) and len(known := _known(outcome)) < len(outcome):
-            given = (*args, *named.values())
-            if any(isinstance(getattr(item, "exposure", None), tuple) for item in given):
+        if isinstance(outcome, list | Unlisted):
+            known = outcome.known if isinstance(outcome, Unlisted) else _known(outcome)
+            exposures = (getattr(item, "exposure", None) for item in (*args, *named.values()))
+            if len(known) < len(outcome) and any(map(is_collection, exposures)):
                 raise InvalidInput(
                     "some counts are missing: keep each with its exposure by writing "
                     "known(counts, exposures) and known(exposures, counts)"
@@ -194,7 +215,7 @@ def call(function: Any, label: str, args: list[Any], named: dict[str, Any]) -> A
     try:
         return function(*args, **named)
     except TypeError as problem:
-        _check_fit(function, label, args, named)
+        check_fit(function, label, args, named)
         raise as_refusal(problem, label) from None
     except RefbayesError:
         raise
@@ -202,7 +223,7 @@ def call(function: Any, label: str, args: list[Any], named: dict[str, Any]) -> A
         raise as_refusal(problem, label) from problem
 
 
-def _check_fit(function: Any, label: str, args: list[Any], named: dict[str, Any]) -> None:
+def check_fit(function: Any, label: str, args: list[Any], named: dict[str, Any]) -> None:
     usage = signature(function)
     try:
         usage.bind(*args, **named)

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
+import operator
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from refbayes.cli import labels
-from refbayes.cli.cells import Cells, is_number
-from refbayes.cli.options import data_option, decimal_mark_option, evaluate_option
+from refbayes.cli.cells import Cells, complete
+from refbayes.cli.numerals import is_missing, is_number
+from refbayes.cli.options import data_option, decimal_mark_option, evaluate_option, several
 from refbayes.cli.progress import progress
 from refbayes.cli.table import Table, read_table
 from refbayes.errors import InvalidInput
-from refbayes.exact import Column, brief, integer, is_collection, nonnegative
+from refbayes.exact import Column, brief, integer, is_collection
 from refbayes.inference.experiments import (
     BernoulliExperiment,
     Categories,
@@ -29,10 +32,10 @@ from refbayes.inference.experiments import (
 if TYPE_CHECKING:
     from refbayes.inference.experiments import Experiment
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
-
 _OR_COLUMN = "With --data, a column of them, which is summed."
-_TRIAL_OPTIONS = (
+
+# The options that a `Source` is made from.
+trial_options = several(
     click.option("--successes", metavar="COUNT", help=f"The number of successes. {_OR_COLUMN}"),
     click.option("--failures", metavar="COUNT", help="The number of failures, likewise."),
     click.option("--trials", metavar="COUNT", help="The number of trials, likewise."),
@@ -47,13 +50,6 @@ _TRIAL_OPTIONS = (
     ),
     decimal_mark_option,
 )
-
-
-def trial_options(command: _Command) -> _Command:
-    """Adds the options that a `Source` is made from."""
-    for option in reversed(_TRIAL_OPTIONS):
-        command = option(command)
-    return command
 
 
 @dataclass(frozen=True)
@@ -84,18 +80,14 @@ class Source:
     table: Table | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        by_counts = any(self._counts.values())
+        by_counts = bool(self.counts)
         by_column = bool(self.column or self.success or self.failure or self.category)
         if self.file is None and by_column:
             raise InvalidInput(
                 "a column and its labels need --data: to give a count, write --successes"
             )
-        if (
-            by_counts
-            + (by_column or (self.file is not None and not by_counts))
-            + bool(self.outcome)
-            > 1
-        ):
+        by_column = by_column or (self.file is not None and not by_counts)
+        if by_counts + by_column + bool(self.outcome) > 1:
             raise InvalidInput("give the data in one way: as counts, as a column or as an outcome")
         if self.file is not None:
             wanted = self.column or self.successes or self.failures
@@ -103,29 +95,34 @@ class Source:
                 self.table = read_table(self.file, wanted, self.decimal_mark)
 
     @property
-    def _counts(self) -> dict[str, str | None]:
-        return {"--successes": self.successes, "--failures": self.failures, "--trials": self.trials}
+    def counts(self) -> dict[str, str]:
+        """Those of --successes, --failures and --trials that were given."""
+        typed = {
+            "--successes": self.successes,
+            "--failures": self.failures,
+            "--trials": self.trials,
+        }
+        return {option: text for option, text in typed.items() if text}
 
     @property
     def is_trials(self) -> bool:
         """Whether the options speak of successes and failures."""
-        return bool(any(self._counts.values()) or self.success or self.failure)
+        return bool(self.counts or self.success or self.failure)
 
     def trials_of(self, experiment: BernoulliExperiment | None = None) -> Observed:
         """Successes and failures. With no experiment named, the number of trials was fixed."""
-        if self.exposure is not None or self.category:
-            raise InvalidInput("--exposure and --category are not for successes and failures")
+        self.check_fit(experiment)
         names, missing = ["", ""], 0
         successes: int | None
         failures: int | None
         if self.outcome is not None and experiment is not None:
             successes, failures = experiment.counts(evaluate_option(self.outcome, "--outcome"))
-        elif self.table is not None and not any(self._counts.values()):
-            cells = self._cells()
-            sides = labels.split(cells, self.success, self.failure)
-            successes, failures = (sum(side.values()) for side in sides)
-            names = [f" ({', '.join(side)})" * bool(side) for side in sides]
-            missing = len(cells.texts) - successes - failures
+        elif self.table is not None and not self.counts:
+            cells = self.cells()
+            both = labels.split(cells, self.success, self.failure)
+            successes, failures = (sum(side.values()) for side in both)
+            names = [f" ({', '.join(side)})" * bool(side) for side in both]
+            missing = len(cells) - successes - failures
         else:
             successes, failures, missing = self._counted()
         if experiment is None:
@@ -143,38 +140,51 @@ class Source:
         facts = {"successes": successes, "failures": failures}
         return self._observed(experiment, outcome, summary, facts, missing)
 
+    def check_fit(self, experiment: Experiment | None) -> None:
+        """Refuses options that the experiment has no use for. None stands for trials."""
+        if experiment is None or isinstance(experiment, BernoulliExperiment):
+            if self.exposure is not None or self.category:
+                raise InvalidInput("--exposure and --category are not for successes and failures")
+        elif self.is_trials:
+            raise InvalidInput(f"{experiment} has no successes or failures: give its --outcome")
+        elif self.exposure is not None and experiment != PoissonCounts():
+            raise InvalidInput(f"--exposure is for PoissonCounts(), not for {experiment}")
+        elif self.category and not isinstance(experiment, Categories):
+            raise InvalidInput(f"--category is for a Dirichlet prior, not for {experiment}")
+
     def _counted(self) -> tuple[int | None, int | None, int]:
         """The successes and the failures, as far as they are given, and the rows left out."""
-        given = {option: typed for option, typed in self._counts.items() if typed}
         if self.table is None:
-            row = {
-                name: integer(evaluate_option(typed, name), name) for name, typed in given.items()
-            }
-            return *_sides(row, ""), 0
-        columns = [self.table.column(name) for name in given.values()]
-        rows = zip(columns[0].lines, *(cells.counts() for cells in columns), strict=True)
-        totals, missing = dict.fromkeys(given, 0), 0
-        for line, *counts in rows:
-            if None in counts:
-                missing += 1
-                continue
-            row = dict(zip(given, counts, strict=True))
-            _sides(row, f"{self.table.file}, line {line}: ")
-            totals = {option: totals[option] + row[option] for option in row}
-        if missing == len(self.table):
+            typed = self.counts.items()
+            return *sides({name: integer(evaluate_option(t, name), name) for name, t in typed}), 0
+        counts, (first, *_) = self.count_columns()
+        totals = {option: sum(column) for option, column in counts.items()}
+        return *sides(totals), len(self.table) - len(first)
+
+    def count_columns(self, *others: Cells) -> tuple[dict[str, list[int]], list[Cells]]:
+        """Each option's counts, and all the columns, in the rows where none is missing."""
+        assert self.table is not None
+        columns = complete(*self.table.columns(self.counts.values()), *others)
+        if not len(columns[0]):
             raise InvalidInput(f"{self.table.file} has no row with all of these counts")
-        return *_sides(totals, ""), missing
+        counts = dict(zip(self.counts, map(Cells.counts, columns), strict=False))
+        *parts, trials = counts.values()
+        if parts and self.trials:
+            misfits = (
+                map(operator.ne, map(operator.add, *parts), trials)
+                if len(parts) == 2
+                else map(operator.gt, *parts, trials)
+            )
+            for row in itertools.compress(itertools.count(), misfits):
+                place = f"{self.table.file}, line {columns[0].line_of(row)}: "
+                sides({option: column[row] for option, column in counts.items()}, place)
+        return counts, columns
 
     def values_of(self, experiment: Experiment) -> Observed:
         """The outcome of an experiment that is not a run of trials."""
-        if self.is_trials:
-            raise InvalidInput(f"{experiment} has no successes or failures: give its --outcome")
-        if self.exposure is not None and experiment != PoissonCounts():
-            raise InvalidInput(f"--exposure is for PoissonCounts(), not for {experiment}")
-        if self.category and not isinstance(experiment, Categories):
-            raise InvalidInput(f"--category is for a Dirichlet prior, not for {experiment}")
+        self.check_fit(experiment)
         if self.table is not None:
-            return self._from_column(experiment)
+            return self._from_column(experiment, len(self.table))
         if self.outcome is None:
             raise InvalidInput(f"give the outcome of {experiment}, with --outcome or --data")
         if self.exposure is not None:
@@ -183,40 +193,38 @@ class Source:
         count = len(outcome) if is_collection(outcome) else 1
         return self._observed(experiment, outcome, _several(count, "value"), {"values": count}, 0)
 
-    def _from_column(self, experiment: Experiment) -> Observed:
-        cells = self._cells()
+    def _from_column(self, experiment: Experiment, rows: int) -> Observed:
         if isinstance(experiment, Categories):
-            return self._categories(experiment, cells)
-        known: list[int] | Column
+            return self._categories(experiment, self.cells())
         if isinstance(experiment, PoissonCounts):
-            counts = cells.counts()
-            exposures = self._exposures(experiment, len(counts))
-            if isinstance(exposures, list):
-                pairs = list(zip(counts, exposures, strict=True))
-                counts = [None if exposure is None else count for count, exposure in pairs]
-                exposures = [e for count, e in pairs if count is not None and e is not None]
-            experiment = PoissonCounts(exposures)
-            known = [count for count in counts if count is not None]
+            counts, exposure, _ = self.events(experiment.exposure)
+            known, experiment = Column.of_integers(counts), PoissonCounts(exposure)
         else:
-            known = cells.sample()
-            if isinstance(experiment, ExponentialTimes | UniformBound) and -1 in known.signs():
-                cells.numbers(nonnegative)  # which refuses, and names the line
+            known = self.cells().sample(not isinstance(experiment, ExponentialTimes | UniformBound))
         summary, facts = _several(len(known), "value"), {"values": len(known)}
-        return self._observed(experiment, known, summary, facts, len(cells.texts) - len(known))
+        return self._observed(experiment, known, summary, facts, rows - len(known))
 
-    def _exposures(self, experiment: PoissonCounts, rows: int) -> Any:
-        """One exposure for all rows, or a list with one for each."""
-        if self.exposure is None:
-            exposure = experiment.exposure
-        elif self.table is not None and not re.match(r"[-+.\d[(]|\w+\(.*\)$", self.exposure):
-            return self.table.column(self.exposure).numbers(nonnegative)
-        else:
+    def events(self, exposure: Any, *others: Cells) -> tuple[list[int], Any, list[Cells]]:
+        """The counts, one exposure or a Column of them, and the other columns, in complete rows.
+
+        `exposure` stands unless the options give one.
+        """
+        assert self.table is not None
+        cells = self.cells()
+        if self.exposure is not None and not re.match(r"[-+.\d[(]|\w+\(.*\)$", self.exposure):
+            cells, exposures, *rest = complete(cells, self.table.column(self.exposure), *others)
+            return cells.counts(), exposures.sample(signed=False), rest
+        if self.exposure is not None:
             exposure = evaluate_option(self.exposure, "--exposure")
-        if not isinstance(exposure, list | tuple):
-            return exposure
-        if len(exposure) != rows:
-            raise InvalidInput(f"there are {len(exposure)} exposures, but {rows:,} rows of data")
-        return list(exposure)
+        if isinstance(exposure, list | tuple):
+            if len(exposure) != len(cells):
+                raise InvalidInput(
+                    f"there are {len(exposure)} exposures, but {len(cells):,} rows of data"
+                )
+            rows = zip(exposure, cells, *others, strict=True)
+            exposure = Column.of(own for own, *row in rows if not any(map(is_missing, row)))
+        cells, *rest = complete(cells, *others) if others else [cells]
+        return cells.counts(), exposure, rest
 
     def _categories(self, experiment: Categories, cells: Cells) -> Observed:
         """A column of labels, or else of counts, with a row for each category in order."""
@@ -225,29 +233,29 @@ class Source:
             summary = ", ".join(
                 f"{n:,} {name}" for n, name in zip(tally, self.category, strict=True)
             )
-            missing = len(cells.texts) - sum(tally)
+            missing = len(cells) - sum(tally)
             return self._observed(experiment, tally, summary, {"values": sum(tally)}, missing)
-        if not any(map(is_number, cells.distinct())):
+        if not any(map(is_number, cells.tally)):
             raise InvalidInput("name each label with --category, in the order of the prior's")
         counts = cells.counts()
-        if None in counts:
-            raise cells.refuse(cells.texts[counts.index(None)], "leaves a category with no count")
+        if len(counts) < len(cells):
+            raise cells.refuse(next(filter(is_missing, cells)), "leaves a category with no count")
         summary = f"counts in {len(counts)} categories"
         return self._observed(experiment, counts, summary, {"values": len(counts)}, 0)
 
-    def _cells(self) -> Cells:
-        assert self.table is not None
+    def cells(self) -> Cells:
+        """The column that has one observation a row."""
         table = self.table
+        assert table is not None
         if self.column is None and not _is_one_plain_column(table):
             raise InvalidInput(f"choose a --column: {table.file} has {table.listed_names()}")
-        cells = table.column_at(0) if self.column is None else table.column(self.column)
-        texts, name = cells.distinct(), cells.name.casefold()
-        for text in texts:
-            if text.casefold() == name and not is_number(text):
-                raise cells.refuse(text, "is the column's name too: does the file have a header?")
-        if not texts:
+        cells = table.column(self.column or table.names[0])
+        if next(cells.known(), None) is None:
             raise InvalidInput(f"column {brief(cells.name)} of {table.file} has no values")
         return cells
+
+    def left_out(self, missing: int) -> list[str]:
+        return [f"{missing:,} missing"] * bool(missing) + (self.table.notes() if self.table else [])
 
     def _observed(
         self,
@@ -258,7 +266,7 @@ class Source:
         missing: int,
     ) -> Observed:
         if self.table is not None:
-            left_out = [f"{missing:,} missing"] * bool(missing) + self.table.notes()
+            left_out = self.left_out(missing)
             summary += f"; left out: {', '.join(left_out)}" * bool(left_out)
             facts = facts | {"missing": missing, "left_out": self.table.notes()}
         return Observed(experiment, outcome, summary, facts)
@@ -268,19 +276,19 @@ def _is_one_plain_column(table: Table) -> bool:
     """Whether there is one column, whose first row cannot be a value mistaken for its name."""
     if len(table.names) > 1:
         return False
-    cells = table.column_at(0)
-    texts = cells.distinct()
-    if not table.has_header or not texts or is_number(texts[0]):
+    cells = table.column(table.names[0])
+    first = next(cells.known(), None)
+    if not table.has_header or first is None or is_number(first):
         return True
     # A first label that never comes again may be the true header, under a title.
-    return len(texts) > 1 and cells.texts.count(texts[0]) > 1
+    return len(cells.tally) > 1 and cells.tally[first] > 1
 
 
 def _several(count: int, noun: str, ending: str = "s") -> str:
     return f"{f'{count:,}' if count < 10**15 else brief(count)} {noun}{ending * (count != 1)}"
 
 
-def _sides(counts: dict[str, Any], place: str) -> tuple[int | None, int | None]:
+def sides(counts: Mapping[str, Any], place: str = "") -> tuple[int | None, int | None]:
     """The successes and failures, as far as these of the three counts fix them."""
     successes, failures, trials = map(counts.get, ("--successes", "--failures", "--trials"))
     if trials is None or (successes is None and failures is None):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import pickle
-from functools import partial
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import click
@@ -64,6 +65,11 @@ class _Count(_Expression):
 EXPRESSION, COUNT = _Expression(), _Count()
 
 
+def several(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """One decorator for all of these options, in this order."""
+    return lambda command: reduce(lambda so_far, add: add(so_far), reversed(options), command)
+
+
 def _checked_digits(ctx: click.Context, param: click.Parameter, count: int) -> int:
     digits(0, count)
     return count
@@ -108,3 +114,5 @@ level_option = click.option(
     callback=lambda ctx, param, level: probability(level, "--level"),
     help="The probability that an interval holds.",
 )
+
+report_options = several(level_option, digits_option, json_option, timeout_option)

@@ -13,6 +13,9 @@ from refbayes.cli.results import DIGITS, as_json, as_text
 from refbayes.errors import RefbayesError, Undecided, Undefined
 from refbayes.exact import Number, Rational, brief, number
 
+# Each is worked out when called, and may refuse.
+Quantities = dict[str, Callable[[], Any]]
+
 
 def text_or_reason(quantity: Callable[[], Any], digits: int = DIGITS) -> str:
     """What `quantity()` returns, as text, or else its enclosure or why it has no value.
@@ -36,6 +39,10 @@ def json_or_error(quantity: Callable[[], Any], digits: int = DIGITS) -> Any:
     except RefbayesError as refusal:
         error = refusal_json(refusal)["error"]
         return {"error": {"kind": error["kind"], "message": error["message"]}}
+
+
+def json_of(quantities: Quantities, digits: int) -> dict[str, Any]:
+    return {name: json_or_error(quantity, digits) for name, quantity in quantities.items()}
 
 
 def percent(level: Number) -> str:

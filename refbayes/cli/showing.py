@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from refbayes.errors import InvalidInput
+from refbayes.cli.options import several
 
 if TYPE_CHECKING:
     from refbayes.teaching.page import Working
@@ -21,16 +21,33 @@ _WORKING_DIGITS = 6
 Panel = Callable[..., Any]
 
 
-def showing_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    explain = click.option(
+def _checked_picture(ctx: click.Context, param: click.Parameter, file: str | None) -> str | None:
+    """A picture that cannot be saved is refused before the work starts."""
+    if file is not None:
+        from refbayes.cli.saving import check_output
+        from refbayes.teaching.canvas import from_matplotlib
+
+        check_output("--plot", file, _PICTURES)
+        from_matplotlib("figure")
+    return file
+
+
+plot_option = click.option(
+    "--plot",
+    metavar="PICTURE",
+    callback=_checked_picture,
+    help="Save a picture, as .png, .svg or .pdf.",
+)
+showing_options = several(
+    click.option(
         "--explain",
         type=click.Choice(FORMATS, case_sensitive=False),
         is_flag=False,
         flag_value="text",
         help="Show the working. As markdown or latex, it is all that is shown.",
-    )
-    plot = click.option("--plot", metavar="PICTURE", help="Save a picture, as .png, .svg or .pdf.")
-    return explain(plot(command))
+    ),
+    plot_option,
+)
 
 
 @dataclass(frozen=True)
@@ -43,17 +60,6 @@ class Showing:
 
     @classmethod
     def of(cls, explain: str | None, plot: str | None, digits: int) -> Showing:
-        """A picture that cannot be saved is refused before the work starts."""
-        if plot is not None:
-            from pathlib import Path
-
-            from refbayes.teaching.canvas import from_matplotlib
-
-            if _kind(plot) not in _PICTURES:
-                raise InvalidInput(f"--plot is {plot!r}, but must end in .png, .svg or .pdf")
-            if not Path(plot).parent.is_dir():
-                raise InvalidInput(f"--plot is {plot!r}, but that folder does not exist")
-            from_matplotlib("figure")
         source = click.get_current_context().get_parameter_source("digits")
         is_default = source is click.core.ParameterSource.DEFAULT
         return cls(explain, plot, _WORKING_DIGITS if is_default else digits)
@@ -80,21 +86,11 @@ class Showing:
         return f"{report}\n\n{for_terminal(self.written(workings))}"
 
     def draw(self, panels: Sequence[Panel]) -> None:
-        """The file is touched only once the whole picture is ready."""
-        from pathlib import Path
-
+        from refbayes.cli.saving import kind_of, save
         from refbayes.teaching.canvas import rendered
 
         assert self.picture is not None
-        picture = rendered(panels, _kind(self.picture))
-        try:
-            Path(self.picture).write_bytes(picture)
-        except OSError as problem:
-            raise InvalidInput(f"--plot: {self.picture}: {problem.strerror}") from None
-
-
-def _kind(file: str) -> str:
-    return file.rpartition(".")[2].lower() if "." in file else ""
+        save(self.picture, rendered(panels, kind_of(self.picture)))
 
 
 def for_terminal(words: str) -> str:

@@ -26,7 +26,7 @@ _PROCESSES: Any = multiprocessing.get_context("fork" if sys.platform == "linux" 
 class Worker(Generic[_Answer]):
     """Answers questions with `function`, in one process that is replaced if it is lost."""
 
-    def __init__(self, function: Callable[[Any], _Answer], seconds: float) -> None:
+    def __init__(self, function: Callable[..., _Answer], seconds: float) -> None:
         self._function, self._seconds = function, seconds
         self._process: Any = None
 
@@ -36,8 +36,8 @@ class Worker(Generic[_Answer]):
     def __exit__(self, *details: object) -> None:
         self._stop()
 
-    def ask(self, question: Any) -> _Answer:
-        """`function(question)`, or its refusal, or TooLarge if it ran out of time or memory."""
+    def ask(self, *question: Any) -> _Answer:
+        """`function(*question)`, or its refusal, or TooLarge if it ran out of time or memory."""
         if self._process is None:
             self._start()
         try:
@@ -70,7 +70,7 @@ class Worker(Generic[_Answer]):
             self._process = None
 
 
-def _serve(function: Callable[[Any], Any], pipe: Any) -> None:
+def _serve(function: Callable[..., Any], pipe: Any) -> None:
     # FLINT's last words would land among the answers.
     silence = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
@@ -81,7 +81,7 @@ def _serve(function: Callable[[Any], Any], pipe: Any) -> None:
     while True:
         question = pipe.recv()
         try:
-            answer = function(question)
+            answer = function(*question)
         except Exception as problem:
             answer = as_refusal(problem, "this job").with_traceback(None)
         pipe.send(answer)

@@ -1,13 +1,15 @@
 import csv
+import gzip
 import io
 from fractions import Fraction
+from unittest import mock
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import refbayes as rb
-from refbayes.cli import labels, table
+from refbayes.cli import labels, rows, table
 from refbayes.cli.table import Table, read_table
 
 
@@ -94,7 +96,7 @@ def test_files_as_people_save_them(content, notes, wanted):
         ("a,xx\n1,2\n", "did you mean 'xx'"),
         ("1,2\n3,4\n", "no header"),
         ("", "no rows"),
-        (b"PK\x03\x04....", "workbook"),
+        (gzip.compress(b"x\n1\n"), "not text"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_place(content, cause):
@@ -122,7 +124,7 @@ def test_decimal_marks_and_digit_groups(content, mark, values):
 
 @pytest.mark.spec("CLI-CELLS")
 def test_counts():
-    assert read("x\n3.0\n1e2\nNA\n0\n").column("x").counts() == [3, 100, None, 0]
+    assert read("x\n3.0\n1e2\nNA\n0\n").column("x").counts() == [3, 100, 0]
     for bad in ("3.5", "-1"):
         with pytest.raises(rb.InvalidInput, match="line 3, column 'x'"):
             read(f"x\n3\n{bad}\n").column("x").counts()
@@ -135,7 +137,7 @@ def test_short_windows_files(name):
 
 
 def test_an_accent_far_down_a_file():
-    assert read("x\n" + "no\n" * 100_000 + "sí\n").column("x").texts[-1] == "sí"
+    assert read("x\n" + "no\n" * 100_000 + "sí\n").column("x").values()[-1] == "sí"
 
 
 def test_average_may_be_an_ordinary_label():
@@ -144,7 +146,7 @@ def test_average_may_be_an_ordinary_label():
 
 def test_a_file_with_no_header_loses_no_row():
     assert read("3\n4\n5\n").column("V1").counts() == [3, 4, 5]
-    assert read("1,U\n2,D\n").column("V2").texts == ["U", "D"]
+    assert read("1,U\n2,D\n").column("V2").values() == ["U", "D"]
     with pytest.raises(rb.InvalidInput, match="no header"):
         read("1,5\n2,6\n3,2\n", "2").column("2")
 
@@ -194,7 +196,7 @@ def test_labels(cells, success, failure, counts):
         ("U|D|D|Uu", ["U"], [], "line 5, .*'Uu' is a stray"),
         ("U|U|U.", ["U"], [], "line 4, .*stray"),
         ("U|U|?", ["U"], [], "line 4, .*stray"),
-        ("U|D|X", ["U"], ["D"], "line 4, .*neither"),
+        ("U|D|E", ["U"], ["D"], "line 4, .*neither"),
         ("1|0|1|0|2", [], [], "line 6, .*neither"),
         ("A|a", ["A"], [], "only in case"),
         ("U|D", [], [], "--success"),
@@ -244,6 +246,38 @@ def test_any_file_is_read_or_refused(content, wanted):
     try:
         found = read(content, wanted)
         for place in range(len(found.names)):
-            assert len(found.column_at(place).values()) == len(found)
+            assert len(found.columns_at([place])[0].values()) == len(found)
     except rb.RefbayesError as refusal:
         assert "t.csv" in str(refusal)
+
+
+def _everything(content):
+    try:
+        found = read(content, "x")
+    except rb.InvalidInput as refusal:
+        return str(refusal)
+    columns = found.columns_at(range(len(found.names)))
+    assert [list(found.columns_at([p])[0]) for p in range(len(columns))] == list(map(list, columns))
+    lines = [columns[0].line_of(row) for row in range(len(found))]
+    return list(map(list, columns)), lines, found.notes(), found.asides
+
+
+_ODD_CELLS = ["", " ", "x", "a", "#", "# ", "#1", "```", "Total", "\0", "\xa0", "\t", "é ", "\n"]
+_ODD_CELLS += ['"1"', '""', '"', '"1"2', '"1""2"', ' "1"', '"1\n2"', '"1,; 2"', '"x"', ",", ";"]
+
+
+@pytest.mark.spec("CLI-TABLE")
+@settings(max_examples=12 * settings().max_examples)
+@given(
+    st.sampled_from(",;\t "),
+    st.sampled_from([["x"], ["a", "x"], ["", "x"], ["a", "x", ""], [*"abcdx"]]),
+    st.data(),
+)
+def test_a_block_taken_whole_is_read_as_it_is_row_by_row(separator, names, data):
+    usual = [str(7 * bool(name) or "") for name in ["a", *names[1:]]]
+    odd = st.tuples(*(st.just(cell) | st.sampled_from(_ODD_CELLS) for cell in usual))
+    extra = data.draw(st.lists(odd | st.sampled_from([usual, names, []]), max_size=3))
+    content = "".join(separator.join(row) + "\n" for row in [names, *[usual] * 9, *extra, usual])
+    row_by_row = _everything(content)
+    with mock.patch.object(rows, "BLOCK", data.draw(st.integers(1, 6))):
+        assert _everything(content) == row_by_row

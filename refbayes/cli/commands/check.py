@@ -13,6 +13,8 @@ from refbayes.cli.options import COUNT, EXPRESSION, decimal_mark_option, json_op
 from refbayes.cli.progress import progress
 from refbayes.cli.refusals import STATUS, plain
 from refbayes.cli.report import print_json
+from refbayes.cli.saving import kind_of, save
+from refbayes.cli.showing import plot_option
 
 if TYPE_CHECKING:
     from refbayes.testing.examination import SamplerVerdict
@@ -43,7 +45,7 @@ if TYPE_CHECKING:
     default=0,
     help="Leave out this many more draws from the start of each chain.",
 )
-@click.option("--plot", metavar="PICTURE", help="Save a picture, as .png, .svg or .pdf.")
+@plot_option
 @decimal_mark_option
 @json_option
 def command(
@@ -70,14 +72,13 @@ def command(
 
     Exit status: 0 pass, 1 fail, 2 refused, 3 inconclusive.
     """
-    from refbayes.cli import draw_columns, draw_files, draw_plot
+    from refbayes.cli import draw_columns, draw_files
     from refbayes.testing.draw_check import check_draws, checked_rate
     from refbayes.testing.labels import has_labels
     from refbayes.testing.subject import checked_target
 
     target = checked_target(target)
     checked_rate(false_alarm)
-    figure = None if plot is None else draw_plot.new_figure(plot)
     with progress("reading") as state:
         wanted = columns[0] if columns else None
         sources = draw_files.sources(files, wanted, decimal_mark, has_labels(target))
@@ -86,9 +87,10 @@ def command(
         # Columns with no draws to read are passed on so that the verdict lists them.
         draws = {**dict.fromkeys(found.unmatched), **found.draws}
         verdict = check_draws(draws, target, independent, false_alarm)
-        if figure is not None:
-            draw_plot.draw(figure, verdict)
-            figure.savefig(plot)
+        if plot is not None:
+            from refbayes.cli.draw_plot import picture
+
+            save(plot, picture(verdict, kind_of(plot)))
     if as_json:
         print_json(_as_json(verdict, found.notes))
     else:

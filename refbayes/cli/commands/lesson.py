@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import click
 
 from refbayes.cli.progress import progress
 from refbayes.cli.refusals import suggestion
 from refbayes.cli.report import table_text
+from refbayes.cli.saving import check_output, save
 from refbayes.cli.showing import for_terminal
 from refbayes.errors import InvalidInput
 
@@ -44,16 +43,18 @@ def command(chosen: tuple[str, ...], only_list: bool, file: str | None) -> None:
         if name.lower() not in (*known, "all"):
             hint = suggestion(name, (each.name for each in LESSONS)) or ": --list shows them"
             raise InvalidInput(f"there is no lesson {name!r}{hint}")
-    if file is not None and file != "-" and Path(file).suffix.lower() not in (".html", ".htm"):
-        raise InvalidInput(f"--html is {file!r}, but must be a file whose name ends in .html")
+    if file is not None and file != "-":
+        check_output("--html", file, ("html", "htm"))
     numbers = [known.get(name.lower()) for name in chosen]
     lessons = every if not numbers or None in numbers else {n: every[n] for n in numbers if n}
     if file is None:
-        click.echo(for_terminal(as_text(lessons)))
+        with progress():
+            text = as_text(lessons)
+        click.echo(for_terminal(text))
         return
     with progress():
         page = as_html(lessons).encode()
     if file == "-":
         click.echo(page, nl=False)
     else:
-        Path(file).write_bytes(page)
+        save(file, page)

@@ -10,22 +10,15 @@ from typing import Any
 import click
 
 import refbayes as rb
-from refbayes.cli.analysis import Analysis, Grid, Quantities, observe, posterior_panels, quantities
-from refbayes.cli.observations import Source, trial_options
-from refbayes.cli.options import (
-    COUNT,
-    digits_option,
-    evaluate_option,
-    json_option,
-    level_option,
-    timeout_option,
-)
-from refbayes.cli.report import json_or_error, percent, table_text, text_or_reason
+from refbayes.cli.analysis import Analysis, Grid, observe, posterior_panels, quantities
+from refbayes.cli.observations import trial_options
+from refbayes.cli.options import COUNT, evaluate_option, report_options
+from refbayes.cli.report import Quantities, json_of, percent, table_text, text_or_reason
+from refbayes.cli.request import Request
 from refbayes.cli.results import as_json, as_text
 from refbayes.cli.showing import Showing, showing_options
-from refbayes.cli.worker import Worker
 from refbayes.errors import InvalidInput, RefbayesError
-from refbayes.exact import Number, brief
+from refbayes.exact import brief
 
 
 @click.command("posterior", short_help="Report the posterior for a prior and some data.")
@@ -42,16 +35,13 @@ from refbayes.exact import Number, brief
 @click.option(
     "--category", metavar="LABEL", multiple=True, help="Each label, in a Dirichlet prior's order."
 )
-@level_option
 @click.option("--hpd", is_flag=True, help="Add the region of highest density.")
 @click.option("--grid", type=COUNT, metavar="N", help="Add the answers on a grid of N cells.")
 @click.option("--lower", metavar="X", help="Where the grid starts.")
 @click.option("--upper", metavar="X", help="Where the grid ends.")
 @showing_options
-@digits_option
-@json_option
-@timeout_option
-def command(timeout: float, explain: str | None, plot: str | None, **options: Any) -> None:
+@report_options
+def command(explain: str | None, plot: str | None, **options: Any) -> None:
     """Report the posterior: its name, mean, variance, median, mode, interval and evidence.
 
     \b
@@ -62,28 +52,19 @@ def command(timeout: float, explain: str | None, plot: str | None, **options: An
 
     Empty and NA cells are left out, and counted in the report.
     """
-    options["showing"] = Showing.of(explain, plot, options["digits"])
-    settings = {name: options.pop(name) for name in _Request.__annotations__ if name != "source"}
-    request = _Request(source=Source(**options), **settings)
-    with Worker(request.answer, timeout) as worker:
-        click.echo(worker.ask(None))
+    _Report.serve(showing=Showing.of(explain, plot, options["digits"]), **options)
 
 
 @dataclass(frozen=True)
-class _Request:
-    source: Source
-    prior: str
+class _Report(Request):
     experiment: str | None
-    level: Number
     hpd: bool
     grid: int | None
     lower: str | None
     upper: str | None
-    digits: int
-    as_json: bool
     showing: Showing
 
-    def answer(self, _: None) -> str:
+    def answer(self) -> str:
         prior, experiment, lower, upper = (
             None if (typed := getattr(self, name)) is None else evaluate_option(typed, f"--{name}")
             for name in ("prior", "experiment", "lower", "upper")
@@ -135,9 +116,7 @@ class _Request:
         return {name: ask for name, ask in listed.items() if grid.is_whole or name != "evidence"}
 
     def _json(self, analysis: Analysis, grid: Grid | None) -> Any:
-        def worked_out(listed: Quantities) -> dict[str, Any]:
-            return {name: json_or_error(ask, self.digits) for name, ask in listed.items()}
-
+        worked_out = partial(json_of, digits=self.digits)
         report = worked_out(
             {
                 "posterior": lambda: analysis.posterior,

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
 
 from refbayes.cli.options import COUNT
 from refbayes.cli.progress import progress
 from refbayes.cli.refusals import plain
-from refbayes.testing.vectors import make_vectors, schema, vectors_text, write_vectors
+from refbayes.cli.saving import kind_of, save
+from refbayes.errors import InvalidInput
+from refbayes.testing.vectors import make_vectors, schema, vectors_text
 from refbayes.testing.vectors.vector import DIGITS
 
 
@@ -50,10 +54,13 @@ def command(
             raise click.UsageError("--schema prints to standard output, so it takes no --output")
         click.echo(schema(), nl=False)
         return
+    if output != "-" and Path(output).exists() and not force:
+        raise InvalidInput(f"{output} exists, and is left as it was: replace it with --force")
     with progress("working out the vectors"):
         vectors = make_vectors(topics, digits)
+        text = vectors_text(vectors, format or ("csv" if kind_of(output) == "csv" else "json"))
     if output == "-":
-        click.echo(vectors_text(vectors, format or "json"), nl=False)
+        click.echo(text, nl=False)
     else:
-        write_vectors(vectors, output, format, overwrite=force)
+        save(output, text.encode())
         click.echo(f"Wrote {len(vectors):,} vectors to {plain(output)}.", err=True)
