@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from refbayes.cli.language import evaluate
+from refbayes.cli.expressions.language import evaluate
 from refbayes.cli.results import DIGITS
 from refbayes.cli.worker import Worker
 from refbayes.errors import InvalidInput, RefbayesError

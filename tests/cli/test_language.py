@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import refbayes as rb
-from refbayes.cli import names
-from refbayes.cli.language import MAX_DEPTH, MAX_LENGTH, evaluate
+from refbayes.cli.expressions import names
+from refbayes.cli.expressions.language import MAX_DEPTH, MAX_LENGTH, evaluate
 from refbayes.cli.results import as_json, as_lines
 
 

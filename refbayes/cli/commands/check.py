@@ -72,7 +72,8 @@ def command(
 
     Exit status: 0 pass, 1 fail, 2 refused, 3 inconclusive.
     """
-    from refbayes.cli import draw_columns, draw_files
+    from refbayes.cli.draws.columns import gather
+    from refbayes.cli.draws.files import sources
     from refbayes.testing.draw_check import check_draws, checked_rate
     from refbayes.testing.labels import has_labels
     from refbayes.testing.subject import checked_target
@@ -81,14 +82,14 @@ def command(
     checked_rate(false_alarm)
     with progress("reading") as state:
         wanted = columns[0] if columns else None
-        sources = draw_files.sources(files, wanted, decimal_mark, has_labels(target))
-        found = draw_columns.gather(sources, target, columns, warmup)
+        each = sources(files, wanted, decimal_mark, has_labels(target))
+        found = gather(each, target, columns, warmup)
         state.doing = "checking"
         # Columns with no draws to read are passed on so that the verdict lists them.
         draws = {**dict.fromkeys(found.unmatched), **found.draws}
         verdict = check_draws(draws, target, independent, false_alarm)
         if plot is not None:
-            from refbayes.cli.draw_plot import picture
+            from refbayes.cli.draws.plot import picture
 
             save(plot, picture(verdict, kind_of(plot)))
     if as_json:

@@ -11,12 +11,12 @@ from typing import Any
 import click
 
 import refbayes as rb
-from refbayes.cli.arms import Counts, from_file, typed
-from refbayes.cli.observations import trial_options
 from refbayes.cli.options import EXPRESSION, evaluate_option, report_options
 from refbayes.cli.refusals import suggestion
 from refbayes.cli.report import Quantities, json_of, percent, table_text, text_or_reason
-from refbayes.cli.request import Request
+from refbayes.cli.reports.arms import Counts, from_file, typed
+from refbayes.cli.reports.observations import trial_options
+from refbayes.cli.reports.request import Request
 from refbayes.cli.results import as_text
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from refbayes.cli import results
-from refbayes.cli.language import MAX_LENGTH, evaluate
+from refbayes.cli.expressions.language import MAX_LENGTH, evaluate
 from refbayes.cli.options import (
     data_option,
     decimal_mark_option,
@@ -26,7 +26,7 @@ from refbayes.cli.worker import Worker
 from refbayes.errors import InvalidInput, RefbayesError
 
 if TYPE_CHECKING:
-    from refbayes.cli.columns import Columns
+    from refbayes.cli.expressions.columns import Columns
 
 
 class TakesExpressions(click.Command):
@@ -98,8 +98,8 @@ def command(
 
 
 def _read_columns(file: str, decimal_mark: str | None) -> Columns:
-    from refbayes.cli.columns import Columns
-    from refbayes.cli.table import read_table
+    from refbayes.cli.expressions.columns import Columns
+    from refbayes.cli.tables.table import read_table
 
     with progress("reading"):
         table = read_table(file, decimal_mark=decimal_mark)
@@ -133,7 +133,7 @@ def _worked_out(source: str, columns: Columns | None, showing: Showing) -> tuple
     """The value, and any working that was asked for. Any picture is saved on the way."""
     if showing.form is None and showing.picture is None:
         return evaluate(source, columns), []
-    from refbayes.cli import calls
+    from refbayes.cli.expressions import calls
 
     value, made = calls.followed(source, columns, showing)
     workings = calls.workings(made) if showing.form else []

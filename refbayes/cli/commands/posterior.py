@@ -10,11 +10,11 @@ from typing import Any
 import click
 
 import refbayes as rb
-from refbayes.cli.analysis import Analysis, Grid, observe, posterior_panels, quantities
-from refbayes.cli.observations import trial_options
 from refbayes.cli.options import COUNT, evaluate_option, report_options
 from refbayes.cli.report import Quantities, json_of, percent, table_text, text_or_reason
-from refbayes.cli.request import Request
+from refbayes.cli.reports.analysis import Analysis, Grid, observe, posterior_panels, quantities
+from refbayes.cli.reports.observations import trial_options
+from refbayes.cli.reports.request import Request
 from refbayes.cli.results import as_json, as_text
 from refbayes.cli.showing import Showing, showing_options
 from refbayes.errors import InvalidInput, RefbayesError

@@ -8,9 +8,9 @@ from functools import cache, partial
 from typing import Any
 
 import refbayes as rb
-from refbayes.cli.names import call, describe
-from refbayes.cli.observations import Observed, Source
+from refbayes.cli.expressions.names import call, describe
 from refbayes.cli.report import Quantities
+from refbayes.cli.reports.observations import Observed, Source
 from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput

@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-from refbayes.cli import names, operators
+from refbayes.cli.expressions import names, operators
 from refbayes.cli.refusals import as_refusal
 from refbayes.errors import InvalidInput, RefbayesError, TooLarge
 from refbayes.exact import brief, integer, number

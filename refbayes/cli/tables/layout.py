@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from operator import methodcaller
 from typing import Any, TextIO
 
-from refbayes.cli.numerals import is_missing, is_number
+from refbayes.cli.tables.numerals import is_missing, is_number
 
 # The layout is judged on this many rows that are neither empty nor comments.
 SAMPLE = 200

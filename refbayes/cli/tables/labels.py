@@ -7,9 +7,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from refbayes.cli.cells import Cells
-from refbayes.cli.numerals import is_number, reading
 from refbayes.cli.refusals import suggestion
+from refbayes.cli.tables.cells import Cells
+from refbayes.cli.tables.numerals import is_number, reading
 from refbayes.errors import InvalidInput
 from refbayes.exact import brief
 

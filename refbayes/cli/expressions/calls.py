@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import refbayes as rb
-from refbayes.cli import names
-from refbayes.cli.analysis import posterior_panels
-from refbayes.cli.language import MAX_LENGTH, evaluate, parse
+from refbayes.cli.expressions import names
+from refbayes.cli.expressions.language import MAX_LENGTH, evaluate, parse
+from refbayes.cli.reports.analysis import posterior_panels
 from refbayes.cli.showing import Panel, Showing
 from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from refbayes.cli.observations import Source
+from refbayes.cli.reports.observations import Source
 from refbayes.cli.worker import Worker
 from refbayes.exact import Number
 

@@ -11,11 +11,11 @@ from typing import TextIO
 
 import click
 
-from refbayes.cli.cells import Cells
-from refbayes.cli.layout import find_layout, folded
 from refbayes.cli.refusals import suggestion
-from refbayes.cli.rows import Block, Rows
-from refbayes.cli.totals import ends_in_totals
+from refbayes.cli.tables.cells import Cells
+from refbayes.cli.tables.layout import find_layout, folded
+from refbayes.cli.tables.rows import Block, Rows
+from refbayes.cli.tables.totals import ends_in_totals
 from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import brief
 

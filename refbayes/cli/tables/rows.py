@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TextIO
 
-from refbayes.cli.layout import NO_SEPARATOR, Layout, is_comment, rows_of
-from refbayes.cli.numerals import is_number
+from refbayes.cli.tables.layout import NO_SEPARATOR, Layout, is_comment, rows_of
+from refbayes.cli.tables.numerals import is_number
 from refbayes.errors import InvalidInput
 
 # The characters in a block, for each column of the table.

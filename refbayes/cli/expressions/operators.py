@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from refbayes.cli.names import MAX_ITEMS, check_items, describe
+from refbayes.cli.expressions.names import MAX_ITEMS, check_items, describe
 from refbayes.cli.refusals import suggestion
 from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import Number, brief, extended, integer, is_infinite

@@ -8,10 +8,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from refbayes.cli import labels
-from refbayes.cli.cells import Cells
-from refbayes.cli.observations import Source, sides
 from refbayes.cli.options import evaluate_option
+from refbayes.cli.reports.observations import Source, sides
+from refbayes.cli.tables import labels
+from refbayes.cli.tables.cells import Cells
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import Column, Number, brief, integer, invalid, nonnegative

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from refbayes.cli.draw_files import UNNAMED, Source
-from refbayes.cli.layout import folded
+from refbayes.cli.draws.files import UNNAMED, Source
 from refbayes.cli.refusals import suggestion
+from refbayes.cli.tables.layout import folded
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import brief

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from refbayes.cli import labels
-from refbayes.cli.cells import Cells, complete
-from refbayes.cli.numerals import is_missing, is_number
 from refbayes.cli.options import data_option, decimal_mark_option, evaluate_option, several
 from refbayes.cli.progress import progress
-from refbayes.cli.table import Table, read_table
+from refbayes.cli.tables import labels
+from refbayes.cli.tables.cells import Cells, complete
+from refbayes.cli.tables.numerals import is_missing, is_number
+from refbayes.cli.tables.table import Table, read_table
 from refbayes.errors import InvalidInput
 from refbayes.exact import Column, brief, integer, is_collection
 from refbayes.inference.experiments import (

@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import chain, compress, filterfalse, islice, repeat
 from typing import Any
 
-from refbayes.cli.numerals import MISSING, decimals, in_ascii, is_missing, is_number, reading
+from refbayes.cli.tables.numerals import MISSING, decimals, in_ascii, is_missing, is_number, reading
 from refbayes.errors import InvalidInput, RefbayesError
 from refbayes.exact import Column, Number, brief, integer, nonnegative, number
 

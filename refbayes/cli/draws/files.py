@@ -19,9 +19,9 @@ from typing import Any
 
 import numpy as np
 
-from refbayes.cli.cells import Cells
-from refbayes.cli.numerals import is_missing
-from refbayes.cli.table import Table, as_text, check_size, read_bytes, read_table
+from refbayes.cli.tables.cells import Cells
+from refbayes.cli.tables.numerals import is_missing
+from refbayes.cli.tables.table import Table, as_text, check_size, read_bytes, read_table
 from refbayes.errors import InvalidInput
 from refbayes.testing.draws import CHAIN_COLUMNS, Chains, named_columns
 

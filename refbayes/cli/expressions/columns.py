@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from refbayes.cli.cells import Cells
-from refbayes.cli.layout import folded
-from refbayes.cli.names import Unlisted
-from refbayes.cli.table import Table
+from refbayes.cli.expressions.names import Unlisted
+from refbayes.cli.tables.cells import Cells
+from refbayes.cli.tables.layout import folded
+from refbayes.cli.tables.table import Table
 from refbayes.exact import Column, brief
 
 

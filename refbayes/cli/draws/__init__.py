@@ -1,0 +1,1 @@
+"""A sampler's draws: their files, and the picture of a verdict on them."""

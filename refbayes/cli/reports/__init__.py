@@ -1,0 +1,1 @@
+"""What the reports on data are made from."""
