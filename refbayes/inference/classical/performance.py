@@ -26,7 +26,7 @@ from refbayes.exact import (
 )
 from refbayes.inference.atoms import over_atoms
 from refbayes.inference.callbacks import Remembered, truth
-from refbayes.inference.classical.tails import checked, tail
+from refbayes.inference.classical.tails import checked, peak, tail
 from refbayes.inference.experiments import FixedTrials, PoissonCounts, UntilFailures, UntilSuccesses
 from refbayes.inference.stopping import RandomStop, StoppingRule
 
@@ -149,8 +149,9 @@ class Peeking(StoppingRule):
         def is_accepted(k: int) -> bool:
             return tail(law, k, self.alternative) >= self.alpha
 
-        safe = {"greater": 0, "less": n}.get(self.alternative, int(law.modes()[0]))
-        return range(
-            first_whole(is_accepted, last.start, ZERO, number(safe)),
-            first_whole(lambda k: not is_accepted(k), last.stop, number(safe + 1), number(n + 1)),
-        )
+        safe = {"greater": 0, "less": n}.get(self.alternative, peak(law))
+        start = first_whole(is_accepted, last.start, ZERO, number(safe))
+        if self.alternative == "two-sided" and self.null == HALF:
+            return range(start, n + 1 - start)
+        ends = number(safe + 1), number(n + 1)
+        return range(start, first_whole(lambda k: not is_accepted(k), last.stop, *ends))

@@ -106,8 +106,10 @@ def _under_rule(rule: StoppingRule, outcome: Any, theta: Number, alternative: st
         return rule._chance_of(as_far_out(successes, failures, alternative), theta)
     seen = rows[successes + failures].chances(theta, [successes])[0]
     rare = {(successes, failures)}
+    if theta == HALF and rule._is_symmetric:
+        rare.add((failures, successes))  # a tie that long counts would hide
     for n, row in rows.items():
-        if others := [s for s in row.weights if (s, n - s) != (successes, failures)]:
+        if others := [s for s in row.weights if (s, n - s) not in rare]:
             signs = row.chances(theta, others).map(lambda chance: chance - seen).signs()
             rare |= {(s, n - s) for s, sign in zip(others, signs, strict=True) if sign <= 0}
     return rule._chance_of(lambda s, f: (s, f) in rare, theta)

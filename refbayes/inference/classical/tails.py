@@ -51,17 +51,22 @@ def likelier(law: Counting, seen: int) -> range:
     return range(0)
 
 
+def peak(law: Counting) -> int:
+    """A most probable count."""
+    return law._slopes()[0].start
+
+
 def no_more_probable(law: Counting, level: Number) -> Number:
     """The chance of a count whose own chance is at most `level`."""
-    (lower, upper), peak = law.support(), int(law.modes()[0])
+    (lower, upper), top = law.support(), peak(law)
 
     def is_common(k: int) -> bool:
         return law._mass(number(k)) > level
 
-    if not is_common(peak):
+    if not is_common(top):
         return ONE
-    start = first_whole(is_common, peak, lower, number(peak))
-    stop = first_whole(lambda k: not is_common(k), 2 * peak - start, number(peak + 1), upper + 1)
+    start = first_whole(is_common, top, lower, number(top))
+    stop = first_whole(lambda k: not is_common(k), 2 * top - start, number(top + 1), upper + 1)
     return _outside(law, range(start, stop))
 
 

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-import bisect
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from refbayes.errors import TooLarge
 from refbayes.exact import ONE, Column, Number, Rational, computed, number
 
-# The chance of stopping at each number of successes that a trial can reach. A certain stop is
-# True, and no chance is False.
-Stops = dict[int, bool | Number]
-
 # Past these sizes a count is no short fraction, or the counts fill memory, so they are enclosed.
 _LONGEST_COUNT = 14_000
 _MOST_BITS = 2**31
 _MOST_CLOSED_FORMS = 20_000
+
+
+class Trial(NamedTuple):
+    """The numbers of successes that are followed, and those among them at which paths may stop."""
+
+    followed: range
+    chances: dict[int, Number]  # equal fractions are one object
+    certain: list[int]  # where that chance is 1
 
 
 class Endings(NamedTuple):
@@ -48,18 +50,18 @@ class Endings(NamedTuple):
         )
 
 
-def endings(rows: Iterator[Stops]) -> Iterator[Endings]:
+def endings(trials: list[Trial]) -> Iterator[Endings]:
     """Each row is whole numbers over one scale, so that no fraction is reduced along the way."""
     running, scale, stored = {0: 1}, ONE, 0
-    for n, stops in enumerate(rows, 1):
-        chances = [chance for chance in stops.values() if not isinstance(chance, bool)]
-        fractions = [chance for chance in chances if isinstance(chance, Rational)]
+    for n, trial in enumerate(trials, 1):
+        chances = _distinct(trial)
+        fractions = [chance for chance in chances if type(chance) is Rational]
         longest = max(running.values()).bit_length()
         if len(fractions) < len(chances) or longest > _LONGEST_COUNT or stored > _MOST_BITS:
-            yield from _enclosed(n, scale, running, [stops, *rows])
+            yield from _enclosed(n, scale, running, trials[n - 1 :])
             return
-        unit = math.lcm(*{chance.denominator for chance in fractions})
-        running, ended = _step(running, stops, partial(_in_parts, unit), unit)
+        unit = math.lcm(*(chance.denominator for chance in fractions))
+        running, ended = _step(running, trial, partial(_in_parts, unit))
         scale, stored = scale / unit, stored + longest * len(ended)
         if ended:
             yield Endings(n, scale, ended)
@@ -67,44 +69,54 @@ def endings(rows: Iterator[Stops]) -> Iterator[Endings]:
             scale, running = scale * common, {s: w // common for s, w in running.items()}
 
 
+def _distinct(trial: Trial) -> list[Number]:
+    chances = trial.chances.values()
+    return list(dict(zip(map(id, chances), chances, strict=True)).values())
+
+
 def _in_parts(unit: int, chance: Rational) -> int:
     return unit // chance.denominator * chance.numerator
 
 
 def _step(
-    running: dict[int, Any], stops: Stops, convert: Callable[[Any], Any], unit: int = 1
+    running: dict[int, Any], trial: Trial, convert: Callable[[Any], Any]
 ) -> tuple[dict[int, Any], dict[int, Any]]:
-    """The paths that go on after one more trial, and those that stop. Certainty is `unit`."""
-    going: dict[int, Any] = {}
-    ended: dict[int, Any] = {}
-    for s, chance in stops.items():
-        weight = running.get(s, 0) + running.get(s - 1, 0)
-        if chance is False or chance is True:
-            (ended if chance else going)[s] = weight if unit == 1 else weight * unit
-        else:
-            share = convert(chance)
-            going[s], ended[s] = weight * (unit - share), weight * share
+    """The paths that go on after one more trial, and those that stop."""
+    going = {s + 1: weight for s, weight in running.items() if s + 1 in trial.followed}
+    for s, weight in running.items():
+        if s in trial.followed:
+            going[s] = going[s] + weight if s in going else weight
+    shares = {id(chance): (convert(chance), convert(1 - chance)) for chance in _distinct(trial)}
+    ended = {}
+    for s, chance in trial.chances.items():
+        stops, stays = shares[id(chance)]
+        ended[s], going[s] = going[s] * stops, going[s] * stays
+    if (unit := convert(ONE)) != 1:
+        going.update((s, going[s] * unit) for s in going.keys() - ended.keys())
+    for s in trial.certain:
+        del going[s]
     return going, ended
 
 
 class _Flow:
     """The rest of a count, as a calculation that can be run on any kind of number."""
 
-    def __init__(self, running: dict[int, int], rows: list[Stops]) -> None:
-        self.start, self.rows = {s: number(weight) for s, weight in running.items()}, rows
+    def __init__(self, running: dict[int, int], trials: list[Trial]) -> None:
+        self.start, self.trials = {s: number(weight) for s, weight in running.items()}, trials
 
-    def __call__(self, convert: Callable[[Number], Any], rows: Iterable[Stops] = ()) -> list[Any]:
+    def __call__(self, convert: Callable[[Number], Any], most: float = math.inf) -> list[Any]:
         running = {s: convert(weight) for s, weight in self.start.items()}
         results: list[Any] = []
-        for stops in rows or self.rows:
-            running, ended = _step(running, stops, convert)
+        for trial in self.trials:
+            running, ended = _step(running, trial, convert)
             results += ended.values()
+            if (most := most - len(running)) < 0:
+                break
         return results
 
     @cached_property
     def _closed_forms(self) -> list[Number]:
-        sizes = list(itertools.accumulate(map(len, self.rows)))
-        return self(number, self.rows[: max(1, bisect.bisect(sizes, _MOST_CLOSED_FORMS))])
+        return self(number, _MOST_CLOSED_FORMS)
 
     def entry(self, index: int) -> Number:
         if index >= len(self._closed_forms):
@@ -115,11 +127,10 @@ class _Flow:
 
 
 def _enclosed(
-    first: int, scale: Number, running: dict[int, int], rows: list[Stops]
+    first: int, scale: Number, running: dict[int, int], trials: list[Trial]
 ) -> Iterator[Endings]:
-    places = [[s for s, chance in stops.items() if chance is not False] for stops in rows]
-    flow = _Flow(running, rows)
-    results = iter(computed(flow, flow.entry, sum(map(len, places))))
-    for n, ending in enumerate(places, first):
-        if ending:
-            yield Endings(n, scale, dict(zip(ending, results, strict=False)))
+    flow = _Flow(running, trials)
+    results = iter(computed(flow, flow.entry, sum(len(trial.chances) for trial in trials)))
+    for n, trial in enumerate(trials, first):
+        if trial.chances:
+            yield Endings(n, scale, dict(zip(trial.chances, results, strict=False)))

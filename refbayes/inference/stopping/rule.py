@@ -2,28 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 from refbayes.distributions import Finite
 from refbayes.errors import TooLarge
 from refbayes.exact import (
+    ONE,
     ZERO,
     Number,
     Rational,
     check_length,
     integer,
     invalid,
+    is_evidently_positive,
+    number,
     probability,
     total,
 )
-from refbayes.inference.callbacks import at_counts
+from refbayes.inference.callbacks import ask, at_counts
 from refbayes.inference.stopping.base import Stopped
-from refbayes.inference.stopping.paths import Endings, Stops, endings
+from refbayes.inference.stopping.paths import Endings, Trial, endings
 
 MAX_TRIALS = 10_000
 MAX_STATES = 5_000_000
+
+_STOP = "stop", "(successes, failures)"
+_PLAIN, _EXACT = (bool, int, float, str), (Fraction, Rational)
+
+
+def _checked(answer: Any, name: str) -> Number:
+    """A rule's answer as a chance. Zero and one are the objects ZERO and ONE."""
+    is_truth = type(answer).__name__ in ("bool", "bool_")  # NumPy's too
+    chance = number(bool(answer) if is_truth else answer, name)
+    if is_evidently_positive(chance) and is_evidently_positive(1 - chance):
+        return chance
+    return ZERO if not probability(chance, name) else ONE if chance == 1 else chance
 
 
 class StoppingRule(Stopped):
@@ -46,44 +62,71 @@ class StoppingRule(Stopped):
             raise TooLarge(f"max_trials is past the limit of {MAX_TRIALS:,}")
         self._counted: dict[tuple[int, int], Number] = {}
 
-    def _chance_to_stop(self, successes: int, failures: int) -> bool | Number:
-        if successes + failures == self.max_trials:
-            return True
-        answer = at_counts(self.stop, "stop", "(successes, failures)", successes, failures)
-        if answer is True or answer is False:
-            return answer
-        if type(answer).__name__ in ("bool", "bool_"):  # NumPy's
-            return bool(answer)
-        chance = probability(answer, f"stop({successes}, {failures})")
-        return bool(chance) if chance == 0 or chance == 1 else chance
+    def _chances(self, n: int, reached: list[int], known: dict[Any, Number]) -> dict[int, Number]:
+        """The chance of stopping at each number of successes where there is one."""
+        if n == self.max_trials:
+            return dict.fromkeys(reached, ONE)
+        stop, chances = self.stop, {}
+        for s in reached:
+            if (answer := stop(s, n - s)) is False:
+                continue
+            if isinstance(answer, float):
+                answer = at_counts(stop, *_STOP, s, n - s)
+            # Checking a number takes far longer than asking for it, and most rules repeat theirs.
+            kind = type(answer)
+            key = (
+                answer if kind in _PLAIN else answer.as_integer_ratio() if kind in _EXACT else None
+            )
+            if key is None or key not in known:
+                known[key] = _checked(answer, f"stop({s}, {n - s})")
+            if (chance := known[key]) is not ZERO:
+                chances[s] = chance
+        return chances
 
-    def _reachable(self, within: tuple[int, int], first_success: bool) -> Iterator[Stops]:
-        """For each trial, the chance of stopping at each count that a path can reach."""
-        running, states, ends = [0], 0, 0
+    def _trials(self, within: tuple[int, int], first_success: bool = False) -> list[Trial]:
+        """The rule wherever a path can reach. The limits are judged before any path is counted."""
+        if self.max_trials > 1:
+            ask(self.stop, *_STOP, *((1, 0) if within[0] else (0, 1)))
+        running, states, ends = {0}, 0, 0
+        trials: list[Trial] = []
+        known: dict[Any, Number] = {}
         for n in range(1, self.max_trials + 1):
-            fewest = max(n - within[1], first_success)
-            reached = dict.fromkeys(s + more for s in running for more in (0, 1))
-            stops = {s: self._chance_to_stop(s, n - s) for s in reached if fewest <= s <= within[0]}
-            if not stops:
-                return
-            running = [s for s, chance in stops.items() if chance is not True]
-            states += len(stops)
-            ends = check_length(ends + sum(c is not False for c in stops.values()), "outcomes")
-            if states > MAX_STATES:
+            followed = range(max(n - within[1], first_success), within[0] + 1)
+            running |= {s + 1 for s in running}
+            running -= {followed.start - 1, followed.stop}
+            if not running:
+                break
+            if (states := states + len(running)) > MAX_STATES:
                 raise TooLarge(
                     f"by trial {n:,}, this rule reaches more than the limit of {MAX_STATES:,} "
                     "pairs of counts: lower max_trials"
                 )
-            yield stops
+            chances = self._chances(n, sorted(running), known)
+            ends = check_length(ends + len(chances), "outcomes")
+            trials.append(Trial(followed, chances, [s for s in chances if chances[s] is ONE]))
+            running.difference_update(trials[-1].certain)
+        return trials
+
+    @cached_property
+    def _whole(self) -> list[Trial]:
+        return self._trials((self.max_trials, self.max_trials))
 
     @cached_property
     def _endings(self) -> dict[int, Endings]:
-        rows = self._reachable((self.max_trials, self.max_trials), first_success=False)
-        return {row.trials: row for row in endings(rows)}
+        return {row.trials: row for row in endings(self._whole)}
+
+    @property
+    def _is_symmetric(self) -> bool:
+        """Whether the rule evidently treats successes and failures alike."""
+        return all(
+            trial.chances.get(n - s) is chance
+            for n, trial in enumerate(self._whole, 1)
+            for s, chance in trial.chances.items()
+        )
 
     def _paths_to(self, counts: tuple[int, int], first_success: bool = False) -> Number:
         """Only the paths that stay within these counts are followed."""
-        rows = endings(self._reachable(counts, first_success))
+        rows = endings(self._trials(counts, first_success))
         return total(row.paths(counts[0]) for row in rows if row.trials == sum(counts))
 
     def paths(self, successes: int, failures: int) -> Number:
