@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from refbayes.exact import (
     brief,
     is_infinite,
     is_open,
+    level_points,
     limit,
     maximum,
     minimum,
@@ -41,11 +42,19 @@ def _ends(stretch: Stretch) -> Interval:
     return (stretch.stop, stretch.start) if stretch.sign < 0 else (stretch.start, stretch.stop)
 
 
-def _heights(dist: Univariate) -> Callable[[Stretch, Number], Number]:
-    """The density at an end of a stretch. Neighbours with one formula share the number."""
-    found: dict[tuple[int, int], Number] = {}
+def _heights(dist: Univariate) -> Callable[[int, bool], Number]:
+    """The density at the low or the high end of a stretch.
 
-    def height(stretch: Stretch, end: Number) -> Number:
+    Neighbours with one formula share the number, and so do mirror images, whose tie no number of
+    digits could settle.
+    """
+    stretches, found = dist._monotone, dict[tuple[int, int], Number]()
+    alternate = all(one.sign * other.sign < 0 for one, other in pairwise(stretches))
+    is_mirrored = alternate and len(stretches) % 2 == 0 and dist._centre() is not None
+
+    def height(index: int, high: bool) -> Number:
+        stretch = stretches[min(index, len(stretches) - 1 - index) if is_mirrored else index]
+        end = _ends(stretch)[high]
         key = id(stretch.function), id(end)
         if key not in found:
             inwards = 1 if end is stretch.start else -1
@@ -59,12 +68,11 @@ def _heights(dist: Univariate) -> Callable[[Stretch, Number], Number]:
 
 
 def density_modes(dist: Univariate) -> list[Number]:
-    stretches, height = dist._monotone, _heights(dist)
-    if all(s.sign for s in stretches) and all(
-        _ends(s)[1] is _ends(stretches[0])[1] for s in stretches
-    ):
+    stretches = dist._monotone
+    if all(s.sign and _ends(s)[1] is _ends(stretches[0])[1] for s in stretches):
         return [_ends(stretches[0])[1]]
-    best = not_proved_smaller({i: height(s, _ends(s)[1]) for i, s in enumerate(stretches)})
+    height = _heights(dist)
+    best = not_proved_smaller({index: height(index, True) for index in range(len(stretches))})
     modes: list[Number] = []
     for stretch in (stretches[index] for index in best):
         if not stretch.sign:
@@ -100,7 +108,7 @@ class _Landscape:
     def __init__(self, dist: Univariate, tail: Number) -> None:
         self.dist, self.stretches, self.tail = dist, dist._monotone, tail
         height = _heights(dist)
-        ends = [[height(stretch, end) for end in _ends(stretch)] for stretch in self.stretches]
+        ends = [(height(i, False), height(i, True)) for i in range(len(self.stretches))]
         distinct = {id(h): h for h in (ZERO, *(h for pair in ends for h in pair))}
         enclosures = {key: bounds(h, 25) for key, h in distinct.items()}
         # Heights too close to order share a rank.
@@ -113,15 +121,17 @@ class _Landscape:
             rank[key], reached = len(self.ranks) - 1, max(reached, enclosures[key][1])
         self.spans = [(rank[id(low)], rank[id(high)]) for low, high in ends]
 
-    def crossing(self, rank: float) -> list[int]:
-        return [index for index, (low, high) in enumerate(self.spans) if low < rank < high]
+    def crossing(self, rank: float) -> list[Stretch]:
+        pairs = zip(self.stretches, self.spans, strict=True)
+        return [stretch for stretch, (low, high) in pairs if low < rank < high]
 
-    def kept(self, rank: float, edge: Callable[[Stretch], Number]) -> Kept:
-        """The region above a rank, where `edge` gives its end on each stretch that crosses it."""
+    def kept(self, rank: float, edges: Iterable[Number]) -> Kept:
+        """The region above a rank, given its edge on each stretch that crosses the rank."""
         result: Kept = []
+        edges = iter(edges)
         for stretch, (low, high) in zip(self.stretches, self.spans, strict=True):
             if low < rank < high:
-                x = edge(stretch)
+                x = next(edges)
                 result.append((x, stretch.stop) if stretch.sign > 0 else (stretch.start, x))
             else:
                 result.append((stretch.start, stretch.stop) if low >= rank else None)
@@ -154,8 +164,8 @@ class _Landscape:
             return rough(_ends(stretch)[1] - stretch.sign)
         return rough((stretch.start + stretch.stop) / 2)
 
-    def at_height(self, height: Number) -> Callable[[Stretch], Number]:
-        return lambda s: solve(
+    def at_height(self, s: Stretch, height: Number) -> Number:
+        return solve(
             s.function, height, s.start, s.stop, guess=self.guess(s), decreasing=s.sign < 0
         )
 
@@ -166,7 +176,8 @@ class _Landscape:
         @cache
         def at_rank(rank: int) -> tuple[Kept, Number, Number]:
             """The region from a rank up, and the mass outside it with and without its flats."""
-            kept = self.kept(rank, self.at_height(self.ranks[rank][0]))
+            height = self.ranks[rank][0]
+            kept = self.kept(rank, (self.at_height(s, height) for s in self.crossing(rank)))
             flats = self.flats(rank)
             steep: Kept = [None if i in flats else part for i, part in enumerate(kept)]
             least = self.outside(kept)
@@ -214,35 +225,31 @@ class _Landscape:
     def below_rank(self, rank: int) -> Kept:
         """The region whose height lies between a rank and the one below."""
         between, dist = rank - 0.5, self.dist
-        crossing = [self.stretches[index] for index in self.crossing(between)]
+        crossing = self.crossing(between)
         floor, ceiling = maximum(self.ranks[rank - 1]), minimum(self.ranks[rank])
         is_in_doubt = not (self.is_level(rank - 1) and self.is_level(rank))
         if len(crossing) == 1 or (len(crossing) == 2 and dist._centre() is not None):
             # Each edge gives up the same mass, so it is a quantile.
-            each = (self.tail - self.outside(self.kept(between, lambda s: _ends(s)[0]))) / len(
-                crossing
-            )
-
-            @cache
-            def edge(index: int) -> Number:
-                s = crossing[index]
-                before = dist._cdf_anywhere(s.start) if s.sign > 0 else dist._sf_anywhere(s.stop)
-                return dist._quantile_anywhere(before + each, upper=s.sign < 0)
-
-            kept = self.kept(between, lambda s: edge(0 if s is crossing[0] else 1))
-            height = crossing[0].function(edge(0)) if is_in_doubt else ONE
+            widest = self.kept(between, (_ends(s)[0] for s in crossing))
+            each = (self.tail - self.outside(widest)) / len(crossing)
+            edges = [
+                dist._quantile_anywhere(
+                    each
+                    + (dist._cdf_anywhere(s.start) if s.sign > 0 else dist._sf_anywhere(s.stop)),
+                    upper=s.sign < 0,
+                )
+                for s in crossing
+            ]
         else:
-            height = solve(
-                lambda h: self.outside(self.kept(between, self.at_height(h))),
-                self.tail,
-                floor,
-                ceiling,
-                guess=rough(total(s.function(self.guess(s)) for s in crossing) / len(crossing)),
+            edges = level_points(
+                crossing,
+                list(map(self.guess, crossing)),
+                lambda *points: self.outside(self.kept(between, points)) - self.tail,
+                (floor, ceiling),
             )
-            kept = self.kept(between, self.at_height(height))
-        if is_in_doubt and not floor < height < ceiling:
+        if is_in_doubt and not floor < crossing[0].function(edges[0]) < ceiling:
             raise Undecided(f"the region of {dist} ends among heights too close to order")
-        return kept
+        return self.kept(between, edges)
 
 
 def density_region(dist: Univariate, level: Number) -> list[Interval]:

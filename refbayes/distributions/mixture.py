@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions.alike import gathered
 from refbayes.distributions.base import Joint
 from refbayes.distributions.density_regions import joined
 from refbayes.distributions.finite import Finite
@@ -67,6 +68,11 @@ class Mixture(Weighted, Univariate):
         return self._flat_parts
 
     @cached_property
+    def _gathered(self) -> Parts:
+        """Its leaves, with long runs of one family as one, which is quicker at irrational points."""
+        return gathered(self._leaves())
+
+    @cached_property
     def _ends(self) -> tuple[Number, Number]:
         lowers, uppers = zip(*(component.support() for _, component in self._present), strict=True)
         return minimum(lowers), maximum(uppers)
@@ -118,7 +124,7 @@ class Mixture(Weighted, Univariate):
         return self._entropy_of_masses() if self.has_atoms else self._entropy_of_density()
 
     def _entropy_of_density(self) -> Number:
-        leaves, terms = self._leaves(), []
+        leaves, terms = self._gathered, []
         for start, stop in pairwise(sorted({end for _, leaf in leaves for end in leaf.support()})):
             inside = [(w, leaf) for w, leaf in leaves if leaf._support_within(start, stop)]
 
@@ -222,13 +228,13 @@ class Mixture(Weighted, Univariate):
             """With a side, that of the components which do not have x as that end."""
             return total(
                 weight * leaf._pdf_anywhere(x)
-                for weight, leaf in self._leaves()
+                for weight, leaf in self._gathered
                 if side is None or not same(leaf.support()[side], x)
             )
 
         # Where one component stops and another starts, their densities do not add.
         is_joint = not is_open(x) and all(
-            any(leaf.has_density and same(leaf.support()[side], x) for _, leaf in self._leaves())
+            any(leaf.has_density and same(leaf.support()[side], x) for _, leaf in self._gathered)
             for side in (0, 1)
         )
         return maximum(density(0), density(1)) if is_joint else density(None)
@@ -238,15 +244,20 @@ class Mixture(Weighted, Univariate):
     def _pmf_anywhere(self, x: Number) -> Number:
         return self._average(lambda component: component._pmf_anywhere(x))
 
+    def _average_at(self, x: Number, quantity: Callable[[Univariate], Number]) -> Number:
+        if isinstance(x, Rational) or self._gathered is self._leaves():
+            return self._average(quantity)
+        return total(weight * quantity(part) for weight, part in self._gathered)
+
     def _cdf(self, x: Number) -> Number:
         if self._is_halfway(x):
             return HALF
-        return self._average(lambda component: component._cdf_anywhere(x))
+        return self._average_at(x, lambda part: part._cdf_anywhere(x))
 
     def _sf(self, x: Number) -> Number:
         if self._is_halfway(x):
             return HALF
-        return self._average(lambda component: component._sf_anywhere(x))
+        return self._average_at(x, lambda part: part._sf_anywhere(x))
 
     def _below(self, x: Number) -> Number:
         return self._average(lambda component: component._below(x))
@@ -255,7 +266,7 @@ class Mixture(Weighted, Univariate):
         return self._average(lambda component: component._from(x))
 
     def _quantile(self, p: Number, upper: bool) -> Number:
-        return mixture_quantile(self, p, upper)
+        return mixture_quantile(self, self._gathered, p, upper)
 
     def _draw(self, rng: Generator, count: int) -> Any:
         import numpy as np

@@ -32,10 +32,9 @@ from refbayes.exact import (
 _FEW = 32
 
 
-def mixture_quantile(dist: Univariate, p: Number, upper: bool) -> Number:
+def mixture_quantile(dist: Univariate, leaves: Parts, p: Number, upper: bool) -> Number:
     if is_evidently_positive(p - HALF):
         p, upper = 1 - p, not upper
-    leaves = dist._leaves()
     if len(leaves) == 1:
         return leaves[0][1]._quantile_anywhere(p, upper)
     if is_open(p) and not dist.has_atoms:

@@ -52,6 +52,7 @@ from refbayes.exact.inputs import (
 from refbayes.exact.integrals import integral, landmarks
 from refbayes.exact.inverse_tails import inverse_beta, inverse_erfc, inverse_gamma
 from refbayes.exact.largest import Bump, chances_largest
+from refbayes.exact.level_sets import level_points
 from refbayes.exact.listed_series import listed_series
 from refbayes.exact.matrices import Matrix
 from refbayes.exact.near_ends import limit
@@ -129,6 +130,7 @@ __all__ = [
     "is_open",
     "landmarks",
     "latex",
+    "level_points",
     "limit",
     "listed_series",
     "log",

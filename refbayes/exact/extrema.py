@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import bisect
 import contextlib
+import operator
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -31,6 +32,7 @@ from refbayes.exact.number import (
 from refbayes.exact.piecewise import CHOICE, MAXIMUM, SMOOTH
 from refbayes.exact.polynomials import without_squares
 from refbayes.exact.probes import inside
+from refbayes.exact.rows import Rows, RowSum
 from refbayes.exact.sign_search import ExactZero, SignSearch, Term
 from refbayes.exact.tails import Tail
 
@@ -67,6 +69,9 @@ _LINEAR = (arithmetic.AFFINE, arithmetic.SUM, arithmetic.PRODUCT)
 def _terms(x: Number, like: Function, lower: Number, upper: Number) -> list[Term]:
     if isinstance(x, Real) and x.free and x.op is arithmetic.SUM:
         return [term for arg in x.args for term in _terms(arg, like, lower, upper)]
+    if isinstance(x, Real) and x.free and isinstance(x.op, RowSum) and _is_sum_of_peaks(x):
+        rows = x.op.rows
+        return [Term(rows.of(ONE), rows.of(_logarithm(rows.function.body)))]
     pairs: list[tuple[Number, Number]] = []
     spread: Real | None = None
     for part in factors_of(x):
@@ -84,21 +89,44 @@ def _terms(x: Number, like: Function, lower: Number, upper: Number) -> list[Term
     factor = arithmetic.product(factor for factor, _ in pairs)
     logarithm = arithmetic.total(logarithm for _, logarithm in pairs)
     if spread is None:
-        return [Term(like, factor, logarithm)]
+        return [Term(*(Rows(Function(like.parameters, y)) for y in (factor, logarithm)))]
     shift, scale, rest = arithmetic.parts(spread)
     return [
-        Term(like, factor * term.factor.body, logarithm + term.log.body)
+        Term(*map(_joined, term, (factor, logarithm), (operator.mul, operator.add), [like] * 2))
         for addend in ([shift, scale * rest] if shift else [rest])
         for term in _terms(addend, like, lower, upper)
     ]
 
 
+def _joined(rows: Rows, x: Number, join: Callable[..., Number], like: Function) -> Rows:
+    """Rows have variables of their own, in which x must be written."""
+    own = rows.function.parameters[0]
+    if own is not like.parameters[0]:
+        x = Function(like.parameters, x)(graph.variable(own))
+    return rows.of(join(x, rows.function.body))
+
+
 def _is_sum_of_peaks(x: Real) -> bool:
     """Whether x is a sum whose terms may differ in size beyond what one ball can follow."""
+    if isinstance(x.op, RowSum):
+        return x.op.is_positive and not x.args[0].args  # type: ignore[union-attr]
     return x.op in (arithmetic.SUM, arithmetic.AFFINE) and any(
-        node.op is powers.EXP or (node.op is powers.POWER and not _is_mild(node.args[1]))
+        node.op is powers.EXP
+        or isinstance(node.op, RowSum)
+        or (node.op is powers.POWER and not _is_mild(node.args[1]))
         for node in graph.walk([x], lambda node: node.free)
     )
+
+
+def _logarithm(x: Number) -> Number:
+    """Of a product of positive factors."""
+
+    def of(factor: Number) -> Number:
+        is_power = isinstance(factor, Real) and factor.op is powers.POWER
+        base, exponent = factor.args if is_power else (factor, ONE)  # type: ignore[union-attr]
+        return exponent * powers.log(base)
+
+    return arithmetic.total(map(of, factors_of(x)))
 
 
 def _is_mild(exponent: Number) -> bool:
@@ -134,7 +162,7 @@ def _smooth_signs(function: Function, lower: Number, upper: Number, slope: bool)
         return [s._replace(function=function) for s in _stretches(simple, lower, upper, False)]
     terms = _terms(function.body, function, lower, upper)
     terms = [term.derivative() for term in terms] if slope else terms
-    terms = [term for term in terms if is_open(term.factor.body) or term.factor.body]
+    terms = [term for term in terms if is_open(body := term.factor.function.body) or body]
     search = SignSearch(terms, function.partial() if slope else function, lower, upper)
     try:
         found = search.signs() if terms else [(lower, upper, 0)]

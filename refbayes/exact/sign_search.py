@@ -7,18 +7,20 @@ monotone.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import pairwise
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from flint import arb
+from flint import arb, ctx
 
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import deciding, graph, inputs, powers
 from refbayes.exact.arithmetic import exactly
 from refbayes.exact.balls import magnitude, precision
 from refbayes.exact.formatting import brief
-from refbayes.exact.function import Function
+from refbayes.exact.function import Binder, Function
 from refbayes.exact.identities import simplified
 from refbayes.exact.near_ends import from_end, reaches, sign_of, sign_within
 from refbayes.exact.number import (
@@ -31,10 +33,14 @@ from refbayes.exact.number import (
 )
 from refbayes.exact.root_search import _between
 from refbayes.exact.roots import simplified_root, solve
+from refbayes.exact.rows import Rows, RowSum
 
-_MAX_CELLS = 5_000
-_MAX_BITS = 6_144
+_MAX_CELLS, _CELLS_A_ROW = 5_000, 40
+_FIRST_BITS, _USUAL_BITS, _MAX_BITS = 48, 192, 6_144
 _MAX_MULTIPLICITY = 8
+_MANY_ROWS = 16
+
+_NO_SLACK = arb(0), arb(0)
 
 
 def _shared(signs: Iterator[int]) -> int:
@@ -42,15 +48,114 @@ def _shared(signs: Iterator[int]) -> int:
     return first if first and all(sign == first for sign in signs) else 0
 
 
-class Term:
-    """factor(x) * exp(log(x)). The second part, its size, takes the powers and exponentials."""
+class Term(NamedTuple):
+    """factor(x) * exp(log(x)) for each row. The second part, its size, takes the powers."""
 
-    def __init__(self, like: Function, factor: Number, logarithm: Number) -> None:
-        self.factor, self.log = (Function(like.parameters, x) for x in (factor, logarithm))
+    factor: Rows
+    log: Rows
 
     def derivative(self) -> Term:
-        factor = self.factor.partial().body + self.factor.body * self.log.partial().body
-        return Term(self.factor, factor, self.log.body)
+        factor, rate = self.factor, self.log.slope.function.body
+        return Term(factor.of(factor.slope.function.body + factor.function.body * rate), self.log)
+
+    def signs_near(self, end: Number, step: Number) -> Callable[[arb], Iterable[int]]:
+        """The sign in each row within a reach of an end, or zero where it is unknown."""
+        x, *own = map(graph.variable, self.factor.function.parameters)
+        if not own:
+            seen = from_end(self.factor.function, end, step)
+            return lambda reach: [sign_within(seen, reach)]
+        moved = from_end(Function((x.op,), x), end, step).body  # type: ignore[arg-type]
+        rows = self.factor.of(self.factor.function(moved, *own))
+        return lambda reach: (sign_of(near.factor) for near in rows.envelopes(reach))
+
+
+def _is_alone(terms: Sequence[Term]) -> bool:
+    """Whether a sum has the sign of one plain factor."""
+    return len(terms) == 1 and not terms[0].log.rows[0]
+
+
+class _Sum:
+    """The rows that matter on a cell.
+
+    A negligible row is absorbed by a large one: it becomes slack in that row's factor, and in the
+    factor's slope. So far peaks cost nothing in the cell's halves.
+    """
+
+    def __init__(
+        self,
+        terms: Sequence[Term],
+        rows: Iterable[tuple[int, int]],
+        slack: dict[tuple[int, int], tuple[arb, arb]],
+    ) -> None:
+        self.terms, self.rows, self.slack = terms, list(rows), slack
+        self.groups = [
+            (terms[index], [place for _, place in group])
+            for index, group in groupby(self.rows, operator.itemgetter(0))
+        ]
+        self._slack_at = [(i, slack[row]) for i, row in enumerate(self.rows) if row in slack]
+
+    def each(self, part: Callable[[Term], Rows], x: arb) -> list[arb]:
+        return [ball for term, places in self.groups for ball in part(term).at(x, places)]
+
+    def factors(self, x: arb, order: int = 0) -> list[arb]:
+        found = self.each(lambda term: term.factor.slope if order else term.factor, x)
+        for index, slack in self._slack_at:
+            found[index] += slack[order]
+        return found
+
+    def scales(self, x: arb) -> tuple[list[arb], int]:
+        """Each row's log size less the largest, and which that is."""
+        if len(self.rows) == 1:
+            return [arb(0)], 0
+        logs = self.each(lambda term: term.log, x)
+        middles = list(map(arb.mid, logs))
+        top = max(range(len(logs)), key=middles.__getitem__)
+        scales = [log - logs[top] for log in logs]
+        scales[top] = arb(0)
+        return scales, top
+
+    def value(self, x: arb, scales: list[arb]) -> arb:
+        return sum(map(operator.mul, self.factors(x), map(arb.exp, scales)), arb(0))
+
+    def sign_at(self, x: arb) -> int:
+        return sign_of(self.value(x, self.scales(x)[0]))
+
+    def examined(self, span: arb) -> _Sum | None:
+        """None if the sum over its largest row is monotone or never zero, or else what matters."""
+        centre, offset = span.mid(), arb(0, span.rad())
+        rates = self.each(lambda term: term.log.slope, span)
+        # A finite rate also shows that no size reaches zero or a pole.
+        if not all(map(arb.is_finite, rates)):
+            return self
+        factors = self.factors(span)
+        if _shared(map(sign_of, factors)):
+            return None
+        scales, top = self.scales(centre)
+        rates = [rate - rates[top] for rate in rates]
+        rates[top] = arb(0)
+        sizes = [(scale + rate * offset).exp() for scale, rate in zip(scales, rates, strict=True)]
+        values = list(map(operator.mul, factors, sizes))
+        if not (value := sum(values, arb(0))).is_finite():
+            return self
+        if sign_of(value):
+            return None
+        bends = map(operator.add, self.factors(span, 1), map(operator.mul, factors, rates))
+        slope = sum(slopes := list(map(operator.mul, bends, sizes)), arb(0))
+        if sign_of(slope) or sign_of(self.value(centre, scales) + slope * offset):
+            return None
+        return self._absorbed(values, slopes, top) if slope.is_finite() else self
+
+    def _absorbed(self, values: list[arb], slopes: list[arb], top: int) -> _Sum:
+        negligible = values[top].abs_upper() * arb(2) ** (-2 * ctx.prec // 3)
+        kept, (value, slope) = [], self.slack.get(self.rows[top], _NO_SLACK)
+        for index, row in enumerate(self.rows):
+            if values[index].abs_upper() < negligible:
+                value, slope = value + values[index], slope + slopes[index]
+            else:
+                kept.append(row)
+        if len(kept) == len(self.rows):
+            return self
+        return _Sum(self.terms, kept, self.slack | {self.rows[top]: (value, slope)})
 
 
 class ExactZero(Exception):
@@ -61,14 +166,19 @@ class SignSearch:
     """The signs of a sum of terms between two ends."""
 
     def __init__(self, terms: list[Term], whole: Function, lower: Number, upper: Number) -> None:
-        self.terms, self.lower, self.upper, self.bits = terms, lower, upper, 192
-        self.function = terms[0].factor if len(terms) == 1 else whole
+        self.terms, self.lower, self.upper, self.bits = terms, lower, upper, _FIRST_BITS
+        rows = ((i, place) for i, term in enumerate(terms) for place in range(len(term.log.rows)))
+        self.whole = _Sum(terms, rows, {})
+        self.function = terms[0].factor.function if _is_alone(terms) else whole
 
     def is_short(self) -> bool:
         """Whether the function's exact value at a fraction is cheap to work out."""
-        exponents = (node.args[1] for node in self.function.nodes if node.op is powers.POWER)
-        return len(self.function.nodes) < 200 and not any(
-            deciding.is_evidently_positive(exponent**2 - 10**6) for exponent in exponents
+        nodes = self.function.nodes
+        exponents = (node.args[1] for node in nodes if node.op is powers.POWER)
+        return (
+            len(nodes) < 200
+            and not any(isinstance(node.op, RowSum | Binder) for node in nodes)
+            and not any(deciding.is_evidently_positive(e**2 - 10**6) for e in exponents)
         )
 
     def near(self, end: Number, other: Number, inwards: int) -> tuple[arb, int]:
@@ -76,116 +186,79 @@ class SignSearch:
         room = ONE if is_infinite(other) else abs(other if is_infinite(end) else other - end)
         size = magnitude(deciding.tight(room + 1 if is_infinite(end) else room, 4))
         step = inwards * rational(2) ** int(size if is_infinite(end) else size - 1)
-        functions, flip = [term.factor for term in self.terms], 1
-        whole = self.function
+        terms, whole, flip = self.terms, self.function, 1
         for _ in range(_MAX_MULTIPLICITY):
-            factors = [from_end(function, end, step) for function in functions]
-            seen = from_end(whole, end, step) if len(factors) != 1 else None
-            for reach in reaches(14 if is_infinite(end) or not end else 11):
-                with precision(self.bits):
-                    sign = _shared(sign_within(factor, reach) for factor in factors)
-                    sign = sign or (sign_within(seen, reach) if seen else 0)
+            parts = [term.signs_near(end, step) for term in terms]
+            seen = None if _is_alone(terms) else from_end(whole, end, step)
+            for attempt, reach in enumerate(reaches(14 if is_infinite(end) or not end else 11)):
+                with precision(_USUAL_BITS):
+                    sign = _shared(sign for signs in parts for sign in signs(reach))
+                    # The whole of many rows is slow, and they tend to agree a little further out.
+                    if seen and not sign and (attempt > 3 or len(self.whole.rows) < _MANY_ROWS):
+                        sign = sign_within(seen, reach)
                 if sign:
                     return self._point(end, step * exactly(reach) / 2, step), flip * sign
             # From an exact zero, a function takes the sign of its slope.
             if is_infinite(end) or not _vanishes(whole, end):
                 break
-            whole, functions, flip = whole.partial(), [], flip * inwards
+            whole, terms, flip = whole.partial(), [], flip * inwards
         raise Undecided(f"the sign of a function or of its slope near {brief(end)} has no proof")
 
     def _point(self, end: Number, distance: Number, step: Number) -> arb:
         if is_infinite(end):
             return deciding.glance(-step * step / distance).mid()
-        lost = magnitude(deciding.glance(end / distance))
-        self.bits = max(self.bits, int(max(lost, 0)) + 128)
-        return deciding.tight(end + distance, int(max(lost, 0)) + 8).mid()
+        lost = int(max(magnitude(deciding.glance(end / distance)), 0))
+        self.bits = max(self.bits, lost + (128 if lost > _FIRST_BITS // 3 else 0))
+        return deciding.tight(end + distance, lost + 8).mid()
 
-    def scales(self, x: arb) -> tuple[list[arb], int]:
-        """Each term's log size less the largest, and which that is."""
-        if len(self.terms) == 1:
-            return [arb(0)], 0
-        logs = [term.log.balls()(x) for term in self.terms]
-        top = max(range(len(logs)), key=lambda index: logs[index].mid())
-        return [arb(0) if i == top else log - logs[top] for i, log in enumerate(logs)], top
-
-    def value(self, x: arb, scales: list[arb]) -> arb:
-        pairs = zip(self.terms, scales, strict=True)
-        return sum((term.factor.balls()(x) * scale.exp() for term, scale in pairs), arb(0))
-
-    def sign_at(self, x: arb) -> int:
-        return sign_of(self.value(x, self.scales(x)[0]))
-
-    def is_settled(self, start: arb, stop: arb) -> bool:
-        """Whether the sum over its largest term is proved monotone, or never zero, on a cell."""
-        span = start.union(stop)
-        centre, offset = span.mid(), arb(0, span.rad())
-        factors = [term.factor.balls()(span) for term in self.terms]
-        rates = [term.log.partial().balls()(span) for term in self.terms]
-        # A finite rate also shows that no size reaches zero or a pole.
-        if not all(rate.is_finite() for rate in rates):
-            return False
-        if _shared(map(sign_of, factors)):
-            return True
-        scales, top = self.scales(centre)
-        value = slope = arb(0)
-        for index, term in enumerate(self.terms):
-            rate = arb(0) if index == top else rates[index] - rates[top]
-            size = (scales[index] + rate * offset).exp()
-            value += factors[index] * size
-            slope += (term.factor.partial().balls()(span) + factors[index] * rate) * size
-        if not value.is_finite():
-            return False
-        return bool(
-            sign_of(value) or sign_of(slope) or sign_of(self.value(centre, scales) + slope * offset)
-        )
-
-    def halve(self, start: arb, stop: arb, depth: int) -> tuple[arb, int]:
+    def halve(self, start: arb, stop: arb, rows: _Sum, depth: int) -> tuple[arb, int] | None:
         """A point of a cell at which the sign is known."""
         if depth % 4 == 3 and magnitude(stop - start) > -64 and magnitude(start.union(stop)) < 200:
             simplest = _simplest(*(Fraction(inputs.number(exactly(x))) for x in (start, stop)))  # type: ignore[arg-type]
             point = rational(*simplest.as_integer_ratio())
-            if not self.sign_at(graph.enclose(point)) and _vanishes(self.function, point):
+            ball = graph.enclose(point)
+            is_doubtful = not rows.sign_at(ball) and (self.is_short() or rows.examined(ball))
+            if is_doubtful and _vanishes(self.function, point):
                 raise ExactZero(point)
-        while self.bits <= _MAX_BITS:
-            with precision(self.bits):
-                middle = _between(start, stop)
-                for x in (middle, (start + (stop - start) * 0.4859).mid()):
-                    if start < x < stop and (sign := self.sign_at(x)):
-                        return x, sign
-            self.bits *= 2
-        raise self.refusal(start)
-
-    def refusal(self, x: arb) -> Undecided:
-        return Undecided(
-            f"the sign of a function or of its slope near {brief(exactly(x))} has no proof"
-        )
+        if magnitude(stop - start) < magnitude(stop) - 2 * self.bits // 3:
+            return None
+        for x in (_between(start, stop), (start + (stop - start) * 0.4859).mid()):
+            if start < x < stop and (sign := rows.sign_at(x)):
+                return x, sign
+        return None
 
     def signs(self) -> list[tuple[Number, Number, int]]:
         first, last = self.near(self.lower, self.upper, 1), self.near(self.upper, self.lower, -1)
         points, signs = [self.lower], [first[1]]
-        cells = [(first, last, 0)]
-        for _ in range(_MAX_CELLS):
+        cells = [(first, last, self.whole, 0)]
+        for _ in range(_MAX_CELLS + _CELLS_A_ROW * len(self.whole.rows)):
             if not cells:
-                return [
-                    (*ends, s)
-                    for ends, s in zip(pairwise([*points, self.upper]), signs, strict=True)
-                ]
-            left, right, depth = cells.pop()
+                ends = pairwise([*points, self.upper])
+                return [(*pair, sign) for pair, sign in zip(ends, signs, strict=True)]
+            left, right, rows, depth = cells.pop()
             (start, before), (stop, after) = left, right
             with precision(self.bits):
-                if not self.is_settled(start, stop):
-                    if magnitude(stop - start) < magnitude(stop) - 2 * self.bits // 3 - 16:
-                        break
-                    middle = self.halve(start, stop, depth)
-                    cells += [(middle, right, depth + 1), (left, middle, depth + 1)]
-                    continue
-                guess = exactly(_between(start, stop))
-            if before != after:
-                ends = exactly(start), exactly(stop)
-                root = solve(self.function, ZERO, *ends, guess=guess, decreasing=after < 0)
+                rest = rows.examined(start.union(stop))
+                middle = rest and self.halve(start, stop, rest, depth)
+                guess = _between(start, stop)
+            if rest and middle:
+                cells += [(middle, right, rest, depth + 1), (left, middle, rest, depth + 1)]
+            elif rest:
+                is_tiny = magnitude(stop - start) < magnitude(stop) - 2 * self.bits // 3
+                if self.bits >= (_USUAL_BITS if is_tiny else _MAX_BITS):
+                    break
+                self.bits = max(2 * self.bits, _USUAL_BITS)
+                cells.append((left, right, self.whole, depth))
+            elif before != after:
+                bracket = exactly(start), exactly(stop)
+                root = solve(
+                    self.function, ZERO, *bracket, guess=exactly(guess), decreasing=after < 0
+                )
                 points.append(simplified_root(root) if self.is_short() else root)
                 signs.append(after)
-        raise self.refusal(start)
+        raise Undecided(
+            f"the sign of a function or of its slope near {brief(exactly(start))} has no proof"
+        )
 
 
 def _simplest(low: Fraction, high: Fraction) -> Fraction:
