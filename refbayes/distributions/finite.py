@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import bisect
 import operator
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from html import escape
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
-from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.labels import as_numbers
-from refbayes.distributions.mass_regions import likeliest, runs_of
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import (
@@ -20,6 +18,7 @@ from refbayes.exact import (
     ZERO,
     Column,
     Number,
+    Rational,
     brief,
     check_length,
     check_range,
@@ -33,6 +32,7 @@ from refbayes.exact import (
     is_infinite,
     number,
     probability,
+    runs_of,
     total,
 )
 
@@ -117,6 +117,8 @@ class Finite(Univariate):
     @property
     def weights(self) -> list[Number]:
         """The chance of each of `values`."""
+        if isinstance(self._total, Rational):
+            return list(self._weights * (1 / self._total))
         return [weight / self._total for weight in self._weights]
 
     def items(self) -> list[tuple[Any, Number]]:
@@ -177,9 +179,9 @@ class Finite(Univariate):
         return Finite({value: total(weights) for value, weights in groups.items()})
 
     @cached_property
-    def _possible(self) -> list[int]:
+    def _possible(self) -> Sequence[int]:
         """The positions of the values with positive weight."""
-        return [index for index, sign in enumerate(self._weights.signs()) if sign]
+        return self._weights.nonzero()
 
     @cached_property
     def _position(self) -> dict[Hashable, int]:
@@ -220,18 +222,22 @@ class Finite(Univariate):
         )
 
     def _likeliest(self, level: Number) -> list[int]:
+        return [index for run in self._likeliest_runs(level) for index in run]
+
+    def _likeliest_runs(self, level: Number) -> list[range]:
+        """A value of weight zero parts two runs, like any other that is left out."""
+        possible = self._possible
         if level == 1:
-            return self._possible
-        return [
-            self._possible[i]
-            for i in likeliest(self._weights.take(self._possible), level * self._total)
-        ]
+            return runs_of(possible)
+        runs = self._weights.take(possible).heaviest(level * self._total)
+        return [part for run in runs for part in runs_of(possible[run.start : run.stop])]
 
     def _region(self, level: Number) -> list[Any]:
-        # A value of weight zero parts two runs, like any other that is left out.
-        return [(self._points[i], self._points[j]) for i, j in runs_of(self._likeliest(level))]
+        return [
+            (self._points[run[0]], self._points[run[-1]]) for run in self._likeliest_runs(level)
+        ]
 
-    def _places_within(self, lower: Number, upper: Number) -> list[int]:
+    def _places_within(self, lower: Number, upper: Number) -> Sequence[int]:
         points, possible = self._points, self._possible
         start = bisect.bisect_left(possible, lower, key=points.__getitem__)
         return possible[start : bisect.bisect_right(possible, upper, key=points.__getitem__)]
@@ -277,9 +283,8 @@ class Finite(Univariate):
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         inside = self._places_within(lower, upper)
-        return (
-            self._points.take(inside).map(function) * self._weights.take(inside)
-        ).sum() / self._total
+        points, weights = self._points.take(inside), self._weights.take(inside)
+        return points.map(lambda x, w: number(function(x)) * w, weights).sum() / self._total
 
     def _pmf_anywhere(self, x: Number) -> Number:
         index = bisect.bisect_left(self._points, x)
@@ -298,25 +303,36 @@ class Finite(Univariate):
         return self._head(bisect.bisect_right(self._points, x))
 
     def _quantile(self, p: Number, upper: bool) -> Number:
-        level, counts = 1 - p if upper else p, range(1, len(self._points))
-        return self._points[
-            bisect.bisect_left(counts, True, key=lambda count: self._head(count) >= level)
-        ]
+        def is_reached(count: int) -> bool:
+            if self._is_symmetric and 2 * count == len(self._values):
+                return p >= HALF if upper else p <= HALF
+            return weights.sum(count) <= share if from_top else weights.sum(0, count) >= share
 
-    def _table(self) -> Any:
-        """The values as a NumPy array."""
+        # The smaller tail is the one to sum.
+        weights, from_top = self._weights, upper != is_evidently_positive(p - HALF)
+        share = (p if from_top == upper else 1 - p) * self._total
+        return self._points[bisect.bisect_left(range(1, len(weights)), True, key=is_reached)]
+
+    def _table(self, places: Sequence[int] | None = None) -> Any:
+        """The values, or those at some places, as a NumPy array."""
         import numpy as np
 
-        values = self.values
+        places = range(len(self._values)) if places is None else places
         if not isinstance(self._values, Column):
-            return np.fromiter(values, dtype=object, count=len(values))
-        if not all(map(is_whole, values)):
-            return np.array([float(x) for x in values])
-        fits = max(abs(values[0]), abs(values[-1])) < 2**63
-        return np.array([int(x) for x in values], None if fits else object)
+            return np.fromiter(map(self._values.__getitem__, places), object, len(places))
+        if (wholes := self._values.wholes()) is None:
+            return np.array([float(x) for x in self._values.take(places)])
+        fits = max(abs(wholes[0]), abs(wholes[-1])) < 2**63
+        return np.array([wholes[place] for place in places], np.int64 if fits else object)
 
     def _draw(self, rng: Generator, count: int) -> Any:
-        return self._table()[rng.choice(len(self._values), count, p=self._weights.shares())]
+        import numpy as np
+
+        places = rng.choice(len(self._values), count, p=self._weights.shares())
+        if count >= len(self._values):
+            return self._table()[places]
+        drawn, positions = np.unique(places, return_inverse=True)
+        return self._table(drawn.tolist())[positions]
 
 
 class PointMass(Finite):

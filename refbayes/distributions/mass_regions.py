@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
-import itertools
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,10 +10,8 @@ from refbayes.errors import TooLarge
 from refbayes.exact import (
     ONE,
     ZERO,
-    Column,
     Number,
     check_length,
-    estimate,
     is_infinite,
     number,
     total,
@@ -52,36 +48,6 @@ def first_whole(holds: Callable[[int], bool], guess: int, lower: Number, upper: 
             failing, k = k, k + step
         step *= 2 if step < 2**8 else step
     return passing
-
-
-def likeliest(weights: Column, share: Number) -> list[int]:
-    """The positions of the largest weights, with all their ties, that first reach a total."""
-    sizes = weights.shares()
-    rivals = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
-    # Floats choose the first pivot, and proved comparisons do the rest.
-    running = list(itertools.accumulate(sizes[index] for index in rivals))
-    place = min(bisect.bisect_left(running, estimate(share / weights.sum())), len(rivals) - 1)
-    chosen: list[int] = []
-    while True:
-        pivot = weights[rivals[place]]
-        signs = weights.take(rivals).map(lambda w, pivot=pivot: w - pivot).signs()
-        above, tied, below = (
-            [index for index, sign in zip(rivals, signs, strict=True) if sign == side]
-            for side in (1, 0, -1)
-        )
-        if above and weights.take(chosen + above).sum() >= share:
-            rivals, place = above, len(above) - 1 if place == len(above) else len(above) // 2
-            continue
-        chosen += above + tied
-        if not below or weights.take(chosen).sum() >= share:
-            return sorted(chosen)
-        rivals, place = below, len(below) // 2
-
-
-def runs_of(places: list[int]) -> list[tuple[int, int]]:
-    """The first and last of each run of consecutive whole numbers."""
-    groups = itertools.groupby(enumerate(places), lambda pair: pair[1] - pair[0])
-    return [(run[0][1], run[-1][1]) for run in (list(group) for _, group in groups)]
 
 
 class Slope(NamedTuple):

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from flint import arb, ctx
 
-from refbayes.errors import TooLarge
+from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import arithmetic, deciding, formatting, graph, identities, inputs
 from refbayes.exact.balls import precision
 from refbayes.exact.column_sums import ColumnPolynomial, ColumnSum
-from refbayes.exact.function import traced
+from refbayes.exact.function import Function, traced
 from refbayes.exact.limits import EAGER_BITS, MAX_COLUMN, SHORT_BITS
-from refbayes.exact.number import ZERO, Number, Rational, Real, is_open
+from refbayes.exact.number import ONE, ZERO, Number, Rational, Real
+from refbayes.exact.primitive import Variable
+from refbayes.exact.probes import check_at, margins
 from refbayes.exact.scaled import Scaled, Unfit, polynomial_at
 
 if TYPE_CHECKING:
@@ -27,6 +31,8 @@ if TYPE_CHECKING:
 
 # Up to this length, each entry is simply built as its own closed form.
 _SHORT = 32
+# From this length on, a range is kept as a formula in the position.
+LONG = 600
 _PROBES = (1, 4, 6, 9, 12)
 
 
@@ -50,6 +56,22 @@ def _are_cheap(samples: Iterable[Number], count: int) -> bool:
     return bits <= 256 or count * bits <= 2**22
 
 
+def joined(parts: Iterable[range]) -> list[range]:
+    """Stretches of positions, given in order but each either way round, with neighbours as one."""
+    result: list[range] = []
+    for first, last in (sorted((part[0], part[-1])) for part in parts if part):
+        meets = result and result[-1].stop == first
+        result.append(range(result.pop().start if meets else first, last + 1))
+    return result
+
+
+def runs_of(places: Sequence[int]) -> list[range]:
+    """Increasing positions, as stretches of consecutive ones."""
+    if isinstance(places, range) and places.step == 1:
+        return joined([places])
+    return joined(range(place, place + 1) for place in places)
+
+
 class Column:
     """An immutable list of numbers.
 
@@ -65,20 +87,26 @@ class Column:
         if isinstance(values, Column):
             return values
         if isinstance(values, range):
-            check_length(max(0, -((values.start - values.stop) // values.step)))
-            return _Integers(Scaled(values))
+            count = check_length(max(0, -((values.start - values.stop) // values.step)))
+            return Polynomial.line(values) if count >= LONG else Column.of_integers(values)
         items = list(itertools.islice(values, MAX_COLUMN + 1))
         check_length(len(items))
-        if all(type(item) is int for item in items):
-            return _Integers(Scaled(items))
-        if all(isinstance(item, float) for item in items) and all(map(math.isfinite, items)):
+        kinds = set(map(type, items))
+        if kinds <= {int}:
+            return Column.of_integers(items)
+        if all(issubclass(kind, float) for kind in kinds) and all(map(math.isfinite, items)):
             with contextlib.suppress(Unfit):
-                return _Integers(Scaled.of_floats(items))
+                return Integers(Scaled.of_floats(items))
         numbers = [inputs.number(item, name) for item in items]
         try:
-            return _Integers(Scaled.of(numbers))
+            return Integers(Scaled.of(numbers))
         except Unfit:
-            return _Listed(numbers)
+            return Listed(numbers)
+
+    @staticmethod
+    def of_integers(integers: Sequence[int], scale: Number = ONE) -> Column:
+        """Python ints times a scale. They are neither checked nor copied."""
+        return Integers(Scaled(integers, scale))
 
     def __len__(self) -> int:
         raise NotImplementedError
@@ -91,6 +119,10 @@ class Column:
 
     def take(self, indices: Iterable[int]) -> Column:
         """The entries at these positions."""
+        is_all = isinstance(indices, range) and indices == range(len(self))
+        return self if is_all else self._take(indices)
+
+    def _take(self, indices: Iterable[int]) -> Column:
         return View(self, list(indices))
 
     def running(self) -> Column:
@@ -108,23 +140,25 @@ class Column:
     def map(self, function: Callable[..., Any], *others: Column) -> Column:
         """`function` of each entry, and of the matching entries of `others`.
 
-        It is called once, on free variables. Each value must be finite.
+        It is called once, on free variables. Each value must be finite, and the rules that it
+        checks, such as that a rate is positive, must hold in each row.
         """
-        columns = (self, *others)
+        columns, count = (self, *others), len(self)
+        if any(len(other) != count for other in others):
+            raise InvalidInput("lists that go together must have the same length")
+        if any(isinstance(column, Open) for column in columns):
+            return Open.after(function, columns)
+        if any(column._is_open for column in columns):
+            return Listed([inputs.number(function(*row)) for row in zip(*columns, strict=True)])
         closed, outer = traced(function, len(columns))
+        if outer and count >= LONG:
+            return Open(closed, columns, outer)
         if outer:
-            return _Listed([closed(*row, *outer) for row in zip(*columns, strict=True)])
-        integers = [column.scaled for column in columns if isinstance(column, _Integers)]
-        if len(integers) == len(columns):
-            with contextlib.suppress(Unfit):
-                return _Integers(polynomial_at(closed, integers))
-        lazy = Mapped(closed, columns)
-        count = len(self)
-        if count > 1 and any(column._is_lazy for column in columns):
-            return lazy
-        if count <= _SHORT or _are_cheap((lazy[count * k // 13] for k in _PROBES), count):
-            return Column.of(lazy[index] for index in range(count))
-        return lazy
+            return Listed([closed(*row, *outer) for row in zip(*columns, strict=True)])
+        for margin, check in margins(closed, len(columns)):
+            if (place := _mapped(margin, columns).least_sign())[1] <= 0:
+                check_at(margin, check, *(column[place[0]] for column in columns))
+        return _mapped(closed, columns)
 
     def __mul__(self, other: Column | Number) -> Column:
         if isinstance(other, Column):
@@ -134,9 +168,26 @@ class Column:
     def sum(self, start: int = 0, stop: int | None = None) -> Number:
         """The sum of the entries from `start` up to, but without, `stop`."""
         stop = len(self) if stop is None else stop
-        if stop - start <= (1 if self._is_lazy else _SHORT):
+        if self._is_open or stop - start <= (1 if self._is_lazy else _SHORT):
             return arithmetic.total(self[index] for index in range(start, stop))
         return Real(ColumnSum(self, start, stop))
+
+    def scatter(self, centre: Number) -> Number:
+        """The sum of the squared distances from a centre."""
+        return self.map(lambda x: (x - centre) ** 2).sum()
+
+    def product_of_powers(self, exponents: Sequence[int]) -> Number:
+        """The product of self[k] ** exponents[k], for exponents that are zero or more."""
+        return arithmetic.product(map(pow, self, exponents))
+
+    def tally(self) -> dict[Number, int]:
+        """How often each value occurs."""
+        return Counter(self)
+
+    def wholes(self) -> Sequence[int] | None:
+        """The entries as ints, if each is held as a whole number."""
+        is_whole = all(isinstance(x, Rational) and x.denominator == 1 for x in self)
+        return list(map(int, self)) if is_whole else None
 
     def signs(self) -> list[int]:
         """The proved sign of each entry."""
@@ -144,13 +195,55 @@ class Column:
             quick = [1 if ball > 0 else -1 if ball < 0 else 0 for ball in self._enclosures()]
         return [sign or deciding.sign(self[index]) for index, sign in enumerate(quick)]
 
+    def least_sign(self) -> tuple[int, int]:
+        """The position of an entry with the least sign, and that sign. With no entries it is 1."""
+        signs = self.signs()
+        return (signs.index(least), least) if (least := min(signs, default=1)) < 1 else (0, 1)
+
+    def nonzero(self) -> Sequence[int]:
+        """The positions of the entries that are not zero."""
+        signs = self.signs()
+        places = range(len(self))
+        return places if all(signs) else list(itertools.compress(places, signs))
+
     def largest(self) -> list[int]:
         """The position of every entry that is not proved smaller than another."""
         with precision(deciding.FIRST_PRECISION):
             balls = self._enclosures()
-            floor = max(ball.lower() for ball in balls)
+            floor = max(map(arb.lower, balls))
             rivals = [index for index, ball in enumerate(balls) if not ball < floor]
         return deciding.not_proved_smaller({index: self[index] for index in rivals})
+
+    def extremes(self) -> tuple[Number, Number]:
+        """The least and the greatest entry."""
+        return self[(self * -ONE).largest()[0]], self[self.largest()[0]]
+
+    def heaviest(self, share: Number) -> list[range]:
+        """Where the largest entries are, with all their ties, that first add up to a share.
+
+        No entry may be negative.
+        """
+        sizes = self.shares()
+        rivals = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
+        # Floats choose the first pivot, and proved comparisons do the rest.
+        running = list(itertools.accumulate(sizes[index] for index in rivals))
+        guess = bisect.bisect_left(running, deciding.estimate(share / self.sum()))
+        place = min(guess, len(rivals) - 1)
+        chosen: list[int] = []
+        while True:
+            pivot = self[rivals[place]]
+            signs = self.take(rivals).map(lambda w, pivot=pivot: w - pivot).signs()
+            above, tied, below = (
+                [index for index, sign in zip(rivals, signs, strict=True) if sign == side]
+                for side in (1, 0, -1)
+            )
+            if above and self.take(chosen + above).sum() >= share:
+                rivals, place = above, len(above) - 1 if place == len(above) else len(above) // 2
+                continue
+            chosen += above + tied
+            if not below or self.take(chosen).sum() >= share:
+                return runs_of(sorted(chosen))
+            rivals, place = below, len(below) // 2
 
     def shares(self) -> list[float]:
         """Each entry over the sum, as floats, for drawing at random."""
@@ -158,6 +251,22 @@ class Column:
             balls = self._enclosures()
             total = sum(balls, arb(0))
             return [float(ball / total) for ball in balls]
+
+    @property
+    def _is_open(self) -> bool:
+        return False
+
+    def _scaled(self, places: Sequence[int] | None = None) -> Scaled:
+        """The entries at some places, or all of them, as integers over one denominator."""
+        raise Unfit
+
+    @cached_property
+    def _variable(self) -> Variable:
+        return Variable()
+
+    def _as_formula(self) -> tuple[Number, dict[Variable, Column]]:
+        """An entry in terms of variables, and the column that each of those runs over."""
+        return graph.variable(self._variable), {self._variable: self}
 
     def _enclosures(self) -> list[arb]:
         if vars(self).get("_best", (0,))[0] < ctx.prec:
@@ -197,98 +306,33 @@ class Column:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
 
-class _Integers(Column):
-    def __init__(self, scaled: Scaled) -> None:
-        self.scaled = scaled
-
-    def __len__(self) -> int:
-        return len(self.scaled.integers)
-
-    def __getitem__(self, index: int) -> Number:
-        return arithmetic.lowest(self.scaled.integers[index]) * self.scaled.scale
-
-    def take(self, indices: Iterable[int]) -> Column:
-        return _Integers(
-            Scaled([self.scaled.integers[index] for index in indices], self.scaled.scale)
-        )
-
-    def running(self) -> Column:
-        return _Integers(Scaled(self._running[1:], self.scaled.scale))
-
-    @cached_property
-    def _running(self) -> list[int]:
-        return list(itertools.accumulate(self.scaled.integers, initial=0))
-
-    def sum(self, start: int = 0, stop: int | None = None) -> Number:
-        if start == 0 and stop is None:
-            whole = sum(self.scaled.integers)
-        else:
-            whole = (
-                self._running[len(self) if stop is None else max(start, stop)]
-                - self._running[start]
-            )
-        return arithmetic.lowest(whole) * self.scaled.scale
-
-    def signs(self) -> list[int]:
-        sign = deciding.sign(self.scaled.scale)
-        return [sign if n > 0 else -sign if n else 0 for n in self.scaled.integers]
-
-    def largest(self) -> list[int]:
-        sign, integers = deciding.sign(self.scaled.scale), self.scaled.integers
-        best = max(integers) if sign > 0 else min(integers)
-        return [index for index, n in enumerate(integers) if n == best or not sign]
-
-    def _enclose(self) -> list[arb]:
-        scale = graph.enclose(self.scaled.scale)
-        return [scale * n for n in self.scaled.integers]
-
-    def _source(self, writer: Writer) -> str:
-        integers = self.scaled.integers
-        listed = (
-            repr(integers)
-            if isinstance(integers, range)
-            else f"[{', '.join(map(hex if self.scaled.bits > 2000 else str, integers))}]"
-        )
-        return f"[mpmath.mpf(n) * {writer.write(self.scaled.scale)} for n in {listed}]"
-
-    def _key(self, normaliser: Normaliser) -> Hashable:
-        return tuple(self.scaled.integers), normaliser.form(self.scaled.scale).key()
+def _mapped(function: Function, columns: tuple[Column, ...]) -> Column:
+    """In the most exact kind of column that can hold the result."""
+    with contextlib.suppress(Unfit):
+        return Polynomial(function, columns)
+    with contextlib.suppress(Unfit):
+        return _in_integers(function, columns)
+    lazy = (Formula if Formula.can_follow(columns) else Mapped)(function, columns)
+    count = len(lazy)
+    if count > 1 and any(column._is_lazy for column in columns):
+        return lazy
+    if count <= _SHORT or _are_cheap((lazy[count * k // 13] for k in _PROBES), count):
+        return Column.of(iter(lazy))
+    return lazy
 
 
-class _Listed(Column):
-    def __init__(self, numbers: list[Number]) -> None:
-        self.numbers = numbers
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __getitem__(self, index: int) -> Number:
-        return self.numbers[index]
-
-    def take(self, indices: Iterable[int]) -> Column:
-        return _Listed([self.numbers[index] for index in indices])
-
-    @cached_property
-    def _is_open(self) -> bool:
-        return any(map(is_open, self.numbers))
-
-    def map(self, function: Callable[..., Any], *others: Column) -> Column:
-        if self._is_open:
-            return _Listed(
-                [inputs.number(function(*row)) for row in zip(self, *others, strict=True)]
-            )
-        return super().map(function, *others)
-
-    def sum(self, start: int = 0, stop: int | None = None) -> Number:
-        return (
-            arithmetic.total(self.numbers[start:stop])
-            if self._is_open
-            else super().sum(start, stop)
-        )
-
-    def _effort(self, bits: int) -> float:
-        return sum(node.op.effort(bits) for node in graph.walk(self.numbers)) + len(self)
+def _in_integers(function: Function, columns: tuple[Column, ...]) -> Column:
+    count = len(columns[0])
+    if count > 100:
+        # A trial on a few rows shows at no cost whether the integers grow too long.
+        places = [0, count // 3, count // 2, count - 1]
+        polynomial_at(function, [column._scaled(places) for column in columns], count)
+    return Integers(polynomial_at(function, [column._scaled() for column in columns], count))
 
 
 # These are columns too, so they build on the class above.
+from refbayes.exact.formula_columns import Formula  # noqa: E402
 from refbayes.exact.lazy_columns import Mapped, Running, View  # noqa: E402
+from refbayes.exact.listed_columns import Integers, Listed  # noqa: E402
+from refbayes.exact.open_columns import Open  # noqa: E402
+from refbayes.exact.polynomial_columns import Polynomial  # noqa: E402

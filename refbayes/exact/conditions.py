@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from refbayes.exact.number import Number
 
-# A number, and what refuses each value that it may not take.
+# A margin, and a check that passes every positive value of it and refuses every negative one.
 Condition = tuple["Number", Callable[["Number"], object]]
 
 PENDING: ContextVar[list[Condition] | None] = ContextVar("pending checks", default=None)
@@ -29,12 +30,18 @@ def gathered() -> Iterator[list[Condition]]:
         PENDING.reset(token)
 
 
-def put_off(value: Number, check: Callable[[Number], object]) -> None:
+def put_off(margin: Number, check: Callable[[Number], object]) -> None:
     if (pending := PENDING.get()) is not None:
-        pending.append((value, check))
+        pending.append((margin, check))
 
 
-def forget() -> None:
-    """At a choice: what has been checked so far may lie on the branch that is not taken."""
-    if pending := PENDING.get():
-        pending.clear()
+class Assumed(partial[object]):
+    """A check that holds by the way a family is written. It is tried at points, and not proved."""
+
+
+@contextmanager
+def assumed() -> Iterator[None]:
+    with gathered() as found:
+        yield
+    for margin, check in found:
+        put_off(margin, Assumed(check))

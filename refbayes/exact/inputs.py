@@ -138,6 +138,7 @@ def probability(x: Any, name: str) -> Number:
     value = number(x, name)
     if is_open(value):
         conditions.put_off(value, partial(probability, name=name))
+        conditions.put_off(1 - value, lambda margin: probability(1 - margin, name))
     elif not (deciding.sign(value) >= 0 and value <= 1):
         raise invalid(name, value, "between 0 and 1")
     return value
@@ -145,7 +146,7 @@ def probability(x: Any, name: str) -> Number:
 
 def require_above(x: Number, bound: Number | int, refusal: Callable[[], Exception]) -> None:
     if is_open(x):
-        conditions.put_off(x, lambda value: require_above(value, bound, refusal))
+        conditions.put_off(x - bound, lambda margin: require_above(margin, 0, refusal))
     elif x <= bound:
         raise refusal()
 

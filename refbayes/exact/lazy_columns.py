@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from flint import arb
 
-from refbayes.errors import InvalidInput, Undefined
+from refbayes.errors import Undefined
 from refbayes.exact import graph
 from refbayes.exact.column import Column
-from refbayes.exact.function import Function
+from refbayes.exact.function import Function, substituted
 from refbayes.exact.number import Number, is_infinite
+from refbayes.exact.primitive import Variable
 
 if TYPE_CHECKING:
     from refbayes.exact.formula import Writer
@@ -22,36 +23,49 @@ _BATCH = 1_024
 
 
 class Mapped(Column):
-    """Entries are built only on demand; their enclosures come from one program."""
+    """Entries are built only on demand; their enclosures come from one program.
+
+    A map of maps is one function of the columns behind them all, so that a long chain of updates
+    neither recurses nor keeps each step's enclosures alive.
+    """
 
     _is_lazy = True
 
     def __init__(self, function: Function, columns: tuple[Column, ...]) -> None:
-        if len({len(column) for column in columns}) > 1:
-            raise InvalidInput("lists that go together must have the same length")
-        self.function, self.columns = function, columns
+        entries, sources = zip(*(column._as_formula() for column in columns), strict=True)
+        behind = {variable: column for source in sources for variable, column in source.items()}
+        values = dict(zip(function.parameters, entries, strict=True))
+        self.function = Function(tuple(behind), substituted(function.body, values, function.nodes))
+        self.columns = tuple(behind.values())
+        # The first enclosure takes just this step from the columns given, which may have theirs.
+        self._step = function, columns
+
+    def _as_formula(self) -> tuple[Number, dict[Variable, Column]]:
+        return self.function.body, dict(zip(self.function.parameters, self.columns, strict=True))
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
     def __getitem__(self, index: int) -> Number:
-        row = [column[index] for column in self.columns]
-        value = self.function(*row)
+        value = self.function(*(column[index] for column in self.columns))
         if is_infinite(value):
-            raise Undefined(f"a function is infinite at {', '.join(map(str, row))}")
+            raise Undefined(f"a function is infinite at entry {index:,} of a list")
         return value
 
     def _enclose(self) -> list[arb]:
-        columns = [column._enclosures() for column in self.columns]
+        function, columns = vars(self).pop("_step", (self.function, self.columns))
+        rows = [column._enclosures() for column in columns]
         balls = [
             ball
             for start in range(0, len(self), _BATCH)
-            for ball in self.function.across(
-                *(column[start : start + _BATCH] for column in columns)
-            )
+            for ball in function.across(*(row[start : start + _BATCH] for row in rows))
         ]
-        # Building an entry runs its checks, and settles cases such as 0**0.
-        return [b if b.is_finite() else graph.enclose(self[i]) for i, b in enumerate(balls)]
+        return self._checked(balls, range(len(self)))
+
+    def _checked(self, balls: list[arb], places: range) -> list[arb]:
+        """Building an entry runs its checks, and settles cases such as 0**0."""
+        pairs = zip(balls, places, strict=True)
+        return [ball if ball.is_finite() else graph.enclose(self[k]) for ball, k in pairs]
 
     def _source(self, writer: Writer) -> str:
         columns = ", ".join(column._named(writer) for column in self.columns)

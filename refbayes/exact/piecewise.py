@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from flint import acb, arb, fmpq
 
 from refbayes.errors import InvalidInput, Undecided
-from refbayes.exact import conditions, deciding, inputs
+from refbayes.exact import conditions, deciding, graph, inputs
 from refbayes.exact.balls import BOX_NAN, NAN
 from refbayes.exact.number import ONE, ZERO, Number, Rational, Real, is_infinite, is_open
 from refbayes.exact.primitive import Primitive
@@ -99,8 +99,8 @@ class Either(Primitive):
     def build(self, margin: Number, first: Number, second: Number) -> Number:
         return either(margin, first, second)
 
-    def partial(self, node: Real, index: int) -> Number:
-        return ONE if index == 1 else ZERO
+    def slope(self, node: Real, slopes: dict[int, Number]) -> Number:
+        return either(node.args[0], slopes.get(1, ZERO), slopes.get(2, ZERO))
 
     def envelope(self, *args: Envelope) -> Envelope:
         margin, first, second = args
@@ -135,10 +135,27 @@ class Smooth(Primitive):
 MAXIMUM, CHOICE, EITHER, SMOOTH = Maximum(), Choice(), Either(), Smooth()
 
 
+def _confine_conditions(margin: Number, inside: Number, outside: Number) -> None:
+    """A check that has been put off may come from one branch, and need hold only on that."""
+    if not (pending := conditions.PENDING.get()):
+        return
+    nodes = [graph.walk([branch], lambda node: node.free) for branch in (inside, outside)]
+    kept = []
+    for value, check in pending:
+        # One that is confined already belongs with the margin that confines it.
+        mark = value.args[0] if isinstance(value, Real) and value.op is CHOICE else None
+        owners = [any(mark is None or node is mark for node in branch) for branch in nodes]
+        if not any(owners):
+            kept.append((value, check))
+        elif not all(owners):
+            kept.append((Real(CHOICE, margin, *(value if own else ONE for own in owners)), check))
+    pending[:] = kept
+
+
 def where(margin: Number, inside: Number, outside: Number = ZERO) -> Number:
     """`inside` if margin >= 0, or else `outside`: an `if` that works on a free variable."""
     if is_open(margin):
-        conditions.forget()
+        _confine_conditions(margin, inside, outside)
         return Real(CHOICE, margin, inputs.number(inside), inputs.number(outside))
     return inside if margin >= 0 else outside
 

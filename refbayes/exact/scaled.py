@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from refbayes.exact import arithmetic, powers
+from refbayes.exact import arithmetic, deciding, piecewise, powers
 from refbayes.exact.function import Function
 from refbayes.exact.limits import SHORT_BITS
-from refbayes.exact.number import ONE, Number, Rational, is_open, rational
+from refbayes.exact.number import MINUS_ONE, ONE, Number, Rational, rational
+from refbayes.exact.primitive import Primitive
 
 # About 130 MB of integers.
 _MAX_BITS_IN_ALL = 2**30
@@ -89,37 +92,39 @@ class Scaled:
         _check(len(self.integers), self.bits * count)
         return Scaled([a**count for a in self.integers], self.scale**exponent)
 
+    def where_nonnegative(self, margin: Scaled) -> Scaled:
+        """Zero in the other rows."""
+        side, rows = deciding.sign(margin.scale), zip(self.integers, margin.integers, strict=True)
+        return Scaled([a if side * m >= 0 else 0 for a, m in rows], self.scale)
 
-def polynomial_at(function: Function, columns: Sequence[Scaled]) -> Scaled:
-    """A polynomial's value in each row. Any other function is Unfit."""
-    given = dict(zip(function.parameters, columns, strict=True))
-    polynomial = (arithmetic.AFFINE, arithmetic.SUM, arithmetic.PRODUCT, powers.POWER, *given)
-    if any(node.op not in polynomial for node in function.nodes):
+
+def polynomial_at(function: Function, columns: Sequence[Scaled], count: int) -> Scaled:
+    """A piecewise polynomial's value in each row. Any other function is Unfit.
+
+    So is one whose integers would be too long, if there were `count` rows.
+    """
+
+    def spread(x: Scaled | Number) -> Scaled:
+        return x if isinstance(x, Scaled) else Scaled([1] * len(columns[0].integers), x)
+
+    def folded(combine: Callable[[Scaled, Any], Scaled], *args: Any) -> Scaled:
+        varying_first = sorted(args, key=lambda arg: not isinstance(arg, Scaled))
+        return functools.reduce(combine, varying_first)
+
+    def choice(margin: Scaled, inside: Any, outside: Any) -> Scaled:
+        gap = spread(inside).plus(spread(outside).times(MINUS_ONE))
+        return gap.where_nonnegative(margin).plus(outside)
+
+    methods: dict[Primitive, Callable[..., Scaled]] = {
+        arithmetic.AFFINE: lambda shift, scale, term: term.times(scale).plus(shift),
+        arithmetic.SUM: functools.partial(folded, Scaled.plus),
+        arithmetic.PRODUCT: functools.partial(folded, Scaled.times),
+        powers.POWER: lambda base, exponent: spread(base).to_the(exponent),
+        piecewise.MAXIMUM: lambda x, y: choice(spread(x).plus(spread(y).times(MINUS_ONE)), x, y),
+        piecewise.CHOICE: choice,
+    }
+    if any(node.args and node.op not in methods for node in function.nodes):
         raise Unfit
-    if not is_open(function.body):
-        return Scaled([1] * len(columns[0].integers), function.body)
-    if len(columns[0].integers) > 100:
-        # A trial on each column's extremes shows at no cost whether the integers grow too long.
-        extremes = [
-            Scaled([min(c.integers), max(c.integers), c.integers[len(c.integers) // 2]], c.scale)
-            for c in columns
-        ]
-        _check(len(columns[0].integers), polynomial_at(function, extremes).bits)
-    found: dict[int, Scaled] = {}
-    for node in function.nodes:
-        args = [found.get(id(arg), arg) for arg in node.args]
-        if node.op is powers.POWER:
-            if not isinstance(args[0], Scaled):
-                raise Unfit
-            result = args[0].to_the(args[1])
-        elif node.op is arithmetic.AFFINE:
-            result = found[id(node.args[2])].times(args[1]).plus(args[0])
-        elif args:
-            result = next(arg for arg in args if isinstance(arg, Scaled))
-            args.pop(next(index for index, arg in enumerate(args) if arg is result))
-            for arg in args:
-                result = result.plus(arg) if node.op is arithmetic.SUM else result.times(arg)
-        else:
-            result = given[node.op]  # type: ignore[index]
-        found[id(node)] = result
-    return found[id(function.body)]
+    result = spread(function.plan.program(methods.__getitem__, lambda x: x)(*columns))
+    _check(count, result.bits)
+    return result

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from flint import acb, arb, ctx, fmpq
 
-from refbayes.exact import arithmetic, deciding, inputs, tail_balls, tail_cells
+from refbayes.exact import arithmetic, conditions, deciding, inputs, tail_balls, tail_cells
 from refbayes.exact.balls import UNIT, error, precision, to_fmpq
 from refbayes.exact.gamma import beta, gamma
 from refbayes.exact.limits import SHORT_BITS
@@ -195,7 +195,8 @@ def incomplete_beta(a: Number, b: Number, x: Number, y: Number | None = None) ->
             return value
     if is_open(x):
         # Its derivative knows nothing of the kinks at 0 and 1.
-        inputs.probability(x, "the argument of the incomplete beta function")
+        with conditions.assumed():
+            inputs.probability(x, "the argument of the incomplete beta function")
     if type(b) is Rational and b == 1 and not is_open(x):
         return x**a
     if type(a) is Rational and a == 1 and not is_open(y):
@@ -210,7 +211,8 @@ def _gamma_tail(a: Number, x: Number, upper: bool) -> Number:
         return ONE if upper != (x > 0) else ZERO
     if is_open(x):
         # Its derivative knows nothing of the kink at 0.
-        inputs.nonnegative(x, "the argument of the incomplete gamma function")
+        with conditions.assumed():
+            inputs.nonnegative(x, "the argument of the incomplete gamma function")
     if is_open(x) or is_open(a):
         return Real(UPPER_GAMMA if upper else LOWER_GAMMA, a, x)
     above = _seems_above(x, a)

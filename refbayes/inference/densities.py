@@ -16,6 +16,7 @@ from refbayes.exact import (
     ZERO,
     Number,
     Rational,
+    check_range,
     estimate,
     integral,
     is_evidently_positive,
@@ -179,6 +180,7 @@ class Density(Unnormalised):
         self.function = FormulaKernel(function)
         self.lower, self.upper = number(lower, "lower"), number(upper, "upper")
         positive(self.upper - self.lower, "upper - lower")
+        check_range(function, self.lower, self.upper)
         require_nonnegative(self.function, self.lower, self.upper, "the density")
         if not self._area:
             raise InvalidInput("the density is zero throughout its range")

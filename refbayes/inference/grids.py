@@ -25,7 +25,6 @@ from refbayes.exact import (
     is_collection,
     is_infinite,
     number,
-    polynomial_coefficients,
     product,
     total,
     up_to_a_constant,
@@ -35,7 +34,6 @@ from refbayes.inference.experiments import Categories
 from refbayes.inference.experiments.custom import parameter_count
 from refbayes.inference.kernels import CategoryKernel, VarianceKernel, coordinates
 from refbayes.inference.normal_inverse_gamma import MeanAndVariance
-from refbayes.inference.polynomial_grid import PolynomialGrid, is_worthwhile
 from refbayes.inference.priors import AnyMixture, as_finite, as_prior, independent, mark_symmetry
 
 
@@ -73,16 +71,9 @@ def grid(
         _axis(cells, None, None, points, (ZERO, ONE))  # checked, though it may not be needed
         return _with_atoms(prior, cells=cells, lower=lower, upper=upper, points=points)
     values = _axis(cells, lower, upper, points, prior.support())
-    is_inside = prior.support()[0] < values[0] and values[-1] < prior.support()[1]
-    if points is not None or not is_inside:
-        return _weighted(values, _heights(prior, values))
-    density = functools.partial(_bare_density, prior)
-    terms = polynomial_coefficients(density) if is_worthwhile(values, 0) else None
-    if terms and is_worthwhile(values, len(terms)):
-        result = PolynomialGrid(values, density, len(terms) - 1)
-    else:
-        result = _weighted(values, _heights(prior, values))
-    mark_symmetry(result, density)
+    result = _weighted(values, _heights(prior, values))
+    if points is None and prior.support()[0] < values[0] and values[-1] < prior.support()[1]:
+        mark_symmetry(result, functools.partial(_bare_density, prior))
     return result
 
 
@@ -144,8 +135,8 @@ def _weighted(values: Column | list[Any], weights: Column) -> Finite:
 def _of_function(density: Callable[..., Any], values: Column | list[Any]) -> Finite:
     first, *others = coordinates(values)
     weights = first.map(density, *others)
-    if -1 in (signs := weights.signs()):
-        place = signs.index(-1)
+    place, sign = weights.least_sign()
+    if sign < 0:
         raise invalid(f"the density at {brief(values[place])}", weights[place], "zero or more")
     return _weighted(values, weights)
 

@@ -6,6 +6,7 @@ experiments with proportional likelihoods cannot give different posteriors.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -30,6 +31,9 @@ from refbayes.exact import (
     variable,
     where,
 )
+
+# A product of kernels, as one kernel and a constant factor.
+Merged = tuple["Kernel", Number]
 
 
 class Kernel(Value):
@@ -72,12 +76,19 @@ class Kernel(Value):
     def _anywhere(self, *theta: Number) -> Number:
         return self(*theta)
 
+    def _merged(self, other: Kernel) -> Merged | None:
+        """One kernel for both sets of data, if they are of a kind."""
+        return self._with(other) if type(other) is type(self) else None
+
+    def _with(self, other: Any) -> Merged | None:
+        return None
+
     def _ceiling(self, first: Number) -> Number:
         """A bound on the values from a whole θ on."""
         raise NotImplementedError
 
     def _check(self, *columns: Column) -> None:
-        self.check_range(*extremes(columns[-1]), has_atoms=True)
+        self.check_range(*columns[-1].extremes(), has_atoms=True)
 
     def on_range(self, lower: Number, upper: Number) -> Kernel:
         """The kernel, once it is known to make sense for a density between these ends."""
@@ -105,12 +116,13 @@ def coordinates(values: Column | list[Any]) -> list[Column]:
     return [Column.of(place, "θ") for place in zip(*values, strict=True)]
 
 
-def extremes(values: Column) -> tuple[Number, Number]:
-    """The least and the greatest entry."""
-    return values[(values * -ONE).largest()[0]], values[values.largest()[0]]
+class _Additive(Kernel):
+    def _with(self, other: Kernel) -> Merged:
+        sums = map(operator.add, self.parameters.values(), other.parameters.values())
+        return type(self)(*sums), ONE
 
 
-class BernoulliKernel(Kernel):
+class BernoulliKernel(_Additive):
     """θ**successes (1 - θ)**failures."""
 
     meaning, space = "the chance of a success", (ZERO, ONE)
@@ -124,7 +136,7 @@ class BernoulliKernel(Kernel):
         return chance**self.successes * (1 - chance) ** self.failures
 
 
-class RateKernel(Kernel):
+class RateKernel(_Additive):
     """θ**events exp(-exposure θ)."""
 
     meaning, space = "a rate", (ZERO, INFINITY)
@@ -156,11 +168,17 @@ class MeanKernel(Kernel):
         (mean,) = theta
         return exp(-self.precision * (mean - self.centre) ** 2 / 2)
 
+    def _with(self, other: MeanKernel) -> Merged:
+        if is_zero(precision := self.precision + other.precision):
+            return self, ONE
+        centre = (self.precision * self.centre + other.precision * other.centre) / precision
+        return MeanKernel(centre, precision), self(centre) * other(centre)
+
     def _ceiling(self, first: Number) -> Number:
         return ONE
 
 
-class VarianceKernel(Kernel):
+class VarianceKernel(_Additive):
     """θ**(-count / 2) exp(-squares / (2 θ)), for squared distances from the known mean."""
 
     meaning, space, allows_zero = "a variance", (ZERO, INFINITY), False
@@ -198,12 +216,11 @@ class SampleKernel(Kernel):
         """The factor that depends on the mean. The other is `given_mean(centre)`."""
         return MeanKernel(self.centre, self.count / variance)
 
-    def __mul__(self, other: SampleKernel) -> SampleKernel:
-        """The kernel of two samples together."""
+    def _with(self, other: SampleKernel) -> tuple[SampleKernel, Number]:
         count = self.count + other.count
         centre = (self.count * self.centre + other.count * other.centre) / max(count, 1)
         squares = self.given_mean(centre).squares + other.given_mean(centre).squares
-        return SampleKernel(count, centre, squares)
+        return SampleKernel(count, centre, squares), ONE
 
     def _check(self, *columns: Column) -> None:
         self.given_mean(ZERO)._check(columns[1])
@@ -221,6 +238,9 @@ class BoundKernel(Kernel):
     def __call__(self, *theta: Number) -> Number:
         (bound,) = theta
         return bound**-self.count
+
+    def _with(self, other: BoundKernel) -> Merged:
+        return BoundKernel(self.count + other.count, maximum(self.largest, other.largest)), ONE
 
     def _ceiling(self, first: Number) -> Number:
         return self(first)
@@ -244,22 +264,33 @@ class CategoryKernel(Kernel):
     def __call__(self, *theta: Number) -> Number:
         return product(chance**count for chance, count in zip(theta, self.counts, strict=True))
 
+    def _with(self, other: CategoryKernel) -> Merged | None:
+        counts = tuple(map(operator.add, self.counts, other.counts))
+        return (CategoryKernel(counts), ONE) if self.dimension == other.dimension else None
+
     def _check(self, *columns: Column) -> None:
         for chances in columns:
             super()._check(chances)
-        for whole in extremes(columns[0].map(lambda *row: sum(row), *columns[1:])):
+        for whole in columns[0].map(lambda *row: sum(row), *columns[1:]).extremes():
             if whole != 1:
                 raise invalid("the sum of the categories' chances", whole, "exactly 1")
 
 
 class FormulaKernel(Kernel):
-    """Any function of one number. It is traced once, so it can be compared and pickled."""
+    """Any function of one number. It is traced once, so it can be compared and pickled.
+
+    Its maker proves with `check_range` that it breaks no rule, so that no integral need do so.
+    """
 
     def __init__(self, function: Callable[[Number], Any]) -> None:
         self.function = closed_form(function)
+        self.function.checks = ()
 
     def __call__(self, *theta: Number) -> Number:
         return self.function(*theta)
+
+    def _with(self, other: FormulaKernel) -> Merged:
+        return FormulaKernel(lambda theta: self(theta) * other(theta)), ONE
 
     def __eq__(self, other: object) -> bool:
         theta = variable()

@@ -40,7 +40,7 @@ _POWERS = {"variance": ONE, "sd": HALF}
 
 def update_pair(prior: Any, kernel: SampleKernel) -> Update:
     if isinstance(prior, NormalPair):
-        result = update_pair(prior.priors, prior.kernel * kernel)
+        result = update_pair(prior.priors, prior.kernel._with(kernel)[0])
         return Update(result.posterior, result.mass / prior._outer.mass)
     is_pair = isinstance(prior, tuple) and len(prior) == 2
     if not (is_pair and all(isinstance(part, Univariate) for part in prior)):

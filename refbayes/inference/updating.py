@@ -24,8 +24,7 @@ from refbayes.exact import (
 from refbayes.inference.conjugate import row_for
 from refbayes.inference.densities import Posterior
 from refbayes.inference.endless import EndlessPosterior
-from refbayes.inference.kernels import BernoulliKernel, Kernel, SampleKernel
-from refbayes.inference.polynomial_grid import PolynomialGrid
+from refbayes.inference.kernels import Kernel, SampleKernel
 from refbayes.inference.priors import AnyMixture, as_finite, as_prior, is_proper, mark_symmetry
 
 # The logarithm of a fraction of 4,000 digits is no larger than this.
@@ -90,21 +89,37 @@ def update(prior: Any, kernel: Kernel) -> Update:
     return in_closed_form(prior, kernel) or _by_integration(prior, kernel)
 
 
-def _of_finite(prior: Finite, kernel: Kernel) -> Update:
-    posterior: Finite | None = None
-    if isinstance(prior, PolynomialGrid) and isinstance(kernel, BernoulliKernel):
-        kernel.check_range(prior._points[0], prior._points[-1])
-        posterior = prior._times(kernel, kernel.successes + kernel.failures)
-    if posterior is None:
-        weights = prior._weights * kernel.over(prior._values)
-        if not (mass := weights.sum()):
-            return Update(prior, ZERO)
-        if isinstance(prior, PointMass):
-            return Update(prior, mass)
-        posterior = Finite._from_columns(prior._values, weights, mass)
+def _in_one_step(prior: Any, kernel: Kernel) -> Update | None:
+    """If the prior is a posterior from data of this kind, both sets update the first prior.
+
+    So the work for a batch does not grow with the number of batches before it.
+    """
+    if (origin := vars(prior).get("_origin")) is None:
+        return None
+    first, earlier, mass = origin
+    if (merged := earlier._merged(kernel)) is None:
+        return None
+    both = (_of_finite if isinstance(first, Finite) else _by_integration)(first, merged[0])
+    return Update(both.posterior if both.mass else prior, both.mass * merged[1] / mass)
+
+
+def _remembering(result: Update, prior: Any, kernel: Kernel) -> Update:
+    result.posterior._origin = prior, kernel, result.mass
+    return result
+
+
+def _of_finite(prior: Any, kernel: Kernel) -> Update:
+    if result := _in_one_step(prior, kernel):
+        return result
+    weights = prior._weights * kernel.over(prior._values)
+    if not (mass := weights.sum()):
+        return Update(prior, ZERO)
+    if isinstance(prior, PointMass):
+        return Update(prior, mass)
+    posterior = Finite._from_columns(prior._values, weights, mass)
     if prior._is_symmetric:
         mark_symmetry(posterior, kernel._anywhere)
-    return Update(posterior, posterior._total / prior._total)
+    return _remembering(Update(posterior, mass / prior._total), prior, kernel)
 
 
 def _of_endless(prior: Univariate, kernel: Kernel) -> Update:
@@ -162,7 +177,10 @@ def _by_integration(prior: Univariate, kernel: Kernel) -> Update:
     lower, upper = prior.support()
     if not prior.is_proper:
         lower, upper = maximum(lower, kernel.space[0]), minimum(upper, kernel.space[1])
-    posterior = Posterior(prior, kernel.on_range(lower, upper))
+    kernel = kernel.on_range(lower, upper)
+    if result := _in_one_step(prior, kernel):
+        return result
+    posterior = Posterior(prior, kernel)
     lower, upper = posterior.support()
     try:
         mass = posterior._area if lower < upper else ZERO
@@ -170,4 +188,4 @@ def _by_integration(prior: Univariate, kernel: Kernel) -> Update:
         raise Undefined(f"the posterior from {brief(prior)} is improper: {problem}") from None
     if is_infinite(mass):
         raise Undefined(f"the posterior from {brief(prior)} is improper: it is still flat")
-    return Update(posterior if mass else prior, mass)
+    return _remembering(Update(posterior, mass), prior, kernel) if mass else Update(prior, ZERO)

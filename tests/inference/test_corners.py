@@ -312,7 +312,7 @@ INVALID = {
         SOME, Likelihood(lambda t: Mixture([Finite([0]), Uniform(0, t)], weights=[1, 1])), 0
     ),
     "a flat list": lambda: posterior(Flat(), NormalMean(sd=1), np.ones((2, 1))),
-    "a parameter in it": lambda: posterior(
+    "variable is .*: p is": lambda: posterior(
         Uniform(0, 2), Likelihood(lambda t: rb.Binomial(1, t)), 1
     ),
     "gives a distribution, so": lambda: posterior(SOME, Likelihood(rb.Poisson)),

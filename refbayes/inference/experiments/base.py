@@ -81,6 +81,7 @@ def sample(outcome: Any, name: str = "an observation") -> Column:
 
 def nonnegative_sample(outcome: Any, name: str) -> Column:
     values = sample(outcome, name)
-    if -1 in (signs := values.signs()):
-        raise invalid(name, values[signs.index(-1)], "zero or more")
+    place, sign = values.least_sign()
+    if sign < 0:
+        raise invalid(name, values[place], "zero or more")
     return values

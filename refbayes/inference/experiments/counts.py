@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +10,7 @@ from refbayes.distributions import Finite, Poisson
 from refbayes.errors import InvalidInput
 from refbayes.exact import (
     ZERO,
+    Column,
     Number,
     check_length,
     choose,
@@ -21,12 +21,15 @@ from refbayes.exact import (
     nonnegative,
     product,
 )
-from refbayes.inference.experiments.base import Experiment, listed, nonnegative_sample
+from refbayes.inference.experiments.base import Experiment, listed, nonnegative_sample, sample
 from refbayes.inference.kernels import CategoryKernel, RateKernel
 
 
-def _counts(outcome: Any) -> list[int]:
-    return [integer(count, "a count") for count in listed(outcome)]
+def _counts(outcome: Any) -> Column:
+    counts = sample(outcome, "a count")
+    if counts.wholes() is None or counts.least_sign()[1] < 0:
+        return Column.of(integer(count, "a count") for count in counts)
+    return counts
 
 
 class PoissonCounts(Experiment):
@@ -48,28 +51,34 @@ class PoissonCounts(Experiment):
     def parameters(self) -> dict[str, Any]:
         return {"exposure": self.exposure}
 
-    def _counts(self, outcome: Any) -> list[int]:
-        counts, signs = _counts(outcome), self._exposures.signs()
-        if self._is_shared:
-            signs *= len(counts)
-        if len(counts) != len(signs):
-            raise invalid("the outcome", outcome, f"{len(signs)} counts, one for each exposure")
-        for count, is_exposed in zip(counts, signs, strict=True):
-            if count and not is_exposed:
-                raise invalid("a count", count, "0, since its exposure is 0")
+    def __repr__(self) -> str:
+        if len(self._exposures) <= 8:
+            return super().__repr__()
+        return repr(PoissonCounts(list(self._exposures.take(range(8))))).replace("])", ", ...])")
+
+    def _counts(self, outcome: Any) -> Column:
+        counts, exposures = _counts(outcome), self._exposures
+        if not self._is_shared and len(counts) != len(exposures):
+            raise invalid("the outcome", outcome, f"{len(exposures)} counts, one for each exposure")
+        if not exposures.least_sign()[1]:
+            signs = exposures.signs() * (len(counts) if self._is_shared else 1)
+            for count, is_exposed in zip(counts, signs, strict=True):
+                if count and not is_exposed:
+                    raise invalid("a count", count, "0, since its exposure is 0")
         return counts
 
     def kernel(self, outcome: Any) -> RateKernel:
         counts = self._counts(outcome)
         repeats = len(counts) if self._is_shared else 1
-        return RateKernel(sum(counts), self._exposures.sum() * repeats)
+        return RateKernel(int(counts.sum()), self._exposures.sum() * repeats)
 
     def constant(self, outcome: Any) -> Number:
         """The product of exposure**count / count!."""
         counts = self._counts(outcome)
-        powers = map(pow, self._exposures, [sum(counts)] if self._is_shared else counts)
-        orders = product(factorial(count) ** times for count, times in Counter(counts).items())
-        return product(powers) / orders
+        orders = product(factorial(count) ** times for count, times in counts.tally().items())
+        if self._is_shared:
+            return self._exposures[0] ** counts.sum() / orders
+        return self._exposures.product_of_powers(counts.wholes() or []) / orders
 
     def sampling(self, theta: Any) -> Poisson:
         return Poisson(nonnegative(theta, "θ") * self._one_exposure())
@@ -100,7 +109,7 @@ class Categories(Experiment):
         return 1 if self.n is None else self.n
 
     def kernel(self, outcome: Any) -> CategoryKernel:
-        counts = tuple(_counts(outcome))
+        counts = tuple(map(int, _counts(outcome)))
         if len(counts) < 2:
             raise invalid("the outcome", outcome, "a list of two or more counts")
         if self.n not in (None, sum(counts)):

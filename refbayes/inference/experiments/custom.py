@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
-from refbayes.distributions import Finite, Normal
-from refbayes.distributions.base import Distribution, Value
+from refbayes.distributions import Finite
+from refbayes.distributions.base import Distribution
+from refbayes.distributions.labels import number_or_label
 from refbayes.distributions.symmetry import is_zero
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undefined
@@ -19,6 +20,7 @@ from refbayes.exact import (
     Column,
     Number,
     brief,
+    check_range,
     floats_refused,
     invalid,
     is_collection,
@@ -27,7 +29,6 @@ from refbayes.exact import (
     nonnegative,
     number,
     product,
-    require_nonnegative,
     total,
     variable,
 )
@@ -36,7 +37,6 @@ from refbayes.inference.kernels import FormulaKernel, Kernel, coordinates
 
 # Up to this many hypotheses, a function is simply called on each.
 _FEW = 32
-_FREE_PARAMETERS = ("loc", "lower", "upper", "x")
 
 
 class Likelihood(Experiment):
@@ -145,12 +145,7 @@ def _key(value: Any) -> Hashable:
         return tuple(map(_key, value))
     if not isinstance(value, Hashable) or value is None:
         raise invalid("an observation", value, "a number, a string or a tuple")
-    try:
-        return value if isinstance(value, bool) else number(value, "an observation")
-    except InvalidInput:
-        if isinstance(value, float):
-            raise
-        return value
+    return number_or_label(value, "an observation")  # type: ignore[no-any-return]
 
 
 def _entry(theta: Any, entry: Any) -> Any:
@@ -178,20 +173,6 @@ def _chance(law: Any, value: Any) -> Number:
     if is_infinite(chance):
         raise Undefined(f"the density of {law} is infinite at the observation {brief(value)}")
     return chance
-
-
-def _margins(entry: Any, name: str = "") -> list[Number]:
-    """What must not be negative in a model's entry. With θ free, it has not been checked yet."""
-    if isinstance(entry, Normal):
-        return _margins((entry.variance, entry.sd))
-    if isinstance(entry, Value):
-        return [m for name, value in entry.parameters.items() for m in _margins(value, name)]
-    if isinstance(entry, tuple | dict):
-        parts = entry.values() if isinstance(entry, dict) else entry
-        return [margin for part in parts for margin in _margins(part)]
-    if not is_open(entry) or name in _FREE_PARAMETERS:
-        return []
-    return [entry, 1 - entry] if name == "p" else [entry]
 
 
 class _ModelKernel(Kernel):
@@ -237,37 +218,28 @@ class _ModelKernel(Kernel):
             )
         return ONE
 
-    def _conditions(self, size: int) -> list[Callable[..., Number]]:
-        """Functions of θ that must not be negative."""
-
-        def margins(*theta: Number) -> list[Number]:
-            return _margins(tuple(self._entries(theta if size > 1 else theta[0])))
-
-        def condition(index: int) -> Callable[..., Number]:
-            return lambda *theta: margins(*theta)[index]
-
-        return list(map(condition, range(len(margins(*(variable() for _ in range(size)))))))
+    def _rules(self, *theta: Number) -> Number:
+        """Tracing this gathers what the model's families require of their parameters."""
+        self._entries(theta if len(theta) > 1 else theta[0])
+        return ZERO
 
     def over(self, values: Column | list[Any]) -> Column:
         if len(values) > _FEW and callable(self.experiment.model):
             # Tracing is far quicker. Whatever it cannot do or vouch for is done value by value.
             with contextlib.suppress(TypeError):  # as InvalidInput is
                 first, *others = coordinates(values)
-                # Families check their parameters only at numbers, so the two ends are tried.
+                # Some mistakes show only at a number.
                 for end in (0, len(values) - 1):
                     self._value(values[end])
-                checks = self._conditions(1 + len(others))
-                if not any(-1 in first.map(check, *others).signs() for check in checks):
-                    return first.map(self, *others)
+                first.map(self._rules, *others)
+                return first.map(self, *others)
         return Column.of(map(self._value, values))
 
     def on_range(self, lower: Number, upper: Number) -> Kernel:
         if isinstance(self.experiment.model, dict):
             raise InvalidInput("a table of likelihoods needs a Finite prior on its hypotheses")
-        formula = FormulaKernel(self)
-        for check in self._conditions(1):
-            require_nonnegative(check, lower, upper, "the likelihood, or a parameter in it,")
-        return formula
+        check_range(self._rules, lower, upper)
+        return FormulaKernel(self)
 
 
 def as_experiment(experiment: Any) -> Experiment:

@@ -28,10 +28,6 @@ from refbayes.inference.kernels import (
 )
 
 
-def _squares(values: Column, centre: Number) -> Number:
-    return values.map(lambda x: (x - centre) ** 2).sum() if len(values) else ZERO
-
-
 def _centre(values: Column) -> Number:
     return values.sum() / len(values) if len(values) else ZERO
 
@@ -62,7 +58,7 @@ class NormalMean(Experiment):
 
     def constant(self, outcome: Any) -> Number:
         values = sample(outcome)
-        scatter = _squares(values, _centre(values)) / self.variance
+        scatter = values.scatter(_centre(values)) / self.variance
         return _normal_constant(len(values), self.variance) * exp(-scatter / 2)
 
     def sampling(self, theta: Any) -> Normal:
@@ -81,7 +77,7 @@ class NormalVariance(Experiment):
 
     def kernel(self, outcome: Any) -> VarianceKernel:
         values = sample(outcome)
-        return VarianceKernel(len(values), _squares(values, self.mean))
+        return VarianceKernel(len(values), values.scatter(self.mean))
 
     def constant(self, outcome: Any) -> Number:
         return _normal_constant(len(sample(outcome)))
@@ -103,7 +99,7 @@ class NormalSample(Experiment):
     def kernel(self, outcome: Any) -> SampleKernel:
         values = sample(outcome)
         centre = _centre(values)
-        return SampleKernel(len(values), centre, _squares(values, centre))
+        return SampleKernel(len(values), centre, values.scatter(centre))
 
     def constant(self, outcome: Any) -> Number:
         return _normal_constant(len(sample(outcome)))
@@ -147,7 +143,7 @@ class UniformBound(Experiment):
 
     def kernel(self, outcome: Any) -> BoundKernel:
         values = nonnegative_sample(outcome, "an observation")
-        return BoundKernel(len(values), values[values.largest()[0]] if len(values) else ZERO)
+        return BoundKernel(len(values), values.extremes()[1] if len(values) else ZERO)
 
     def constant(self, outcome: Any) -> Number:
         return ONE
