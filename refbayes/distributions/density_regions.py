@@ -33,6 +33,8 @@ from refbayes.exact import (
 if TYPE_CHECKING:
     from refbayes.distributions.univariate import Univariate
 
+_FEW_TIES, _TIE_DIGITS = 4, (25, 100)
+
 Interval = tuple[Number, Number]
 Kept = list[Interval | None]  # what a region holds of each stretch
 
@@ -67,12 +69,25 @@ def _heights(dist: Univariate) -> Callable[[int, bool], Number]:
     return height
 
 
+def _highest(heights: dict[int, Number]) -> list[int]:
+    """A tie takes long to give up on, so many of them are judged together, to a fixed depth."""
+    for digits in _TIE_DIGITS:
+        if len(distinct := {id(h): h for h in heights.values()}) <= _FEW_TIES:
+            break
+        ends = {key: bounds(h, digits) for key, h in distinct.items()}
+        floor = max(low for low, _ in ends.values())
+        heights = {index: h for index, h in heights.items() if ends[id(h)][1] >= floor}
+    if len(set(map(id, heights.values()))) > _FEW_TIES:
+        return list(heights)
+    return not_proved_smaller(heights)
+
+
 def density_modes(dist: Univariate) -> list[Number]:
     stretches = dist._monotone
     if all(s.sign and _ends(s)[1] is _ends(stretches[0])[1] for s in stretches):
         return [_ends(stretches[0])[1]]
     height = _heights(dist)
-    best = not_proved_smaller({index: height(index, True) for index in range(len(stretches))})
+    best = _highest({index: height(index, True) for index in range(len(stretches))})
     modes: list[Number] = []
     for stretch in (stretches[index] for index in best):
         if not stretch.sign:

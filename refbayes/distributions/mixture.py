@@ -69,7 +69,7 @@ class Mixture(Weighted, Univariate):
 
     @cached_property
     def _gathered(self) -> Parts:
-        """Its leaves, with long runs of one family as one, which is quicker at irrational points."""
+        """Its leaves, with many of one family as one, which is quicker at irrational points."""
         return gathered(self._leaves())
 
     @cached_property

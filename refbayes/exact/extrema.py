@@ -30,7 +30,7 @@ from refbayes.exact.number import (
     rational,
 )
 from refbayes.exact.piecewise import CHOICE, MAXIMUM, SMOOTH
-from refbayes.exact.polynomials import without_squares
+from refbayes.exact.polynomial_signs import polynomial_signs
 from refbayes.exact.probes import inside
 from refbayes.exact.rows import Rows, RowSum
 from refbayes.exact.sign_search import ExactZero, SignSearch, Term
@@ -157,9 +157,8 @@ def _smooth_signs(function: Function, lower: Number, upper: Number, slope: bool)
         if lower < zero < upper:
             return [Stretch(lower, zero, -side, function), Stretch(zero, upper, side, function)]
         return [Stretch(lower, upper, side if zero <= lower else -side, function)]
-    # No enclosure shows a sign beside a multiple root, so such roots are taken out first.
-    if (simple := without_squares(function.partial() if slope else function)) is not None:
-        return [s._replace(function=function) for s in _stretches(simple, lower, upper, False)]
+    if exact := polynomial_signs(function.partial() if slope else function, lower, upper):
+        return [Stretch(*stretch, function) for stretch in exact]
     terms = _terms(function.body, function, lower, upper)
     terms = [term.derivative() for term in terms] if slope else terms
     terms = [term for term in terms if is_open(body := term.factor.function.body) or body]

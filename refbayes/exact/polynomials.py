@@ -7,11 +7,8 @@ from functools import reduce
 from itertools import zip_longest
 from typing import Any
 
-from flint import fmpq_poly
-
-from refbayes.exact import arithmetic, graph, powers
-from refbayes.exact.balls import to_fmpq
-from refbayes.exact.function import Function, traced
+from refbayes.exact import arithmetic, powers
+from refbayes.exact.function import traced
 from refbayes.exact.number import ONE, ZERO, Number, Rational
 
 _MAX_DEGREE = 40
@@ -48,24 +45,6 @@ def polynomial_coefficients(function: Callable[[Number], Any]) -> list[Number] |
         else:
             return None
     return None if outer else found.get(id(closed.body), [closed.body])
-
-
-def without_squares(function: Function) -> Function | None:
-    """A rational polynomial with its square factors taken out, if it has any. Its signs stay."""
-    coefficients = polynomial_coefficients(function) or []
-    fractions = [to_fmpq(c) for c in coefficients if isinstance(c, Rational)]
-    if len(fractions) < max(3, len(coefficients)):
-        return None
-    constant, factors = fmpq_poly(fractions).factor()
-    if all(count == 1 for _, count in factors):
-        return None
-    x = graph.variable(function.parameters[0])
-    odd = (
-        polynomial(map(arithmetic.from_fmpq, factor.coeffs()), x)
-        for factor, count in factors
-        if count % 2
-    )
-    return Function(function.parameters, arithmetic.product([arithmetic.from_fmpq(constant), *odd]))
 
 
 def _times(left: list[Number], right: list[Number]) -> list[Number]:

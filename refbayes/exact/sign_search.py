@@ -199,7 +199,7 @@ class SignSearch:
                 if sign:
                     return self._point(end, step * exactly(reach) / 2, step), flip * sign
             # From an exact zero, a function takes the sign of its slope.
-            if is_infinite(end) or not _vanishes(whole, end):
+            if is_infinite(end) or not vanishes(whole, end):
                 break
             whole, terms, flip = whole.partial(), [], flip * inwards
         raise Undecided(f"the sign of a function or of its slope near {brief(end)} has no proof")
@@ -218,7 +218,7 @@ class SignSearch:
             point = rational(*simplest.as_integer_ratio())
             ball = graph.enclose(point)
             is_doubtful = not rows.sign_at(ball) and (self.is_short() or rows.examined(ball))
-            if is_doubtful and _vanishes(self.function, point):
+            if is_doubtful and vanishes(self.function, point):
                 raise ExactZero(point)
         if magnitude(stop - start) < magnitude(stop) - 2 * self.bits // 3:
             return None
@@ -270,7 +270,7 @@ def _simplest(low: Fraction, high: Fraction) -> Fraction:
     return whole - 1 + 1 / _simplest(1 / (high - whole + 1), 1 / (low - whole + 1))
 
 
-def _vanishes(function: Function, x: Number) -> bool:
+def vanishes(function: Function, x: Number) -> bool:
     try:
         value = function(x)
     except (Undefined, Undecided, InvalidInput):
