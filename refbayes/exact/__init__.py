@@ -18,6 +18,7 @@ from refbayes.exact.number import (  # isort: skip
 from refbayes.exact.arithmetic import product, total
 from refbayes.exact.centred import up_to_a_constant
 from refbayes.exact.column import Column, check_length, runs_of
+from refbayes.exact.conditions import taken_as_whole
 from refbayes.exact.deciding import estimate, is_evidently_positive, not_proved_smaller, sign
 from refbayes.exact.entropy import entropy_term
 from refbayes.exact.extrema import (
@@ -54,8 +55,10 @@ from refbayes.exact.inverse_tails import inverse_beta, inverse_erfc, inverse_gam
 from refbayes.exact.largest import Bump, chances_largest
 from refbayes.exact.level_sets import level_points
 from refbayes.exact.listed_series import listed_series
+from refbayes.exact.majorants import majorised
 from refbayes.exact.matrices import Matrix
 from refbayes.exact.near_ends import limit
+from refbayes.exact.pickling import portable
 from refbayes.exact.piecewise import either, maximum, minimum, where
 from refbayes.exact.polynomials import polynomial, polynomial_coefficients
 from refbayes.exact.powers import PI, exp, log, sqrt
@@ -68,6 +71,7 @@ from refbayes.exact.rows import row_sum
 from refbayes.exact.runs import Run
 from refbayes.exact.series import (
     entropy_series,
+    eventual_polynomial,
     weighted_series,
 )
 from refbayes.exact.tabulation import tabulator
@@ -110,6 +114,7 @@ __all__ = [
     "entropy_term",
     "erfc",
     "estimate",
+    "eventual_polynomial",
     "exp",
     "extended",
     "factorial",
@@ -135,6 +140,7 @@ __all__ = [
     "listed_series",
     "log",
     "lower_gamma",
+    "majorised",
     "maximum",
     "minimum",
     "monotone_stretches",
@@ -144,6 +150,7 @@ __all__ = [
     "on_floats",
     "polynomial",
     "polynomial_coefficients",
+    "portable",
     "positive",
     "probability",
     "product",
@@ -160,6 +167,7 @@ __all__ = [
     "solve",
     "sqrt",
     "tabulator",
+    "taken_as_whole",
     "text",
     "total",
     "up_to_a_constant",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,10 +9,11 @@ from typing import TYPE_CHECKING
 from flint import arb, ctx
 
 from refbayes.errors import TooLarge
-from refbayes.exact import balls, deciding, graph
+from refbayes.exact import arithmetic, balls, deciding, graph
 from refbayes.exact.balls import magnitude, precision
+from refbayes.exact.function import Function
 from refbayes.exact.number import Number, Real
-from refbayes.exact.primitive import Primitive
+from refbayes.exact.primitive import Primitive, Variable
 
 if TYPE_CHECKING:
     from refbayes.exact.formula import Writer
@@ -22,47 +22,74 @@ if TYPE_CHECKING:
 MAX_LISTED_TERMS = 50_000
 
 _BLOCK = 16
-_FORMULA_BITS = 256
+_FORMULA_BITS = 400
+
+
+def _bits_below(total: arb, rest: arb) -> float:
+    """While every term is zero there is no size to be accurate to, so a tiny one stands in."""
+    return (-ctx.prec if total.is_zero() else magnitude(total)) - magnitude(rest)
 
 
 class ListedSeries(Primitive):
-    def __init__(self, term: Callable[[int], Number], remainder: Callable[[int], Number]) -> None:
+    """Each term is a function of the arguments. The remainder holds whatever they are."""
+
+    _most_bits = 0
+
+    def __init__(self, term: Callable[..., Number], remainder: Callable[[int], Number]) -> None:
         self.term, self.remainder = term, remainder
 
     @cached_property
-    def _terms(self) -> list[Number]:
+    def _blocks(self) -> list[Function]:
         return []
 
-    def ball(self) -> arb:
-        total = arb(0)
-        for start in range(0, MAX_LISTED_TERMS, _BLOCK):
-            stop = start + _BLOCK
-            self._terms.extend([self.term(k) for k in range(len(self._terms), stop)])
-            total = sum(map(graph.enclose, self._terms[start:stop]), total)
+    def _enough(self, *args: arb) -> tuple[int, arb, arb]:
+        """How many blocks of terms the precision needs, their sum, and a bound on the rest."""
+        total, parameters = arb(0), tuple(Variable() for _ in args)
+        for count, stop in enumerate(range(_BLOCK, MAX_LISTED_TERMS + 1, _BLOCK), 1):
+            if count > len(self._blocks):
+                given = list(map(graph.variable, parameters))
+                terms = [self.term(k, *given) for k in range(stop - _BLOCK, stop)]
+                self._blocks.append(Function(parameters, Real(arithmetic.SUM, *terms)))
+            total += self._blocks[count - 1].balls()(*args)
             rest = graph.enclose(self.remainder(stop))
-            # While every term is zero there is no size to be accurate to.
-            size = magnitude(total)
-            if magnitude(rest) < (size if size > -math.inf else -ctx.prec) - ctx.prec:
+            if _bits_below(total, rest) > ctx.prec:
                 break
-        return total + balls.error(rest)
+        return count, total, balls.error(rest)
+
+    def ball(self, *args: arb) -> arb:
+        _, total, rest = self._enough(*args)
+        self._most_bits, self._latest = max(ctx.prec, self._most_bits), args
+        return total + rest
+
+    def build(self, *args: Number) -> Number:
+        return Real(self, *args)
 
     def source(self, writer: Writer, node: Real) -> str:
-        """The terms that give 70 digits, or as many digits as have been asked for."""
-        with precision(_FORMULA_BITS):
-            self.ball()
-        return f"mpmath.fsum([{', '.join(map(writer.write, self._terms))}])"
+        """No formula gives the terms, so the source refuses to run past what those listed prove."""
+        if not node.free:
+            deciding.glance(node)
+        with precision(max(_FORMULA_BITS, self._most_bits + 128)):
+            count, total, rest = self._enough(*self._latest)
+            bits = min(ctx.prec, _bits_below(total, rest))
+        terms = ", ".join(writer.write(block(*node.args)) for block in self._blocks[:count])
+        why = f"these terms serve {bits} bits: ask refbayes for more digits, then for the formula"
+        refusal = f"(_ for _ in ()).throw(ValueError({why!r}))"
+        return f"(mpmath.fsum([{terms}]) if mpmath.mp.prec <= {bits} else {refusal})"
 
     def key(self, normaliser: Normaliser) -> Hashable:
         return self
 
     def effort(self, bits: int) -> float:
-        return bits * (len(self._terms) + bits)
+        return bits * (_BLOCK * len(self._blocks) + bits)
 
 
-def listed_series(term: Callable[[int], Number], remainder: Callable[[int], Number]) -> Number:
-    """The sum of term(k) over k = 0, 1, ..., where remainder(k) bounds the sum from k on.
+def listed_series(
+    term: Callable[..., Number], remainder: Callable[[int], Number], *args: Number
+) -> Number:
+    """The sum of term(k, *args) over k = 0, 1, ..., where remainder(k) bounds the sum from k on.
 
     Both are called on plain integers, as more digits need them. The sum should be at most about 1.
+    Only `args` may have free variables.
 
     >>> from refbayes.exact import HALF
     >>> print(listed_series(lambda k: HALF**k * (k % 2), lambda k: 2 * HALF**k))
@@ -70,4 +97,4 @@ def listed_series(term: Callable[[int], Number], remainder: Callable[[int], Numb
     """
     if magnitude(deciding.glance(remainder(MAX_LISTED_TERMS))) > -deciding.FIRST_PRECISION:
         raise TooLarge(f"an infinite sum needs more than the limit of {MAX_LISTED_TERMS:,} terms")
-    return Real(ListedSeries(term, remainder))
+    return Real(ListedSeries(term, remainder), *args)

@@ -14,7 +14,9 @@ from refbayes.exact import arithmetic, balls, deciding
 from refbayes.exact.balls import precision
 from refbayes.exact.entropy import ENTROPY_TERM
 from refbayes.exact.function import Function, traced
-from refbayes.exact.number import FREE_VARIABLE_ADVICE, Number, Real, is_open
+from refbayes.exact.kinks import between_kinks
+from refbayes.exact.number import FREE_VARIABLE_ADVICE, INFINITY, Number, Real, is_open
+from refbayes.exact.polynomials import polynomial_coefficients
 from refbayes.exact.primitive import Primitive
 from refbayes.exact.runs import Run, Walk, checked_count
 
@@ -123,3 +125,19 @@ def weighted_series(runs: Sequence[Run], function: Callable[[Number], Any]) -> N
 def entropy_series(runs: Sequence[Run], *, overlap: bool = False) -> Number:
     """The sum of -w log(w). Where runs overlap, w is their total, which must be at most 1."""
     return _series(runs, None, overlap)
+
+
+def eventual_polynomial(function: Callable[[Number], Any]) -> tuple[int, list[Number]] | None:
+    """For a function with kinks, the whole number from which it is plainly a polynomial.
+
+    The coefficients come with it, from the constant up.
+
+    >>> eventual_polynomial(lambda k: abs(k - 3))
+    (4, [Fraction(-3, 1), Fraction(1, 1)])
+    """
+    closed, outer = traced(function)
+    if outer or len(pieces := between_kinks(closed, -INFINITY, INFINITY)) < 2:
+        return None
+    last, start, _ = pieces[-1]
+    coefficients = polynomial_coefficients(last)
+    return None if coefficients is None else (math.floor(start) + 1, coefficients)

@@ -8,12 +8,14 @@ from typing import Any
 from refbayes.distributions import Beta, Gamma
 from refbayes.errors import TooLarge, Undefined
 from refbayes.exact import (
+    HALF,
     INFINITY,
     ONE,
     ZERO,
     Number,
     Rational,
-    invalid,
+    estimate,
+    is_evidently_positive,
     number,
     probability,
     simplified,
@@ -36,6 +38,8 @@ from refbayes.inference.experiments import (
 )
 from refbayes.inference.kernels import RateKernel
 from refbayes.inference.stopping import RandomStop, StoppingRule
+
+_Interval = tuple[Number, Number]
 
 MAX_INVERTED = 25_000
 
@@ -82,7 +86,7 @@ def unbiased_estimate(experiment: Any, outcome: Any) -> Number:
 
 def confidence_interval(
     experiment: Any, outcome: Any, level: Any = "0.95", alternative: Any = "two-sided"
-) -> tuple[Number, Number]:
+) -> _Interval:
     """Every θ that neither one-sided test rejects at (1 - level) / 2.
 
     That is Clopper and Pearson's interval for fixed trials, and Garwood's for Poisson counts.
@@ -108,15 +112,14 @@ def confidence_interval(
             Gamma(data.events, rate=data.exposure).ppf(below) if data.events else ZERO,
             Gamma(data.events + 1, rate=data.exposure).isf(above) if above else INFINITY,
         )
-    if isinstance(experiment, RandomStop) and not experiment._is_bounded:
-        raise invalid(
-            "experiment", experiment, "one with a largest number of trials, for an interval"
-        )
     if isinstance(experiment, RandomStop | StoppingRule):
         return _inverted(experiment, *experiment.counts(outcome), below, above)
     if not isinstance(experiment, FixedTrials | UntilFailures | UntilSuccesses):
         raise unsupported(experiment)
-    s, f = experiment.counts(outcome)
+    return _beta_quantiles(experiment, *experiment.counts(outcome), below, above)
+
+
+def _beta_quantiles(experiment: Any, s: int, f: int, below: Number, above: Number) -> _Interval:
     return (
         Beta(s, f + (not isinstance(experiment, UntilFailures))).ppf(below) if s else ZERO,
         Beta(s + (not isinstance(experiment, UntilSuccesses)), f).isf(above) if f else ONE,
@@ -129,27 +132,32 @@ def _inverted(
     failures: int,
     below: Number,
     above: Number,
-) -> tuple[Number, Number]:
+) -> _Interval:
     """Whatever the rule, a one-sided P-value is monotone in θ.
 
     Below the proportion seen, each outcome with a larger one grows likelier with θ. Above it, each
     outcome with a smaller one grows less likely.
     """
+    if isinstance(experiment, RandomStop):
+        tail, is_short = partial(under_random_stop, experiment, successes, failures), False
+    else:
+        tail = partial(_tail_polynomial, experiment, successes, failures)
+        is_short = experiment.max_trials <= _FEW_TRIALS
 
-    def end(alternative: str, miss: Number) -> Number:
-        if isinstance(experiment, RandomStop):
-            chance = partial(under_random_stop, experiment, successes, failures, alternative)
-        else:
-            chance = partial(_tail_polynomial, experiment, successes, failures, alternative)
-        guess = number(successes + 1) / (successes + failures + 2)
+    def end(alternative: str, miss: Number, near: Number) -> Number:
+        chance, guess = partial(tail, alternative), number(estimate(near))
         root = solve(chance, miss, ZERO, ONE, guess=guess, decreasing=alternative == "less")
-        is_short = isinstance(experiment, StoppingRule) and experiment.max_trials <= _FEW_TRIALS
-        return simplified(root) if is_short and isinstance(chance(guess), Rational) else root
+        return simplified(root) if is_short and isinstance(chance(HALF), Rational) else root
 
-    return (
-        end("greater", below) if successes and below else ZERO,
-        end("less", above) if failures and above else ONE,
-    )
+    fixed = _beta_quantiles(experiment, successes, failures, below, above)
+    lower = end("greater", below, fixed[0]) if successes and below else ZERO
+    upper = end("less", above, fixed[1]) if failures and above else ONE
+    # The outcome with no trials is in neither tail, so both tails may be small.
+    is_random = isinstance(experiment, RandomStop)
+    none = experiment.paths(0, 0) if is_random and successes + failures else ZERO
+    if none and (1 - none <= max(below, above) or is_evidently_positive(lower - upper)):
+        raise Undefined(f"{experiment} so seldom makes a trial that every θ is rejected")
+    return lower, upper
 
 
 def _tail_polynomial(

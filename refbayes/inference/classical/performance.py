@@ -50,7 +50,7 @@ def _frequency(holds: Callable[..., Any], experiment: Any, theta: Any) -> Number
         return _in_fixed_trials(lambda s, _: holds(s), probability(theta, "θ"), experiment.n)
     if isinstance(experiment, RandomStop):
         experiment._outcomes()  # refuses if they are too many
-        return experiment._average(partial(_in_fixed_trials, holds, probability(theta, "θ")))
+        return experiment._average(partial(_in_fixed_trials, holds), probability(theta, "θ"))
     if not isinstance(experiment, UntilFailures | UntilSuccesses | PoissonCounts):
         raise invalid(
             "experiment", experiment, "one of trials, such as FixedTrials(12), or PoissonCounts"

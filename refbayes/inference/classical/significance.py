@@ -125,8 +125,7 @@ def under_random_stop(
         return ONE
     if (successes if alternative == "greater" else failures) == 0:
         return 1 - experiment.trials._pmf_anywhere(ZERO)
-    given_length = partial(as_extreme, successes, failures, alternative, theta)
-    return experiment._average(given_length)
+    return experiment._average(partial(as_extreme, successes, failures, alternative), theta)
 
 
 def as_extreme(successes: int, failures: int, alternative: str, theta: Number, n: int) -> Number:

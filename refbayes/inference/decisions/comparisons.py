@@ -35,6 +35,7 @@ from refbayes.exact import (
 from refbayes.inference.atoms import atoms, is_countable, over_atoms, parts
 from refbayes.inference.decisions import races
 from refbayes.inference.decisions.arms import cdf_within, proper, sf_within, stretches
+from refbayes.inference.decisions.geometric import geometric_sum
 from refbayes.inference.decisions.losses import mean_excess
 from refbayes.inference.densities import Unnormalised
 
@@ -97,6 +98,8 @@ def _is_even(a: Univariate, b: Univariate, margin: Number) -> bool:
 
 
 def _exceeds(a: Univariate, b: Univariate, margin: Number) -> Number:
+    if (exact := geometric_sum(lambda k: b.pmf(k) * a.sf(k + margin), [a, b], -margin)) is not None:
+        return exact
     if is_countable(b) or (b.has_atoms and not is_countable(a)):
         return _falling(b, partial(_above, a, margin), a.support()[1] - margin)
     if a.has_atoms:
@@ -192,7 +195,8 @@ def _is_best(leaders: Sequence[Univariate], dists: Sequence[Univariate], place: 
 
 def _beats_all(part: Univariate, rivals: Sequence[Univariate]) -> Number:
     if part.has_atoms:
-        return over_atoms(part, partial(_share_at, rivals))
+        exact = geometric_sum(lambda k: part.pmf(k) * _share_at(rivals, number(k)), [part, *rivals])
+        return over_atoms(part, partial(_share_at, rivals)) if exact is None else exact
     if len(rivals) == 1:
         return prob_greater(part, rivals[0])
     if (gammas := races.all_of(Gamma, [part, *rivals])) and races.is_short_race(gammas):
@@ -237,6 +241,8 @@ def expected_loss(a: Any, b: Any) -> Number:
 
 
 def _shortfall(a: Univariate, b: Univariate) -> Number:
+    if (exact := geometric_sum(partial(_straddles, a, [b]), [a, b])) is not None:
+        return exact
     if a.has_atoms and not is_countable(b):
         return _falling(a, partial(mean_excess, b, above=True), b.support()[1])
     if is_countable(b):
@@ -267,7 +273,9 @@ def _shortfall_from_best(chosen: Univariate, rivals: Sequence[Univariate]) -> Nu
         if isinstance(loss, Rational) or is_evidently_positive(loss - own_mean * HALF**40):
             return loss
     if _are_endless_counts(everyone):
-        return listed_series(partial(_straddles, chosen, rivals), partial(_excesses, rivals))
+        term = partial(_straddles, chosen, rivals)
+        exact = geometric_sum(term, everyone)
+        return listed_series(term, partial(_excesses, rivals)) if exact is None else exact
 
     def within(lower: Number, upper: Number) -> Number:
         def straddles(x: Number) -> Number:

@@ -16,6 +16,7 @@ from refbayes.exact import (
     Rational,
     brief,
     estimate,
+    exp,
     incomplete_beta,
     invalid,
     log,
@@ -61,19 +62,22 @@ def beta_from_quantiles(quantiles: Any) -> Beta:
     (p, x), (q, y) = _two_quantiles(quantiles, ONE)
     centre, spread = _normal_through((p, x), (q, y))
     centre = min(max(centre, x), y)
-    size = max(centre * (1 - centre) / spread**2, ONE)
 
-    def b_through_first(a: Number) -> Number:
+    def through_first(size: Number) -> tuple[Number, Number]:
+        """The shapes with this sum. Their log ratio is sought in units in which it barely moves."""
+
+        def shapes(z: Number) -> tuple[Number, Number]:
+            odds = x / (1 - x) * exp(z / sqrt(1 + size))
+            return size / (1 + 1 / odds), size / (1 + odds)
+
         if p + q == 1 and x + y == 1:
-            return a
-        guess = size * (1 - centre)
-        return solve(lambda b: incomplete_beta(a, b, x), p, ZERO, INFINITY, guess=guess)
+            return size / 2, size / 2
+        return shapes(solve(lambda z: incomplete_beta(*shapes(z), x), p, decreasing=True))
 
-    # With the first quantile held, a larger a gathers the mass closer to it.
-    a = solve(
-        lambda a: incomplete_beta(a, b_through_first(a), y), q, ZERO, INFINITY, guess=size * centre
-    )
-    b = b_through_first(a)
+    # With the first quantile held, larger shapes gather the mass closer to it.
+    guess = max(centre * (1 - centre) / spread**2, ONE)
+    size = solve(lambda n: incomplete_beta(*through_first(n), y), q, ZERO, INFINITY, guess=guess)
+    a, b = through_first(size)
     simple = _nearby_fraction(a), _nearby_fraction(b)
     if min(simple) > 0 and any(shape.denominator == 1 for shape in simple):
         reached = [incomplete_beta(*simple, value) for value in (x, y)]
@@ -91,19 +95,21 @@ def gamma_from_quantiles(quantiles: Any) -> Gamma:
     (p, x), (q, y) = _two_quantiles(quantiles, INFINITY)
     centre, spread = _normal_through((p, x), (q, y))
 
-    def at_rate_one(shape: Number, level: Number) -> Number:
-        return solve(lambda value: lower_gamma(shape, value), level, ZERO, INFINITY, guess=shape)
+    def score(shape: Number, level: Number) -> Number:
+        """The log of a quantile over the mean. It is sought in units in which it barely moves."""
+        unit = 1 / sqrt(shape)
+        return unit * solve(lambda z: lower_gamma(shape, shape * exp(unit * z)), level)
 
     # The ratio of two quantiles does not depend on the rate, and falls as the shape grows.
     shape = solve(
-        lambda shape: log(at_rate_one(shape, q) / at_rate_one(shape, p)),
+        lambda shape: score(shape, q) - score(shape, p),
         log(y / x),
         ZERO,
         INFINITY,
         guess=(max(centre, x) / spread) ** 2,
         decreasing=True,
     )
-    return Gamma(shape, rate=at_rate_one(shape, p) / x)
+    return Gamma(shape, rate=shape * exp(score(shape, p)) / x)
 
 
 def _inside(x: Any, name: str, upper: Number) -> Number:

@@ -5,23 +5,46 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
+from refbayes.distributions import Normal
 from refbayes.distributions.base import Value, one_of
 from refbayes.distributions.discrete import first_whole
+from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import HALF, ONE, ZERO, Number, each, invalid, is_infinite, number, probability
+from refbayes.exact import (
+    HALF,
+    INFINITY,
+    ONE,
+    ZERO,
+    Number,
+    each,
+    exp,
+    invalid,
+    is_infinite,
+    log,
+    number,
+    probability,
+    solve,
+    sqrt,
+)
 from refbayes.inference import (
     FixedTrials,
+    NormalMean,
     PoissonCounts,
     UntilFailures,
     UntilSuccesses,
     posterior,
     predictive,
 )
+from refbayes.inference.atoms import is_countable, parts
 from refbayes.inference.decisions.arms import proper
+
+_Monotone = FixedTrials | UntilFailures | UntilSuccesses | PoissonCounts | NormalMean
 
 
 class SuccessRule(Value):
     """Succeed if P(θ > above | data) > level, or if P(θ < below | data) > level.
+
+    With `NormalMean` the outcome is one value: for a sample's mean, give its standard error as sd.
 
     >>> rule = SuccessRule(Beta(1, 1), FixedTrials(20), above="0.3", level="0.95")
     >>> rule.boundary, digits(rule.power("0.3"), 3), rule.chance_of_success()
@@ -37,14 +60,15 @@ class SuccessRule(Value):
         below: Any = None,
         level: Any = "0.95",
     ) -> None:
-        if not isinstance(experiment, FixedTrials | UntilFailures | UntilSuccesses | PoissonCounts):
-            raise invalid(
-                "experiment",
-                experiment,
-                "FixedTrials, UntilFailures, UntilSuccesses or PoissonCounts",
-            )
+        if not isinstance(experiment, _Monotone):
+            kinds = "FixedTrials, UntilFailures, UntilSuccesses, PoissonCounts or NormalMean"
+            raise invalid("experiment", experiment, kinds)
         if not isinstance(prior, Univariate):
             raise invalid("prior", prior, "a distribution of one number")
+        if isinstance(experiment, NormalMean) and not all(
+            part.has_density or is_countable(part) for _, part in parts(prior)
+        ):
+            raise invalid("prior", prior, "a density or finitely many values, for a normal mean")
         self.prior, self.experiment = prior, experiment
         side, threshold = one_of("SuccessRule", above=above, below=below)
         self._threshold, self._is_above = number(threshold, side), side == "above"
@@ -54,6 +78,8 @@ class SuccessRule(Value):
             raise invalid("level", level, "strictly between 0 and 1")
         # Whatever the prior, a larger outcome moves the whole posterior the same way.
         self._large_succeeds = self._is_above != isinstance(experiment, UntilSuccesses)
+        self._outcomes = experiment.sampling(HALF)
+        self._step = int(self._outcomes.has_atoms)
 
     def probability(self, outcome: Any) -> Number:
         """The posterior probability that the rule compares with its level."""
@@ -67,14 +93,16 @@ class SuccessRule(Value):
             return dist._sf_anywhere(self._threshold)
         return dist._below(self._threshold)
 
-    @cached_property
+    @property
     def _end(self) -> Number:
         """One past the largest outcome."""
-        return self.experiment.sampling(HALF).support()[1] + 1
+        return self._outcomes.support()[1] + 1
 
     @cached_property
     def _switch(self) -> Number:
         """The least outcome from which the verdict is that of large ones, or else `_end`."""
+        if isinstance(self.experiment, NormalMean):
+            return self._threshold + self._normal_margin(self.experiment.variance)
 
         def has_switched(outcome: int) -> bool:
             return self.succeeds(outcome) == self._large_succeeds
@@ -85,6 +113,28 @@ class SuccessRule(Value):
         is_inside = lower < self._threshold < upper
         guess = int(self.experiment.sampling(self._threshold).mean()) if is_inside else 0
         return number(first_whole(has_switched, guess, ZERO, self._end))
+
+    def _normal_margin(self, variance: Number) -> Number:
+        """How far above the threshold a normal value must be, to bring the belief to its level."""
+        point, belief = self._threshold, posterior(self.prior, self.experiment, self._threshold)
+        lower_share = 1 - self.level if self._is_above else self.level
+        if isinstance(belief, Normal):
+            return (point - number(belief.ppf(lower_share))) * variance / belief.variance
+        if (chance := self._belief(belief)) in (0, 1):
+            return -INFINITY if (chance == 1) == self._is_above else INFINITY
+        (start, stop), atom = belief.support(), belief._pmf_anywhere(point)
+        if self.level == HALF and same(self.prior._centre(), point) and not atom:
+            return ZERO
+
+        def log_odds(margin: Number) -> Number:
+            """Moving the value tilts the posterior."""
+            below, above = (
+                belief._expect(lambda theta: exp((theta - point) * margin / variance), *ends)
+                for ends in ((start, point), (point, stop))
+            )
+            return log((above - atom) / below if self._is_above else above / (below - atom))
+
+        return solve(log_odds, log(1 / lower_share - 1), guess=sqrt(variance))
 
     def _is_foregone(self) -> bool:
         """Whether every outcome from 1 on gives one verdict, so that a search might never end.
@@ -101,18 +151,19 @@ class SuccessRule(Value):
     def boundary(self) -> Any:
         """The least favourable outcome that still succeeds: None if none does.
 
-        It is infinite if small outcomes are the favourable ones, and yet every outcome succeeds.
+        It is infinite if every outcome succeeds, and they have no such end. For a normal value,
+        it is the point at which the probability equals the level.
         """
-        if self._switch == (self._end if self._large_succeeds else 0):
+        if self._switch == (self._end if self._large_succeeds else self._outcomes.support()[0]):
             return None
-        last = self._switch if self._large_succeeds else self._switch - 1
-        return last if is_infinite(last) else int(last)
+        last = self._switch if self._large_succeeds else self._switch - self._step
+        return int(last) if self._step and not is_infinite(last) else last
 
     def _chance_under(self, outcomes: Univariate) -> Number:
         if self._switch == self._end:
             return ZERO if self._large_succeeds else ONE
         tail = outcomes._sf_anywhere if self._large_succeeds else outcomes._cdf_anywhere
-        return tail(self._switch - 1)
+        return tail(self._switch - self._step)
 
     def power(self, theta: Any) -> Any:
         """The operating characteristic: the chance of success given θ. It maps over a list."""

@@ -15,15 +15,13 @@ from refbayes.exact import (
     integer,
     invalid,
     is_infinite,
+    is_open,
+    listed_series,
     number,
     total,
 )
-from refbayes.inference.atoms import atoms, over_atoms, parts
+from refbayes.inference.atoms import atoms, parts
 from refbayes.inference.stopping.base import Stopped
-
-
-def _of_whole(chance: Callable[[int], Number], n: Number) -> Number:
-    return chance(int(n))
 
 
 class RandomStop(Stopped):
@@ -52,11 +50,21 @@ class RandomStop(Stopped):
         values = {int(value) for _, part in parts(self.trials) for value, _ in atoms(part)}
         return [(n, self.trials.pmf(n)) for n in sorted(values)]
 
-    def _average(self, chance: Callable[[int], Number]) -> Number:
-        """The mean of a chance that depends on the number of trials."""
+    def _average(self, chance: Callable[[Number, int], Number], theta: Number) -> Number:
+        """The mean of a chance that depends on θ and on the number of trials."""
         if self._is_bounded:
-            return total(weight * chance(n) for n, weight in self._lengths())
-        return over_atoms(self.trials, partial(_of_whole, chance))
+            return total(weight * chance(theta, n) for n, weight in self._lengths())
+        term = partial(self._term, chance)
+        if is_open(theta):
+            return listed_series(term, self._at_least, theta)
+        return listed_series(partial(term, theta=theta), self._at_least)
+
+    def _term(self, chance: Callable[[Number, int], Number], n: int, theta: Number) -> Number:
+        weight = self.trials._pmf_anywhere(number(n))
+        return weight * chance(theta, n) if weight else weight
+
+    def _at_least(self, n: int) -> Number:
+        return self.trials._from(number(n))
 
     def _can_end_at(self, successes: int, failures: int) -> bool:
         return bool(self.trials.pmf(successes + failures))
