@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from flint import arb
 
+from refbayes.errors import Undecided
 from refbayes.exact.balls import precision
 from refbayes.exact.deciding import FIRST_PRECISION
 from refbayes.exact.function import closed_form
@@ -23,13 +25,17 @@ def tabulator(function: Callable[[Number], Any], bits: int) -> Callable[[float],
     0.74682413
     """
     closed = closed_form(function)
+    working = bits + _GUARD
 
     def value(point: float) -> float:
-        for working in (bits + _GUARD, bits + FIRST_PRECISION):
-            with precision(working):
+        nonlocal working
+        # What needed more bits at one point will need them at the next.
+        while working < 4 * FIRST_PRECISION:
+            with precision(working), suppress(Undecided):
                 ball = closed.balls()(arb(point))
-            if ball.is_finite() and ball.rad() < 2.0**-bits:
-                return float(ball)
+                if ball.is_finite() and ball.rad() < 2.0**-bits:
+                    return float(ball)
+            working *= 2
         return float(function(number(point)))
 
     return value

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from refbayes.testing.law import Law
+from refbayes.testing.law import LEAST_CHANCE, Law
 from refbayes.testing.precision import Floats, Precision
 
 # The rows of `Bins.scores`. Those after these two measure shape.
@@ -20,9 +20,6 @@ _WAVES = 6
 
 # From this many draws a batch, it is quicker to sort them than to look each one up.
 _WORTH_SORTING = 64
-
-# A bin's chance is a difference of doubles, which loses accuracy below this share of them.
-_LEAST_SHARE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,23 +88,16 @@ def bins_for(law: Law, precision: Precision) -> Bins:
     lower, upper = law.support.ends
     slack = precision.slack(law.cuts)
     kept: list[int] = []
-    last, last_below, last_above = lower, 0.0, 1.0
-    for i, cut in enumerate(law.cuts.tolist()):
-        below, above = law.below[i], law.above[i]
-        mass = below - last_below if below < 0.5 else last_above - above
-        has_mass = mass > _LEAST_SHARE * min(below, last_above) and min(below, above) > 1e-9
-        if (
-            has_mass
-            and min(cut - last, upper - cut) > 3 * slack[i]
-            and abs(cut) < precision.largest
-        ):
+    last, last_below = lower, 0.0
+    for i, (cut, below, error) in enumerate(np.array([law.cuts, law.below, slack]).T.tolist()):
+        has_mass = min(below - last_below, 1 - below) > LEAST_CHANCE
+        if has_mass and min(cut - last, upper - cut) > 3 * error and abs(cut) < precision.largest:
             kept.append(i)
-            last, last_below, last_above = cut + slack[i], below, above
+            last, last_below = cut + error, below
     cuts, slack = law.cuts[kept], slack[kept]
     heads = np.concatenate([[0], law.below[kept], [1]])
-    tails = np.concatenate([[1], law.above[kept], [0]])
-    chances = np.where(heads[1:] < 0.5, np.diff(heads), -np.diff(tails))
-    scores = _mean_scores(heads, tails, chances)
+    chances = np.diff(heads)
+    scores = _score_integrals(heads) / chances
     normal = scores[LOCATION].copy()
     scores -= scores @ chances[:, None]
     size = np.sqrt(scores**2 @ chances[:, None])
@@ -117,16 +107,15 @@ def bins_for(law: Law, precision: Precision) -> Bins:
     return Bins(law, cuts, chances, edges, scores, normal)
 
 
-def _mean_scores(heads: Floats, tails: Floats, chances: Floats) -> Floats:
-    """Each bin's mean of four Hermite polynomials of the normal score, and of waves of the rank.
+def _score_integrals(heads: Floats) -> Floats:
+    """Over each bin: four Hermite polynomials of the normal score and of waves of the rank.
 
     The first two are the most powerful tests of a normal's location and spread, and the same for
     any target once it is stretched to a normal, so no moments need exist.
     """
-    quantile = NormalDist().inv_cdf
-    inner = zip(heads[1:-1], tails[1:-1], strict=True)
-    z = np.array([quantile(head) if head < tail else -quantile(tail) for head, tail in inner])
+    z = np.array([*map(NormalDist().inv_cdf, heads[1:-1].tolist())])
+    integrals = np.zeros((4 + _WAVES, len(heads)))
     density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
-    hermite = -np.pad(density * np.array([z**0, z, z**2 - 1, z**3 - 3 * z]), ((0, 0), (1, 1)))
-    waves = np.sin(np.pi * np.outer(np.arange(1, _WAVES + 1), heads))
-    return np.diff(np.vstack([hermite, waves]), axis=1) / chances
+    integrals[:4, 1:-1] = -density * np.array([z**0, z, z**2 - 1, z**3 - 3 * z])
+    integrals[4:] = np.sin(np.pi * np.outer(np.arange(1, _WAVES + 1), heads))
+    return np.diff(integrals)

@@ -17,7 +17,7 @@ import numpy as np
 from refbayes.distributions.base import Joint
 from refbayes.testing.autocorrelation import Mixing, mixing_of_series
 from refbayes.testing.evidence import Finding, p_value, surprise
-from refbayes.testing.law import Law, joint_draws, remembered
+from refbayes.testing.law import Law, joint_draws, remembered, sample_size
 from refbayes.testing.marginal import Variable
 from refbayes.testing.precision import Floats
 from refbayes.testing.tail_bounds import mean_bound
@@ -87,13 +87,13 @@ class Reference:
     """The features of a target's parameters, and their mean products over its own draws."""
 
     def __init__(self, target: Joint, names: Sequence[str], size: int) -> None:
-        pilot = joint_draws(target, _PILOT)
+        pilot = joint_draws(target, _PILOT, 1)
         self.scales = [Scale.of(pilot[name]) for name in names]
         scores = self.scores([pilot[name] for name in names])
         self.centre = scores.mean(axis=1, keepdims=True)
         inverse = np.linalg.inv(np.cov(scores) + _LEAST_RESIDUAL**2 * np.eye(len(names)))
         self.whiten = inverse / np.sqrt(np.diag(inverse))[:, None]
-        sample = joint_draws(target, size, 1)
+        sample = joint_draws(target, size)
         self.sample = self.scores([sample[name] for name in names])
         self.products = self.mean_products(self.sample)
         squares = self.mean_products(self.sample[:, :_PILOT], power=2)
@@ -143,11 +143,10 @@ def _shares(count: int) -> Floats:
 
 
 def dependence(
-    target: Joint, variables: Sequence[Variable], mixing: Mixing | None
+    target: Joint, variables: Sequence[Variable], mixing: Mixing | None, unseen: float
 ) -> Iterator[Finding]:
     names, count = tuple(variable.name for variable in variables), len(variables[0].values)
-    wanted = next((size for size in (2**15, 2**17) if size >= 6 * count), 2**19)
-    reference = _reference(target, names, wanted)
+    reference = _reference(target, names, sample_size(count))
     scores = reference.scores([variable.values for variable in variables])
     shares = _shares(len(names))
     gaps = reference.mean_products(scores) - reference.products
@@ -168,18 +167,24 @@ def dependence(
             reference.sample, *second
         )
         own = None if mixing is None else mixing.slower(mixing_of_series(a * b))
-        evidence = _pooled(side * a * b, abs(a) * db + abs(b) * da + da * db, side * right, own)
+        evidence = _pooled(
+            side * a * b, abs(a) * db + abs(b) * da + da * db, side * right, own, unseen
+        )
         title, told = _describe(names, first, second, side, scores, reference.sample)
         yield Finding(title, "dependence", told, p_value(evidence, shares.flat[index] / 2))
 
 
-def _pooled(seen: Floats, slack: Floats, right: Floats, mixing: Mixing | None) -> float:
+def _pooled(
+    seen: Floats, slack: Floats, right: Floats, mixing: Mixing | None, unseen: float
+) -> float:
     """The evidence that `seen` runs higher than `right`."""
 
     def steps(values: Floats) -> Any:
         return np.rint(np.clip(values, -(_REACH**2), _REACH**2) * _STEPS).astype(int)
 
     low, high, other = steps(seen - slack), steps(seen + slack), steps(right)
+    if lacking := math.ceil(unseen * len(other)):
+        other = np.sort(other)[lacking:]
     weight = 1 / mixing.cautious_time if mixing else 1.0
     count = len(seen) * weight
     if count > len(other):

@@ -50,7 +50,7 @@ def check_draws(
     status: Status
     if failed:
         status, (summary, *details) = "fail", explained(failed)
-    elif doubt := _doubt(exam):
+    elif doubt := _doubt(exam, rate):
         status, summary, details = "inconclusive", doubt, []
     else:
         status, details = "pass", []
@@ -83,7 +83,7 @@ def checked_rate(false_alarm: Any) -> float:
     return float(rate)
 
 
-def _doubt(exam: Examination) -> str | None:
+def _doubt(exam: Examination, rate: float) -> str | None:
     """Why draws that failed no test still do not pass."""
     if exam.count < ENOUGH_DRAWS:
         return f"too few draws: {exam.count:,}, and a pass needs {ENOUGH_DRAWS}"
@@ -99,6 +99,12 @@ def _doubt(exam: Examination) -> str | None:
             exam.count, max(min(exam.subject.lengths), by_chance)
         ):
             return f"{tally.variable.name}: a chain is stuck: {stop:,} draws in a row are the same"
+    if sticky := exam.sticky_tail(rate):
+        name, side = sticky
+        return (
+            f"{name}: the {side} tail has too few draws, but the chain moves so slowly there that "
+            "a right one could have missed it: use check_kernel, or a wider proposal"
+        )
     if exam.count / exam.mixing.time < _ENOUGH_ESTIMATED:
         slowest = exam.tallies[int(np.argmax([mixing.time for mixing in exam.mixings]))]
         return (

@@ -9,6 +9,7 @@ from typing import Any
 from refbayes.distributions.base import Joint
 from refbayes.testing.dependence import dependence
 from refbayes.testing.evidence import Finding, percent
+from refbayes.testing.law import OUTNUMBERING
 from refbayes.testing.marginal import Sensitivity, Tally
 from refbayes.testing.subject import Subject
 from refbayes.testing.verdict import Verdict
@@ -21,6 +22,9 @@ _GROUP = 100
 
 # Below this many effective draws their number is itself a guess, and only a stray draw can fail.
 _LEAST_EFFECTIVE = 20
+
+# However a chain sticks, draws that lack more of the target than this are wrong.
+_MOST_UNSEEN = 0.25
 
 _KINDS = ("support", "location", "spread", "region", "stray", "drift", "shape", "dependence")
 _SHOWN = 8
@@ -60,21 +64,53 @@ class Examination:
         self.mixings = [] if independent else [tally.mixing(chains) for tally in self.tallies]
         # A slow parameter leaks into the others, faintly and for long, so all take its pace.
         self.mixing = max(self.mixings, key=lambda mixing: float(mixing.time), default=None)
-        families = self._dependence(target)
+        self.tallies = [self._proved(tally) for tally in self.tallies]
+        self.findings = self._plain_findings = self._findings(target, 0)
+        self._unseen: dict[tuple[str, str], float] = {}
+        if not independent and self.p_value < 1:
+            self._unseen = {
+                (tally.variable.name, side): share
+                for tally, mixing in zip(self.tallies, self.mixings, strict=True)
+                for side, share in tally.unseen(float(mixing.time)).items()
+            }
+            # What one parameter has missed is missing from every other too.
+            if unseen := min(sum(self._unseen.values()), _MOST_UNSEEN):
+                self.findings = self._findings(target, unseen)
+
+    def sticky_tail(self, rate: float) -> tuple[str, str] | None:
+        """The parameter and side that stuck the most, if only that kept the draws from failing."""
+        if self.p_value > rate and failures(self._plain_findings, rate):
+            return max(self._unseen, key=self._unseen.__getitem__)
+        return None
+
+    def _proved(self, tally: Tally) -> Tally:
+        """The tally against proved chances, unless estimates show that no test would come near."""
+        law, effective = tally.variable.law, self.count / (self.mixing.time if self.mixing else 1)
+        if law.proved is None:
+            return tally
+        least = min((finding.p_value for finding in tally.findings(self.mixing)), default=1)
+        if law.basis >= OUTNUMBERING * effective and least * len(self.tallies) >= 1:
+            return tally
+        return Tally(replace(tally.variable, law=law.proved()), self.mixing is None)
+
+    def _findings(self, target: Any, unseen: float) -> list[Finding]:
+        families = self._dependence(target, unseen)
         self.share = (1 - _DEPENDENCE * bool(families)) / max(len(self.tallies), 1)
-        findings = [f.sharing(self.share) for t in self.tallies for f in t.findings(self.mixing)]
+        findings = [
+            f.sharing(self.share) for t in self.tallies for f in t.findings(self.mixing, unseen)
+        ]
         findings += [f.sharing(_DEPENDENCE / len(families)) for found in families for f in found]
         if self.mixing is not None and self.count / self.mixing.time < _LEAST_EFFECTIVE:
             findings = [finding for finding in findings if finding.kind == "stray"]
-        self.findings = subject.impossible + findings
+        return self.subject.impossible + findings
 
-    def _dependence(self, target: Any) -> list[list[Finding]]:
+    def _dependence(self, target: Any, unseen: float) -> list[list[Finding]]:
         """The findings of each family of tests of dependence."""
         told = "they depend wrongly on each other"
         families = [
             [
                 replace(finding, kind="dependence", description=told)
-                for finding in Tally(pair, self.mixing is None).findings(self.mixing)
+                for finding in Tally(pair, self.mixing is None).findings(self.mixing, unseen)
             ]
             for pair in self.subject.pairs
         ]
@@ -82,7 +118,7 @@ class Examination:
             numeric = [v for v in self.subject.variables if v.name in target and not v.law.labels]
             for start in range(0, len(numeric) - 1, _GROUP):
                 group = numeric[start : start + _GROUP + 1]
-                families.append(list(dependence(target, group, self.mixing)))
+                families.append(list(dependence(target, group, self.mixing, unseen)))
         return families
 
     @property

@@ -6,7 +6,6 @@ chance below each cut is proved, once for each target.
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -17,8 +16,10 @@ import numpy as np
 
 from refbayes.distributions import Finite
 from refbayes.distributions.base import Distribution, Joint
+from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import TooLarge
+from refbayes.exact import tabulator
 from refbayes.testing.precision import Floats
 from refbayes.testing.support import Support, as_float, support_of
 
@@ -31,6 +32,12 @@ _FINE, _COARSE = 0.25, 0.5
 # Up to this many possible values, each gets a bin of its own.
 MAX_SINGLES = 64
 
+# A cdf is proved to this many binary places, and no bin may have less than the least chance. So
+# it would take over 10**10 draws to tell any bin's chance from the true one.
+_BITS, LEAST_CHANCE = 32, 1e-8
+
+# A model's own draws stand for its law only if they outnumber those under test this many times.
+OUTNUMBERING = 6
 _MOST_NUMBERS = 2**23
 
 # Far from any seed that a user would give to the sampler under test.
@@ -42,9 +49,12 @@ class Law:
     support: Support
     cuts: Floats
     below: Floats  # P(X <= cut)
-    above: Floats  # P(X > cut), kept apart so that small upper tails stay accurate
     beyond: Callable[[float, bool], float]  # P(X >= x) if upper, else P(X <= x)
     labels: tuple[str, ...] | None = None  # for values 0, 1, ... that have no order
+    # Where proofs are dear, `below` is counted from this many of the target's own draws. Such a
+    # law can clear draws of suspicion, but only `proved()` may fail them.
+    basis: float = math.inf
+    proved: Callable[[], Law] | None = None
 
 
 class _Same:
@@ -78,19 +88,27 @@ def own_draws(target: Distribution, count: int, stream: int = 0) -> Any:
 
 def pilot_size(draws: int) -> int:
     """Enough to put cuts as far out as `draws` draws can test, in a few sizes that caches share."""
-    return next((size for size in (2**14, 2**16, 2**18) if draws <= 4 * size), 2**20)
+    return next((size for size in (2**12, 2**14, 2**16, 2**18) if draws <= 4 * size), 2**20)
+
+
+def sample_size(draws: int) -> int:
+    """Enough of a model's own draws to compare with `draws` draws."""
+    return next((size for size in (2**15, 2**17) if size >= OUTNUMBERING * draws), 2**19)
 
 
 @remembered(64)
 def law_of(dist: Univariate, size: int) -> Law:
     if isinstance(dist, Finite):
         return _law_of_finite(dist)
-    # Generators refuse extreme parameters that quantiles can still serve.
-    with contextlib.suppress(OverflowError, ValueError, TooLarge):
-        return _law_from_pilot(dist, own_draws(dist, size), _FINE)
-    quantiles = [as_float(dist.ppf(level)) for level in _levels(size, _COARSE)]
+    try:
+        pilot = np.sort(own_draws(dist, size).astype(float))
+        marks = _marks(pilot, _FINE)
+    except (OverflowError, ValueError, TooLarge):
+        # Generators refuse extreme parameters that quantiles can still serve.
+        pilot = marks = np.array([as_float(dist.ppf(level)) for level in _levels(size, _COARSE)])
     support = support_of(dist)
-    return _tabulated(dist, support, _around(np.array(quantiles), np.array(quantiles), support))
+    cuts = _around(marks, pilot, support)
+    return Law(support, cuts, _chances_below(dist, cuts), _tails(dist))
 
 
 @remembered(3)
@@ -100,11 +118,21 @@ def joint_draws(target: Joint, size: int, stream: int = 0) -> dict[str, Any]:
 
 
 @remembered(1024)
-def marginal_law(target: Any, name: str, size: int) -> Law:
+def marginal_law(target: Any, name: str, size: int, own: int) -> Law:
+    """With cuts from the first `size` of the model's `own` draws."""
+    from refbayes.models.averaged import Averaged  # only a model need pay for loading the models
+
     dist = target[name]
     if isinstance(dist, Finite):
         return _law_of_finite(dist)
-    return _law_from_pilot(dist, joint_draws(target, size)[name], _COARSE)
+    sample, support = joint_draws(target, own)[name].astype(float), support_of(dist)
+    pilot = np.sort(sample[:size])
+    cuts, beyond = _around(_marks(pilot, _COARSE), pilot, support), _tails(dist)
+    if not isinstance(dist, Averaged):
+        return Law(support, cuts, _chances_below(dist, cuts), beyond)
+    below = np.sort(sample).searchsorted(cuts, "right") / len(sample)
+    proved = functools.cache(lambda: Law(support, cuts, _chances_below(dist, cuts), beyond))
+    return Law(support, cuts, below, beyond, None, len(sample), proved)
 
 
 def _law_of_finite(dist: Finite) -> Law:
@@ -132,7 +160,7 @@ def law_of_atoms(values: Floats, masses: Floats, labels: tuple[str, ...] | None 
         )
 
     cuts = _middles(atoms)[splits - 1]
-    return Law(Support(atoms=atoms), cuts, head[splits], tail[splits], beyond, labels)
+    return Law(Support(atoms=atoms), cuts, head[splits], beyond, labels)
 
 
 def _levels(size: int, step: float) -> Floats:
@@ -145,11 +173,8 @@ def _middles(points: Floats) -> Floats:
     return points[:-1] / 2 + points[1:] / 2
 
 
-def _law_from_pilot(dist: Univariate, draws: Any, step: float) -> Law:
-    pilot = np.sort(np.asarray(draws, dtype=float))
-    marks = pilot[(_levels(len(pilot), step) * len(pilot)).astype(int)]
-    support = support_of(dist)
-    return _tabulated(dist, support, _around(marks, pilot, support))
+def _marks(pilot: Floats, step: float) -> Floats:
+    return pilot[(_levels(len(pilot), step) * len(pilot)).astype(int)]
 
 
 def _around(marks: Floats, seen: Floats, support: Support) -> Floats:
@@ -158,7 +183,7 @@ def _around(marks: Floats, seen: Floats, support: Support) -> Floats:
     if not support.runs and not len(support.atoms):
         # Marks pile up at an end where floats run out, so halfway to it is the last useful cut.
         inside = seen[(support.ends[0] < seen) & (seen < support.ends[1])]
-        return np.unique(np.clip(marks, inside[0], inside[-1]) if len(inside) else marks)
+        return np.unique(np.clip(marks, inside[0], inside[-1]) if len(inside) else inside)
     points = np.union1d(seen, support.atoms)
     if len(points) <= MAX_SINGLES:
         marks = points
@@ -171,17 +196,16 @@ def _around(marks: Floats, seen: Floats, support: Support) -> Floats:
     return _middles(points)[sides[(sides >= 0) & (sides < len(points) - 1)]]
 
 
-def _tabulated(dist: Univariate, support: Support, cuts: Floats) -> Law:
-    below, above, past_median = np.empty(len(cuts)), np.empty(len(cuts)), False
-    for i, cut in enumerate(cuts.tolist()):
-        if not past_median:
-            below[i] = float(dist.cdf(cut))
-            above[i], past_median = 1 - below[i], below[i] > 0.5
-        if past_median:
-            above[i] = float(dist.sf(cut))
-            below[i] = 1 - above[i]
+def _chances_below(dist: Univariate, cuts: Floats) -> Floats:
+    if dist.has_atoms:
+        return np.array([float(dist.cdf(cut)) for cut in cuts.tolist()])
+    cdf = tabulator(dist._cdf if isinstance(dist, Continuous) else dist.cdf, _BITS)
+    return np.array([cdf(cut) for cut in cuts.tolist()])
 
+
+def _tails(dist: Univariate) -> Callable[[float, bool], float]:
+    @functools.lru_cache(2)
     def beyond(x: float, upper: bool) -> float:
         return float(dist.sf(math.nextafter(x, -math.inf)) if upper else dist.cdf(x))
 
-    return Law(support, cuts, below, above, beyond)
+    return beyond

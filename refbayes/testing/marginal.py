@@ -21,7 +21,8 @@ from refbayes.testing.bins import LOCATION, SPREAD, bins_for
 from refbayes.testing.evidence import Finding, p_value, percent, surprise
 from refbayes.testing.law import Law
 from refbayes.testing.precision import DOUBLE, Floats, Precision
-from refbayes.testing.tail_bounds import count_bound, mean_bound, misfit_exponent
+from refbayes.testing.sticky_tails import unseen_share
+from refbayes.testing.tail_bounds import completed, count_bound, mean_bound, misfit_exponent
 
 # Shares of the false-alarm rate. They sum to 1.
 _LOCATION, _SPREAD, _SHAPE = 0.4, 0.3, 0.08
@@ -145,12 +146,27 @@ class Tally:
         expected = length * (1 - self.bins.chances[np.searchsorted(self.bins.cuts, value)])
         return length if expected > (_WHOLE_STOP if length == self.count else _LONG_STOP) else 0
 
-    def findings(self, mixing: Mixing | None) -> Iterator[Finding]:
-        """`mixing` is the chain's, which no test may beat, or None for independent draws."""
+    def unseen(self, time: float) -> dict[str, float]:
+        """The share of the target, in each tail, that a right chain like this could have missed."""
+        values, bins = self.variable.values, self.bins
+        if self.variable.law.labels is not None:
+            return {}
+        return {
+            side: unseen_share(
+                way * values, way * bins.cuts[::way], bins.chances[::way], self.shares[::way], time
+            )
+            for side, way in (("lower", -1), ("upper", 1))
+        }
+
+    def findings(self, mixing: Mixing | None, unseen: float = 0) -> Iterator[Finding]:
+        """`mixing` is the chain's, which no test may beat, or None for independent draws.
+
+        Each test allows that the draws lack a share `unseen` of the target, wherever that is worst.
+        """
         yield from self._strays()
         if len(self.bins.cuts):
-            yield from self._scores(mixing)
-            yield from self._regions(mixing)
+            yield from self._scores(mixing, unseen)
+            yield from self._regions(mixing, unseen)
             if mixing is None:
                 evidence = misfit_exponent(self.cells, self.bins.chances)
                 yield self._found("shape", "the histogram does not fit", evidence, _MISFIT)
@@ -186,7 +202,6 @@ class Tally:
         for upper in (False, True) if variable.law.labels is None else ():
             if not self.cells[-upper] or self.count * self.bins.chances[-upper] > 1e4:
                 continue
-            # A proved tail is dear, so it is asked for only when the draw is out of line.
             draw = float(variable.values.max() if upper else variable.values.min())
             if self._is_in_line(draw, upper):
                 continue
@@ -199,13 +214,16 @@ class Tally:
             yield Finding(variable.name, "stray", told, min(self.count * chance / _STRAYS * 2, 1))
 
     def _is_in_line(self, draw: float, upper: bool) -> bool:
+        """Whether it is within two more bins like the last. If so, a dear proved tail is spared."""
         cuts = self.bins.cuts[::-1] if upper else self.bins.cuts
         support = self.variable.law.support
-        if len(cuts) < 8 or not support.is_interval or math.isfinite(support.ends[upper]):
+        if len(cuts) < 8 or not support.is_interval:
             return False
-        return bool(abs(draw - cuts[0]) < abs(cuts[2] - cuts[0]))
+        last, inner, end = float(cuts[0]), float(cuts[2]), support.ends[upper]
+        shrinking = 1 if math.isinf(end) else (last - end) / (inner - end)
+        return abs(draw - last) < abs(inner - last) * shrinking
 
-    def _scores(self, mixing: Mixing | None) -> Iterator[Finding]:
+    def _scores(self, mixing: Mixing | None, unseen: float) -> Iterator[Finding]:
         bins = self.bins
         rows = len(bins.scores)
         shares = [_LOCATION, _SPREAD, *[_SHAPE / (rows - 2)] * (rows - 2)]
@@ -217,6 +235,7 @@ class Tally:
             if mixing is not None:
                 own = self._pace(mixing, bins.least_scores[[row]]).slowest()
                 count /= own.cautious_time
+                seen = completed(seen, side * bins.scores[row], bins.chances, unseen)
             evidence = surprise(
                 *mean_bound(side * bins.scores[row], bins.chances, seen, count), own
             )
@@ -247,7 +266,7 @@ class Tally:
             return "shape", f"tails too {'heavy' if side > 0 else 'light'} for its spread"
         return "shape", "the shape is wrong"
 
-    def _regions(self, mixing: Mixing | None) -> Iterator[Finding]:
+    def _regions(self, mixing: Mixing | None, unseen: float) -> Iterator[Finding]:
         """The run of bins whose count is most surprising."""
         first, stop, chance = self.bins.regions
         running = np.concatenate([[0, 0], np.cumsum(self.cells), [self.count]]) / self.count
@@ -255,6 +274,7 @@ class Tally:
         perhaps = running[2 * stop + 1] - running[2 * first]
         excess = surely > chance
         seen, expected = np.where(excess, surely, 1 - perhaps), np.where(excess, chance, 1 - chance)
+        seen *= 1 - unseen
         is_tail = (first == 0) | (self.variable.law.labels is not None)
         tails, inner = is_tail.sum(), max((~is_tail).sum(), 1)
         share = np.where(is_tail, _TAILS / tails, _INTERIOR / inner) / 2

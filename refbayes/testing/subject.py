@@ -15,7 +15,7 @@ from refbayes.exact import invalid
 from refbayes.testing.draws import Chains, as_array, chains_of, listed, matched, named_columns
 from refbayes.testing.evidence import Finding
 from refbayes.testing.labels import has_labels, states_of, views_of
-from refbayes.testing.law import law_of, marginal_law, pilot_size
+from refbayes.testing.law import law_of, marginal_law, pilot_size, sample_size
 from refbayes.testing.marginal import Variable, screened
 from refbayes.testing.precision import DOUBLE
 
@@ -35,8 +35,12 @@ class Subject:
         if has_labels(dist):
             self._add_labels(name, chains, dist)
             return
-        size = pilot_size(len(chains.given))
-        law = law_of(dist, size) if owner is None else marginal_law(owner, name, min(size, 2**16))
+        size, own = pilot_size(len(chains.given)), sample_size(len(chains.given))
+        law = (
+            law_of(dist, size)
+            if owner is None
+            else marginal_law(owner, name, min(size, 2**16), own)
+        )
         variable, fault = screened(Variable(name, *chains.numbers(name), law))
         if fault is None:
             self.variables.append(variable)

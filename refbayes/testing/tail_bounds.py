@@ -50,6 +50,13 @@ def mean_bound(scores: Floats, chances: Floats, seen: float, count: float) -> tu
     return exponent, min(1.0, float(normal + 2 * error))
 
 
+def completed(seen: float, scores: Floats, chances: Floats, unseen: float) -> float:
+    """A mean score, once the lowest-scoring share `unseen` of the law is added to the draws."""
+    order = np.argsort(scores)
+    added = np.diff(np.minimum(np.cumsum(chances[order]), unseen), prepend=0)
+    return float((1 - unseen) * seen + added @ scores[order])
+
+
 def count_bound(seen: Floats, chance: Floats, count: Any) -> tuple[Floats, Floats]:
     """The exponents and factors for P(Binomial(count, chance) >= count * seen)."""
     share = np.maximum(seen, chance)
