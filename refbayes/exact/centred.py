@@ -6,10 +6,13 @@ exp(a * width). Written as f(m) * exp((log f)'(x) * (x - m)), for a centre m, th
 
 from __future__ import annotations
 
+from typing import cast
+
 from refbayes.errors import Undecided
 from refbayes.exact import arithmetic, deciding, graph, powers
 from refbayes.exact.function import Function, slope_of, substituted
-from refbayes.exact.number import Number, Rational, Real, is_open, rational
+from refbayes.exact.gamma import BetaFunction, Gamma
+from refbayes.exact.number import ZERO, Number, Rational, Real, is_open, rational
 from refbayes.exact.primitive import Variable
 
 _STEEP = 8
@@ -36,6 +39,12 @@ def up_to_a_constant(x: Number) -> Number:
     return arithmetic.product([*signs, *filter(is_open, factors)])
 
 
+def _is_gamma(x: Number) -> bool:
+    """Whether x is Γ or B, or a power of one."""
+    base = x.args[0] if isinstance(x, Real) and x.op is powers.POWER else x
+    return isinstance(base, Real) and isinstance(base.op, Gamma | BetaFunction)
+
+
 class _Centring:
     def __init__(self, variable: Variable) -> None:
         self.variable, self.centre = variable, Variable()
@@ -50,14 +59,22 @@ class _Centring:
             return False
         if x.op is powers.POWER:
             exponent = x.args[1]
-            return not isinstance(exponent, Rational) or abs(exponent) > _STEEP
-        return x.op is powers.EXP
+            return not isinstance(exponent, Rational) or abs(exponent) > _STEEP or _is_gamma(x)
+        return x.op is powers.EXP or _is_gamma(x)
 
     def log_slope(self, x: Real) -> Number:
         if x.op is powers.EXP:
             return slope_of(x.args[0], self.variable)
+        if isinstance(x.op, Gamma | BetaFunction):
+            return arithmetic.total(
+                x.op.log_partial(x, index) * slope_of(arg, self.variable)
+                for index, arg in enumerate(x.args)
+            )
         base, exponent = x.args
-        slope = slope_of(base, self.variable) / base if self.varies(base) else base * 0
+        if _is_gamma(base):
+            slope = self.log_slope(cast("Real", base))
+        else:
+            slope = slope_of(base, self.variable) / base if self.varies(base) else ZERO
         if self.varies(exponent):
             return exponent * slope + slope_of(exponent, self.variable) * powers.log(base)
         return exponent * slope
@@ -73,7 +90,7 @@ class _Centring:
             steep = [
                 factor for factor in factors if isinstance(factor, Real) and self.is_steep(factor)
             ]
-            if len(steep) > 1:
+            if len(steep) > 1 or any(map(_is_gamma, steep)):
                 slope = arithmetic.total(map(self.log_slope, steep))
                 centre = substituted(arithmetic.product(steep), self.at_centre)
                 rest = [of(factor) for factor in factors if not self.is_steep(factor)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from flint import acb, arb, ctx
 
 from refbayes.errors import InvalidInput, RefbayesError
-from refbayes.exact import arithmetic, conditions, graph, inputs
+from refbayes.exact import conditions, graph, inputs
 from refbayes.exact.balls import BOX_NAN
 from refbayes.exact.number import FREE_VARIABLE_ADVICE, ONE, ZERO, Number, Real, is_open
 from refbayes.exact.plan import Plan, Shared
@@ -192,11 +192,8 @@ def slope_of(x: Number, variable: Variable) -> Number:
         if node.op is variable:
             slopes[id(node)] = ONE
         else:
-            slopes[id(node)] = arithmetic.total(
-                node.op.partial(node, index) * slopes[id(arg)]
-                for index, arg in enumerate(node.args)
-                if id(arg) in slopes
-            )
+            varying = {i: slopes[id(arg)] for i, arg in enumerate(node.args) if id(arg) in slopes}
+            slopes[id(node)] = node.op.slope(node, varying)
     return slopes.get(id(x), ZERO)
 
 

@@ -10,8 +10,8 @@ from flint import acb, arb, ctx, fmpq, fmpz
 
 from refbayes.exact import arithmetic, balls, deciding, inputs, powers
 from refbayes.exact.balls import BOX_NAN, NAN, precision, to_fmpq
-from refbayes.exact.limits import EAGER_BITS
-from refbayes.exact.number import ONE, Number, Rational, Real, is_open
+from refbayes.exact.limits import EAGER_BITS, SHORT_BITS
+from refbayes.exact.number import ONE, Number, Rational, Real, is_open, rational
 from refbayes.exact.primitive import Primitive
 
 if TYPE_CHECKING:
@@ -85,7 +85,10 @@ class Gamma(GammaLike):
         return gamma(x)
 
     def partial(self, node: Real, index: int) -> Number:
-        return node * digamma(node.args[0])
+        return node * self.log_partial(node, index)
+
+    def log_partial(self, node: Real, index: int) -> Number:
+        return digamma(node.args[0])
 
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
         return None if node.free else _shifted_form(normaliser, node.args[0], args[0])
@@ -137,7 +140,10 @@ class BetaFunction(GammaLike):
         return beta(a, b)
 
     def partial(self, node: Real, index: int) -> Number:
-        return node * (digamma(node.args[index]) - digamma(node.args[0] + node.args[1]))
+        return node * self.log_partial(node, index)
+
+    def log_partial(self, node: Real, index: int) -> Number:
+        return digamma(node.args[index]) - digamma(node.args[0] + node.args[1])
 
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
         a, b = (arg.constant() for arg in args)
@@ -157,18 +163,31 @@ class BetaFunction(GammaLike):
         )
 
 
+def _polygamma(order: int, x: arb) -> arb:
+    return acb(x).polygamma(order).real if order else x.digamma()
+
+
 class Polygamma(GammaLike):
     def __init__(self, order: int) -> None:
         self.order = order
         self.template = f"mpmath.psi({order}, {{0}})"
 
     def ball(self, x: arb) -> arb:
-        return self.box(acb(x)).real
+        if not x > 0:
+            return NAN
+        if balls.is_wide(x):  # it is monotone
+            return _polygamma(self.order, x.lower()).union(_polygamma(self.order, x.upper()))
+        return _polygamma(self.order, x)
 
     def box(self, z: acb) -> acb:
+        """Its slope is a sum of powers of 1/(z + k), and so is steepest on the real line."""
         if not z.real > 0:
             return BOX_NAN
-        return z.polygamma(self.order) if self.order else z.digamma()
+        if z.imag.is_zero():
+            return acb(self.ball(z.real))
+        with precision(32):
+            change = balls.error(z.imag * _polygamma(self.order + 1, z.real.lower()))
+            return acb(self.ball(z.real) + change, change)
 
     def build(self, x: Number) -> Number:
         return Real(self, inputs.positive(x, "the argument of digamma"))
@@ -238,6 +257,10 @@ def choose(n: Any, k: Any) -> Number:
     Fraction(220, 1)
     """
     n, k = inputs.number(n), inputs.number(k)
+    if type(n) is Rational and type(k) is Rational and n._denominator == k._denominator == 1:
+        whole, part = n._numerator, k._numerator
+        if 0 <= part <= whole <= SHORT_BITS:
+            return rational(int(fmpz.bin_uiui(whole, part)))
     return 1 / ((n + 1) * beta(k + 1, n - k + 1))
 
 

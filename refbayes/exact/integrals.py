@@ -15,12 +15,13 @@ from refbayes.exact.balls import NAN
 from refbayes.exact.complements import without_cancellation
 from refbayes.exact.envelope import VERY_NEAR, envelope_of
 from refbayes.exact.function import Binder, Function, closed_form, traced
+from refbayes.exact.integrand import Integrand, Neighbourhood
 from refbayes.exact.kinks import between_kinks
 from refbayes.exact.leading import DISTANCE, seen_from
 from refbayes.exact.number import ZERO, Number, Real, is_infinite, is_open
 from refbayes.exact.polynomial_integrals import polynomial_integral
 from refbayes.exact.probes import check_range
-from refbayes.exact.quadrature import Integrand, Panel, Tail, integrate
+from refbayes.exact.quadrature import Panel, Tail, integrate
 
 if TYPE_CHECKING:
     from refbayes.exact.formula import Writer
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 # The size of polynomial that is integrated exactly at once: a degree of 2,500 or so.
 _POLYNOMIAL_BITS = 2**24
 _STRIPS = 16
+_FARTHEST_SWITCH = 2**100
 
 
 class _End:
@@ -40,7 +42,8 @@ class _End:
         if DISTANCE in function.parameters:  # it lies inside another integral that is seen so
             function = closed_form(function, len(function.parameters))
         self.parameters = (DISTANCE, *function.parameters[1:])
-        self.order, self.rest = seen_from(without_cancellation(function), end, inwards)
+        self._in_x = {function, tidied := without_cancellation(function)}
+        self.order, self.rest = seen_from(tidied, end, inwards)
         self.plain = Integrand(self._times_power(self.order))
 
     def _times_power(self, order: Number) -> Function:
@@ -60,16 +63,44 @@ class _End:
         far = expanded(self.near_zero)
         return far, Integrand(_stretched(self.near_zero), _stretched(far))
 
-    def pieces(self, reach: arb, given: Sequence[arb]) -> tuple[Panel | Tail, arb]:
+    def far(self, given: Sequence[arb]) -> arb:
+        """The |x| from which an infinite end is best seen in u = 1/|x|.
+
+        Within the integrand's own scale, 1 + x**2/100 hardly varies, but the two factors of
+        (u**2 + 1/100) / u**2 do, and bounds on them are loose.
+        """
+        if "_far" not in vars(self):
+            with balls.precision(deciding.FIRST_PRECISION):
+                self._far = self._switch(list(map(arb.mid, given)))
+        return self._far
+
+    def _switch(self, given: list[arb]) -> arb:
+        far, largest = arb(1), arb(0)
+        while far < _FARTHEST_SWITCH:
+            x = far * arb(1, 2**-60)
+            in_x = [form.balls()(-self.inwards * x, *given) * x for form in self._in_x]
+            in_u = self.plain.forms[0].balls()(1 / x, *given) / x
+            largest = largest.max(in_u.abs_upper())
+            if in_u.abs_upper() < largest * 2**-128 or not all(
+                in_u.rad() > 1.25 * y.rad() for y in in_x
+            ):
+                break
+            far *= 4
+        return far
+
+    def pieces(
+        self, reach: arb, given: Sequence[arb], around: Sequence[arb]
+    ) -> tuple[Panel | Tail, arb]:
         """The integral over u < reach, as a piece and a remainder."""
-        if _is_analytic_at(self.plain, arb(0), reach, given):
-            return Panel(self.plain, given, arb(0), reach.mid()), _sliver(self.plain, reach, given)
+        if _is_analytic_at(self.plain, arb(0), reach, around, given):
+            panel = Panel(self.plain, given, arb(0), reach.mid(), around)
+            return panel, _sliver(self.plain, reach, given)
         start = -reach.log()
         # An expansion takes time, so it is kept for where terms cancel or have no envelope.
         envelope = envelope_of(self.near_zero, VERY_NEAR, *given)
         is_clear = envelope.diverges() or envelope.integral(VERY_NEAR.log()).is_finite()
         near_zero, self.stretched = self._as_written if is_clear else self._expanded
-        tail = Tail(near_zero, self.stretched, given, start.mid())
+        tail = Tail(near_zero, self.stretched, given, start.mid(), around)
         return tail, _sliver(self.stretched, start, given)
 
     def point(self, panel: Panel, place: arb) -> arb:
@@ -86,10 +117,11 @@ def _stretched(function: Function) -> Function:
     return Function(function.parameters, function(powers.exp(-s), *given))
 
 
-def _is_analytic_at(integrand: Integrand, point: arb, length: arb, given: Sequence[arb]) -> bool:
+def _is_analytic_at(integrand: Integrand, point: arb, length: arb, *givens: Sequence[arb]) -> bool:
+    """Whether that is proved for any of these values of the other parameters."""
     margin = abs(length).min(arb(1)).upper() * arb(2) ** (-ctx.prec // 2) + point.rad()
     margin = margin if margin > 0 else arb(2) ** -ctx.prec
-    return bool(integrand.bound(point.mid(), margin, margin, given).is_finite())
+    return any(integrand.bound(point.mid(), margin, margin, given).is_finite() for given in givens)
 
 
 def _sliver(integrand: Integrand, limit: arb, given: Sequence[arb]) -> arb:
@@ -136,7 +168,8 @@ class Integral(Binder):
         end = self.ends[side]
         if end is None:
             return None
-        if not is_infinite(end) and _is_analytic_at(self._integrand, limit, other - limit, given):
+        givens = self._around, given
+        if not is_infinite(end) and _is_analytic_at(self._integrand, limit, other - limit, *givens):
             return None
         if side not in self._seen_ends:
             self._seen_ends[side] = _End(self.function, end, -1 if side else 1)
@@ -145,11 +178,25 @@ class Integral(Binder):
     def ball(self, lower: arb, upper: arb, *given: arb) -> arb:
         if not (lower.is_finite() and upper.is_finite()):
             return NAN
-        value = self._from_last(lower, upper, given)
-        if value is None:
-            value = self._afresh(lower, upper, given)
-        self._last = ctx.prec, (lower, upper, *given), value
+        # Work beyond the accuracy of the arguments would be lost.
+        accuracy = min(ball.rel_one_accuracy_bits() for ball in (lower, upper, *given))
+        with balls.precision(min(ctx.prec, max(accuracy, 0) // 32 * 32 + 64)):
+            self._around = self._neighbourhood(given)
+            value = self._from_last(lower, upper, given)
+            if value is None:
+                value = self._afresh(lower, upper, given)
+            self._last = ctx.prec, (lower, upper, *given), value
         return value
+
+    def _neighbourhood(self, given: Sequence[arb]) -> Sequence[arb]:
+        """The last one if it serves, or else one with room for some more steps like the last."""
+        if not given or any(map(balls.is_wide, given)):
+            return given
+        if isinstance(last := vars(self).get("_around"), Neighbourhood) and last.serves(given):
+            return last
+        before = vars(self).get("_last", (0, ()))[1][2:] or [ball * (1 + 2**-9) for ball in given]
+        steps = (balls.error(16 * (new - old)) for new, old in zip(given, before, strict=True))
+        return Neighbourhood([ball + step for ball, step in zip(given, steps, strict=True)])
 
     def _from_last(self, lower: arb, upper: arb, given: Sequence[arb]) -> arb | None:
         """A root search moves one limit a little at a time, so only the change is integrated."""
@@ -178,13 +225,13 @@ class Integral(Binder):
         slivers = arb(0)
         for side, end in sorted(improper, key=lambda pair: is_infinite(pair[1].end)):
             if is_infinite(end.end):
-                far = (-end.inwards * limits[1 - side]).upper().max(arb(1)).upper()
+                far = (-end.inwards * limits[1 - side]).upper().max(end.far(given)).upper()
                 limits[side], reach = -end.inwards * far, 1 / far
             else:
                 limits[side], reach = limits[side] + end.inwards * room, room
             if not reach > 0:
                 return NAN
-            tail, sliver = end.pieces(reach, given)
+            tail, sliver = end.pieces(reach, given, self._around)
             pieces.append(tail)
             slivers += sliver
         start, stop, direction = limits[0].mid(), limits[1].mid(), 1
@@ -193,7 +240,7 @@ class Integral(Binder):
             if start > stop:
                 start, stop, direction = stop, start, -1
             if start < stop:
-                pieces.append(Panel(self._integrand, given, start, stop))
+                pieces.append(Panel(self._integrand, given, start, stop, self._around))
         if direction < 0 and improper:
             return NAN
         self._finished.clear()

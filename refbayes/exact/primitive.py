@@ -69,6 +69,12 @@ class Primitive:
         """The derivative of `node` by its argument at `index`."""
         raise Undecided(f"refbayes has no derivative of {type(self).__name__} by that argument")
 
+    def slope(self, node: Real, slopes: dict[int, Number]) -> Number:
+        """The chain rule, given by index the derivatives of the arguments that vary."""
+        from refbayes.exact.arithmetic import total
+
+        return total(self.partial(node, index) * slope for index, slope in slopes.items())
+
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:
         """The normal form, where an identity gives one."""
         return None

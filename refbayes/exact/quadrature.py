@@ -10,24 +10,25 @@ import heapq
 import itertools
 import math
 import operator
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
 
-from flint import acb, arb, ctx
+from flint import arb, ctx
 
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import balls
 from refbayes.exact.balls import NAN, magnitude, precision
-from refbayes.exact.centred import centred
 from refbayes.exact.envelope import envelope_of
 from refbayes.exact.function import Function
-from refbayes.exact.sharing import MEMORY
+from refbayes.exact.integrand import Integrand, Neighbourhood, doubt, kept, place_of, table_at
 
 _ZERO = arb(0)
 _ELLIPSES = (2, 4, 8, 32, 256, 2**16)
 _FARTHEST_UNBOUNDED = 2**15
+
+# From this precision on, working out a rule costs more than using it, so rules are few and short.
+_DEAR_RULES = 400
 
 
 @lru_cache(maxsize=256)
@@ -40,105 +41,61 @@ def _gauss_legendre(count: int, bits: int) -> tuple[list[arb], list[arb]]:
 
 def _even_at_least(count: float) -> int:
     """From a sparse ladder of sizes, so that few rules are ever computed."""
-    step = max(2, 2 ** (int(count).bit_length() - 4))
+    step = max(2, 2 ** (int(count).bit_length() - (4 if ctx.prec < _DEAR_RULES else 2)))
     return step * max(1, math.ceil(count / step))
-
-
-class Integrand:
-    """A function, written in one or more ways, with its bounds over ranges."""
-
-    def __init__(self, *forms: Function) -> None:
-        self.forms, self.centred = forms, list(filter(None, map(centred, forms)))
-        self._has_bounds = False
-
-    def _enclosures(
-        self, kind: str, region: Any, centre: Any, given: Sequence[Any], *key: arb
-    ) -> list[Any]:
-        """The function over a region, as it stands and in its centred forms."""
-        table = _table(kind, *key)
-        results = [getattr(f, kind)()(region, *given, shared=(1, table)) for f in self.forms]
-        for form in self.centred:
-            results.append(getattr(form, kind)()(region, centre, *given, shared=(2, table)))
-        return [result for result in results if result.is_finite()]
-
-    def sample(self, point: arb, given: Sequence[arb]) -> tuple[arb, Function]:
-        """The value at a point, and the form that loses least there."""
-        shared = 1, _table("point", point)
-        values = [(form.balls()(point, *given, shared=shared), form) for form in self.forms]
-        return min(values, key=lambda pair: _doubt(pair[0]))
-
-    def over(self, centre: arb, radius: arb, given: Sequence[arb]) -> arb:
-        """A ball around all values within `radius` of `centre`."""
-        found = self._enclosures("balls", arb(centre, radius), centre, given, centre, radius)
-        return min(found, key=arb.rad, default=NAN)
-
-    def bound(self, centre: arb, width: arb, height: arb, given: Sequence[arb]) -> arb:
-        """A bound on the modulus over a complex box: finite only if it is analytic there."""
-        box, others = acb(arb(centre, width), arb(0, height)), [acb(ball) for ball in given]
-        found = self._enclosures("boxes", box, acb(centre), others, centre, width, height)
-        self._has_bounds |= bool(found)
-        return min(map(acb.abs_upper, found), default=NAN)
-
-    def is_hopeless(self, centre: arb, radius: arb, given: Sequence[arb]) -> bool:
-        """Whether even tiny boxes have no bound, so that no split would help."""
-        tiny = radius * arb(2) ** (-ctx.prec // 2)
-        places = (centre + share * radius for share in (0.3719, -0.6113, 0.8237))
-        return not self._has_bounds and not any(
-            self.bound(place, tiny, tiny, given).is_finite() for place in places
-        )
-
-
-def _table(kind: Hashable, *place: arb) -> dict[Any, Any]:
-    """Where the values of terms at one place are kept."""
-    parts = (part for ball in place for part in (ball.mid(), ball.rad()))
-    if not all(map(arb.is_finite, place)):
-        return {}
-    return MEMORY.at(kind, ctx.prec, *map(balls.dyadic, parts))
-
-
-def _doubt(ball: arb) -> int | float:
-    return magnitude(ball.rad()) if ball.is_finite() else math.inf
 
 
 @dataclass
 class Panel:
-    """An integrand between two exact points."""
+    """An integrand between two exact points. Its bounds are for the parameters `around`."""
 
     integrand: Integrand
     given: Sequence[arb]
     start: arb
     stop: arb
+    around: Sequence[arb] = ()
 
     def __post_init__(self) -> None:
+        self.around = self.around or self.given
         with precision(2 * ctx.prec + 64):
             self.centre, self.radius = (self.start + self.stop) / 2, (self.stop - self.start) / 2
-        self.value = 2 * self.radius * self.integrand.over(self.centre, self.radius, self.given)
+        self.value = 2 * self.radius * self.integrand.over(self.centre, self.radius, self.around)
 
     def refined(self, scale: arb, goal: int) -> arb | list[Panel | Tail]:
         """Its integral to within 2**-goal of the scale, or else its halves."""
         sample, form = self.integrand.sample(self.centre, self.given)
         sample *= self.radius
-        if not sample.is_finite():
-            return self.value
-        if self.value.is_finite():
-            tolerance = max(magnitude(scale), magnitude(sample)) - goal
-            if (value := self._gauss(form, tolerance)) is not None:
-                return value
-            if 64 * sample.rad() > self.value.rad():
-                return self.value  # rounding, which no split can remove, is most of its width
-        if self.integrand.is_hopeless(self.centre, self.radius, self.given):
-            return self.value
+        tolerance = max(magnitude(scale), magnitude(sample)) - goal
+        if self.value.is_finite() and (value := self._gauss(form, tolerance)) is not None:
+            return value
+        # No split can remove rounding, which may be most of its width.
+        is_stuck = not sample.is_finite() or 64 * sample.rad() > self.value.rad()
+        is_stuck = is_stuck or self.integrand.is_hopeless(self.centre, self.radius, self.given)
+        if isinstance(self.around, Neighbourhood):
+            key = "split", self.integrand, place_of(self.centre, self.radius)
+            if is_stuck or not kept(self.around, key, lambda: self._splits_anyway(tolerance)):
+                self.around.failures += 1
+                return [replace(self, around=self.given)]
+        return (not is_stuck and self._halves()) or self.value
+
+    def _splits_anyway(self, tolerance: int | float) -> bool:
+        """Whether it would be split even with bounds for the parameters' own values."""
+        alone = replace(self, around=self.given)
+        if not isinstance(tolerance, int) or doubt(alone.value) < max(
+            tolerance, doubt(self.value) - 16
+        ):
+            return False
+        return not (alone.value.is_finite() and alone._rule(tolerance))
+
+    def _halves(self) -> list[Panel | Tail]:
         if magnitude(self.radius) < max(magnitude(self.centre), -8 * ctx.prec) + 4 - ctx.prec:
-            return self.value
+            return []
         small, large = sorted([abs(self.start), abs(self.stop)])
         if self.start * self.stop > 0 and large > 64 * small:
             middle = (self.start * (self.stop / self.start).sqrt()).mid()
         else:
             middle = (+self.centre).mid()
-        return [
-            Panel(self.integrand, self.given, start, stop)
-            for start, stop in ((self.start, middle), (middle, self.stop))
-        ]
+        return [replace(self, stop=middle), replace(self, start=middle)]
 
     def _rule(self, tolerance: int) -> tuple[int, int, arb] | None:
         """The fewest nodes that are proved to reach 2**tolerance; their ellipse; and its bound."""
@@ -147,10 +104,10 @@ class Panel:
             width, height = (self.radius * (rho + side / rho) / 2 for side in (1, -1))
             # With |f| <= M on the Bernstein ellipse rho, n points err by at most
             # 64 M r / (15 (rho - 1) rho**(2n - 1)) (Trefethen 2008, Theorem 4.5).
-            largest = self.integrand.bound(self.centre, width, height, self.given)
+            largest = self.integrand.bound(self.centre, width, height, self.around)
             error = largest * self.radius * 64 * rho / (15 * (rho - 1))
             excess = magnitude(error) - tolerance if error.is_finite() and error != 0 else 0
-            if not error.is_finite() or excess > (ctx.prec - 8) * math.log2(rho) * 1.25 + 32:
+            if not error.is_finite() or excess > 1.25 * (ctx.prec - 8) * math.log2(rho) + 32:
                 break
             count = _even_at_least(max(excess, 0) / math.log2(rho) / 2)
             gain = best[0] - count if best else count
@@ -158,14 +115,14 @@ class Panel:
                 best = count, rho, error
             if gain < 8 or count < 8:
                 break
-        return best
+        return best if best and best[0] <= (_DEAR_RULES * 3 + ctx.prec) / 4.5 else None
 
     def _gauss(self, form: Function, tolerance: int | float) -> arb | None:
         if not isinstance(tolerance, int) or (rule := self._rule(tolerance)) is None:
             return None
         needed, rho, error = rule
         # A slightly longer rule is free if another integral has already been to its nodes.
-        rules = _table("nodes", self.centre, self.radius)
+        rules = table_at("nodes", place_of(self.centre, self.radius))
         count = min((n for n in rules if needed <= n <= needed * 1.3 + 4), default=needed)
         nodes, weights = _gauss_legendre(count, ctx.prec)
         if count not in rules:
@@ -186,6 +143,7 @@ class Tail:
     integrand: Integrand
     given: Sequence[arb]
     start: arb
+    around: Sequence[arb] = ()
 
     def __post_init__(self) -> None:
         self.value = NAN
@@ -200,14 +158,14 @@ class Tail:
         if self.start > _FARTHEST_UNBOUNDED + ctx.prec and not self.value.is_finite():
             return NAN
         further = (self.start + max(arb(2), abs(self.start))).mid()
-        rest = Tail(self.near_zero, self.integrand, self.given, further)
+        rest = replace(self, start=further)
         if (
             self.start > goal
             and self.value.rel_accuracy_bits() > 8
-            and _doubt(rest.value) >= _doubt(self.value)
+            and doubt(rest.value) >= doubt(self.value)
         ):
             return self.value  # only rounding is left, which a cut further out cannot remove
-        return [Panel(self.integrand, self.given, self.start, further), rest]
+        return [Panel(self.integrand, self.given, self.start, further, self.around), rest]
 
 
 def integrate(
@@ -225,7 +183,7 @@ def integrate(
             if piece.value.is_finite():
                 scale = scale.max(piece.value.abs_lower())
             # Among unbounded pieces the newest comes first, so that a true pole is soon reached.
-            heapq.heappush(heap, (-_doubt(piece.value), -next(order), piece))
+            heapq.heappush(heap, (-doubt(piece.value), -next(order), piece))
         if not heap or -heap[0][0] <= magnitude(scale) - goal - len(heap).bit_length():
             return sum((piece.value for _, _, piece in heap), total)
         worst = heapq.heappop(heap)[2]

@@ -9,7 +9,7 @@ from flint import arb, ctx
 from refbayes.exact import balls
 from refbayes.exact.balls import INFINITE, NAN, precision
 
-# A guess is good to a few digits at best, so the first step from it needs few bits.
+# A guess is good to a few digits at best, so the first steps from it need few bits.
 _ROUGH_PRECISION = 48
 
 
@@ -95,15 +95,21 @@ class Search:
                 distance *= 4**attempt
         return self.bracket()
 
-    def rough_step(self, x: arb) -> arb:
-        if not self.low < x < self.high:
-            return x
-        with precision(_ROUGH_PRECISION):
-            value = self.value(x)
-        if not (self.narrow(x, value - self.level) and value.rel_accuracy_bits() > 24):
-            return x
-        slope = self.slope(x)
-        return self.proposal(x, value, slope) if slope > 0 else self.beside(x)
+    def approach(self, x: arb) -> arb:
+        """Steps from a guess, at few bits, for as long as few will do."""
+        for _ in range(6):
+            if not self.low < x < self.high:
+                break
+            with precision(_ROUGH_PRECISION):
+                value = self.value(x)
+            if not (self.narrow(x, gap := value - self.level) and value.rel_accuracy_bits() > 24):
+                break
+            if not (slope := self.slope(x)) > 0:
+                return self.beside(x)
+            x = self.proposal(x, value, slope)
+            if not abs(gap / self.level) > 2**-8:
+                break
+        return x
 
     def is_vague(self, gap: arb, last_value: arb) -> bool:
         """Whether a sign is lost because x is a bad place, rather than because it is the root."""

@@ -17,8 +17,10 @@ from refbayes.exact import (
     PI,
     ZERO,
     Column,
+    beta,
     closed_form,
     derivative,
+    digamma,
     erfc,
     gamma,
     incomplete_beta,
@@ -30,7 +32,7 @@ from refbayes.exact import (
 )
 from refbayes.exact.balls import precision
 from refbayes.exact.envelope import envelope_of
-from refbayes.exact.quadrature import Integrand
+from refbayes.exact.integrand import Integrand
 from tests.exact.support import ball_of, few_bits, holds, mpf
 
 inf, third, half = math.inf, number("1/3"), number("1/2")
@@ -136,6 +138,9 @@ FORMULAS = [
     both(lambda x, f: 1 / ((x - 3) ** 2 + (x - 4) ** -3)),
     (closed_form(lambda x: erfc(4 * x - 3)), lambda x: m.erfc(4 * x - 3)),
     (closed_form(lambda x: gamma(x + 1)), lambda x: m.gamma(x + 1)),
+    (closed_form(lambda x: x / gamma(9 * x) ** 2), lambda x: x / m.gamma(9 * x) ** 2),
+    (closed_form(lambda x: x / beta(x, 7 * x)), lambda x: x / m.beta(x, 7 * x)),
+    (closed_form(lambda x: digamma(x)), m.digamma),
     (
         closed_form(lambda x: lower_gamma(9 * half, x)),
         lambda x: m.gammainc(4.5, 0, x) / m.gamma(4.5),

@@ -11,9 +11,10 @@ from refbayes.exact import ONE, PI, closed_form, derivative, erfc, graph, sharin
 from refbayes.exact.balls import INFINITE, precision
 from refbayes.exact.function import Function
 from refbayes.exact.integrals import Integral
+from refbayes.exact.integrand import Integrand, Neighbourhood
 from refbayes.exact.leading import DISTANCE
 from refbayes.exact.primitive import Variable
-from refbayes.exact.quadrature import Integrand, Panel, Tail, integrate
+from refbayes.exact.quadrature import Panel, Tail, integrate
 from refbayes.exact.root_search import Search
 from tests.exact.support import ends, holds
 
@@ -237,3 +238,29 @@ def test_a_plateau_at_the_level_gives_its_start():
     root = Search(lambda x: x.min(arb(1)), slope, arb(1), arb(0), arb(9)).run(arb(5))
     assert encloses(root, m.mpf(1))
     assert root.rel_accuracy_bits() > 30
+
+
+@pytest.mark.parametrize(
+    ("function", "ends", "right"),
+    [
+        (lambda t, a: exp(-a * t), (0, math.inf), lambda a: 1 / a),
+        (lambda t, a: 1 / (a * a + t * t), (-math.inf, math.inf), lambda a: m.pi / a),
+        (lambda t, a: abs(t * t - a * a), (0, 3), lambda a: 9 - 3 * a * a + 4 * a**3 / 3),
+        (lambda t, a: exp(-1e6 * (t - a) ** 2), (-9, 9), lambda a: m.sqrt(m.pi) / 1000),
+        (lambda t, a: t ** (a - 1), (0, 1), lambda a: 1 / a),
+    ],
+)
+def test_bounds_kept_for_nearby_parameters_serve_only_those(function, ends, right):
+    closed = closed_form(lambda a: integral(lambda t: function(t, a), *ends))
+    for a, bits in [(2, 30), (2.015625, 30), (2.03125, 60), (1.5, 30), (2**-9, 30), (2.5, 60)]:
+        with precision(bits):
+            ball = closed.balls()(arb(a))
+        assert encloses(ball, right(m.mpf(a)))
+        assert ball.rel_accuracy_bits() > bits - 26
+
+
+def test_a_neighbourhood_serves_what_lies_inside_it():
+    around = Neighbourhood([arb(1, 0.5), arb(5, 1)])
+    assert around.serves([arb(1.25), arb(4.5)])
+    assert not around.serves([arb(1.25), arb(6.5)])
+    assert not around.serves([arb(1.25, 0.5), arb(5)])
