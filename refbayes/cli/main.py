@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import io
+import os
 import pkgutil
 import signal
 import sys
@@ -72,5 +75,10 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Each of OpenBLAS's threads takes time and memory to start, and none has anything to do here.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # What is loaded stays to the end, so the collector need not walk it, even on the way out.
+    gc.freeze()
+    atexit.register(gc.freeze)
     # On Windows click would otherwise expand the * and ? of an expression as file names.
     program(prog_name="refbayes", windows_expand_args=False)

@@ -14,7 +14,7 @@ from refbayes.cli.expressions.language import evaluate
 from refbayes.cli.results import DIGITS
 from refbayes.cli.worker import Worker
 from refbayes.errors import InvalidInput, RefbayesError
-from refbayes.exact import digits, extended, integer, probability
+from refbayes.exact import digits, extended, integer, invalid, probability
 
 TIMEOUT = 60
 
@@ -100,10 +100,27 @@ data_option = click.option(
     "--data", "file", metavar="FILE", help="A table, such as a CSV file. - is standard input."
 )
 
-decimal_mark_option = click.option(
-    "--decimal-mark",
-    type=click.Choice([".", ","]),
-    help="The data file's decimal mark. Needed only if its numbers could be read both ways.",
+
+def _checked_encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    try:
+        "".encode(name or "ascii")
+    except (LookupError, UnicodeError):
+        raise invalid("--encoding", name, "the name of one, such as cp1251") from None
+    return name
+
+
+dialect_options = several(
+    click.option(
+        "--decimal-mark",
+        type=click.Choice([".", ","]),
+        help="The file's decimal mark. Needed only if its numbers could be read both ways.",
+    ),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        callback=_checked_encoding,
+        help="The file's encoding, such as cp1251, unless it is Unicode or Western Windows.",
+    ),
 )
 
 level_option = click.option(

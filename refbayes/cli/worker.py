@@ -75,8 +75,6 @@ def _serve(function: Callable[..., Any], pipe: Any) -> None:
     silence = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
         os.dup2(silence, stream)
-    # Each of OpenBLAS's threads reserves memory, and none has anything to do here.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     threading.Thread(target=_end_with_parent, daemon=True).start()
     while True:
         question = pipe.recv()

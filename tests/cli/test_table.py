@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 
 import refbayes as rb
 from refbayes.cli.tables import labels, rows, table
-from refbayes.cli.tables.table import Table, read_table
+from refbayes.cli.tables.table import Dialect, Table, read_table
 
 
 def read(content, wanted=None, mark=None):
-    return Table(content if isinstance(content, bytes) else content.encode(), "t.csv", wanted, mark)
+    return Table(
+        content if isinstance(content, bytes) else content.encode(), "t.csv", wanted, Dialect(mark)
+    )
 
 
 CLEAN = "site,größe\nA,4.5\nB,\nC,12\nD,0.25\n"
@@ -130,10 +132,18 @@ def test_counts():
             read(f"x\n3\n{bad}\n").column("x").counts()
 
 
-@pytest.mark.parametrize("name", ["année", "Año", "µg", "Temp °C"])
+@pytest.mark.parametrize("name", ["année", "Año", "µg", "Temp °C", "größe", "São João", "Å"])
 def test_short_windows_files(name):
     assert read(f"n;{name};m\n1;2;3\n".encode("cp1252")).names == ["n", name, "m"]
+    assert read((f"n;{name}\n" + "1;2,5\n" * 500).encode("cp1252")).names == ["n", name]
     assert read("n;note;x\n0;é;\n".encode("cp1252")).column("x").numbers() == [None]
+
+
+def test_another_code_page_is_named():
+    content = "год;вес\n1;2,5\n".encode("cp1251")
+    with pytest.raises(rb.InvalidInput, match="--encoding"):
+        read(content).column("вес")
+    assert Table(content, "t.csv", None, Dialect(None, "cp1251")).column("вес").values() == [2.5]
 
 
 def test_an_accent_far_down_a_file():
@@ -156,7 +166,7 @@ def test_a_file_past_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(table, "MAX_BYTES", 10)
     (tmp_path / "long.csv").write_text("x\n" + "1\n" * 5)
     with pytest.raises(rb.TooLarge):
-        read_table(tmp_path / "long.csv")
+        read_table(tmp_path / "long.csv", None, Dialect())
 
 
 def sides(cells, success=(), failure=()):
@@ -263,7 +273,21 @@ def _everything(content):
 
 
 _ODD_CELLS = ["", " ", "x", "a", "#", "# ", "#1", "```", "Total", "\0", "\xa0", "\t", "é ", "\n"]
-_ODD_CELLS += ['"1"', '""', '"', '"1"2', '"1""2"', ' "1"', '"1\n2"', '"1,; 2"', '"x"', ",", ";"]
+_ODD_CELLS += [
+    '"1"',
+    '""',
+    '"',
+    '"1"2',
+    '"1""2"',
+    ' "1"',
+    '"1\n2"',
+    '"1,; 2"',
+    '"x"',
+    '" "',
+    '"\t"',
+    ",",
+    ";",
+]
 
 
 @pytest.mark.spec("CLI-TABLE")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from refbayes.cli.options import COUNT, EXPRESSION, decimal_mark_option, json_option
+from refbayes.cli.options import COUNT, EXPRESSION, dialect_options, json_option
 from refbayes.cli.progress import progress
 from refbayes.cli.refusals import STATUS, plain
 from refbayes.cli.report import print_json
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     help="Leave out this many more draws from the start of each chain.",
 )
 @plot_option
-@decimal_mark_option
+@dialect_options
 @json_option
 def command(
     files: tuple[str, ...],
@@ -57,6 +57,7 @@ def command(
     warmup: int,
     plot: str | None,
     decimal_mark: str | None,
+    encoding: str | None,
     as_json: bool,
 ) -> None:
     """Test whether the draws in FILE could have come from the target.
@@ -74,6 +75,7 @@ def command(
     """
     from refbayes.cli.draws.columns import gather
     from refbayes.cli.draws.files import sources
+    from refbayes.cli.tables.table import Dialect
     from refbayes.testing.draw_check import check_draws, checked_rate
     from refbayes.testing.labels import has_labels
     from refbayes.testing.subject import checked_target
@@ -82,7 +84,7 @@ def command(
     checked_rate(false_alarm)
     with progress("reading") as state:
         wanted = columns[0] if columns else None
-        each = sources(files, wanted, decimal_mark, has_labels(target))
+        each = sources(files, wanted, Dialect(decimal_mark, encoding), has_labels(target))
         found = gather(each, target, columns, warmup)
         state.doing = "checking"
         # Columns with no draws to read are passed on so that the verdict lists them.

@@ -14,7 +14,7 @@ from refbayes.cli import results
 from refbayes.cli.expressions.language import MAX_LENGTH, evaluate
 from refbayes.cli.options import (
     data_option,
-    decimal_mark_option,
+    dialect_options,
     digits_option,
     json_option,
     timeout_option,
@@ -46,7 +46,7 @@ class TakesExpressions(click.Command):
 )
 @click.argument("expression")
 @data_option
-@decimal_mark_option
+@dialect_options
 @showing_options
 @digits_option
 @json_option
@@ -55,6 +55,7 @@ def command(
     expression: str,
     file: str | None,
     decimal_mark: str | None,
+    encoding: str | None,
     digits: int,
     as_json: bool,
     timeout: float,
@@ -80,7 +81,7 @@ def command(
     if plot is not None and expression == "-":
         raise InvalidInput("--plot is for one expression, not for each line of standard input")
     showing = Showing.of(explain, plot, digits)
-    columns = None if file is None else _read_columns(file, decimal_mark)
+    columns = None if file is None else _read_columns(file, decimal_mark, encoding)
     with Worker(partial(_answer, columns, digits, as_json, showing), timeout) as worker:
         if expression != "-":
             _show(*worker.ask(expression))
@@ -97,12 +98,12 @@ def command(
         sys.exit(REFUSED)
 
 
-def _read_columns(file: str, decimal_mark: str | None) -> Columns:
+def _read_columns(file: str, *dialect: str | None) -> Columns:
     from refbayes.cli.expressions.columns import Columns
-    from refbayes.cli.tables.table import read_table
+    from refbayes.cli.tables.table import Dialect, read_table
 
     with progress("reading"):
-        table = read_table(file, decimal_mark=decimal_mark)
+        table = read_table(file, None, Dialect(*dialect))
     for note in table.notes():
         _note(f"left out {note}")
     return Columns(table)

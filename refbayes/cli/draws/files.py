@@ -21,7 +21,7 @@ import numpy as np
 
 from refbayes.cli.tables.cells import Cells
 from refbayes.cli.tables.numerals import is_missing
-from refbayes.cli.tables.table import Table, as_text, check_size, read_bytes, read_table
+from refbayes.cli.tables.table import Dialect, Table, check_size, read_bytes, read_table
 from refbayes.errors import InvalidInput
 from refbayes.testing.draws import CHAIN_COLUMNS, Chains, named_columns
 
@@ -49,13 +49,13 @@ class Source:
 
 
 def sources(
-    files: Sequence[str], wanted: str | None, decimal_mark: str | None, as_labels: bool
+    files: Sequence[str], wanted: str | None, dialect: Dialect, as_labels: bool
 ) -> Iterator[Source]:
     """Each file in turn. A CODA index serves the chains given with it, or else those beside it."""
     paths = [Path(file) for file in files]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InvalidInput("a file is given twice, which would count its draws twice")
-    indexes = [path for path in paths if _coda_index(path)]
+    indexes = [path for path in paths if _coda_index(path, dialect)]
     others = [path for path in paths if path not in indexes]
     for index in indexes if not others else ():
         others += _chains_beside(index)
@@ -65,11 +65,11 @@ def sources(
         if suffix in (".npy", ".npz"):
             yield _numpy(path)
         elif suffix == ".json" or path.name.lower().endswith(".json.zip"):
-            yield from _json(path)
+            yield from _json(path, dialect)
         elif len(indexes) == 1 or (beside is not None and (indexes or beside.exists())):
-            yield _coda(path, indexes[0] if len(indexes) == 1 else beside or path)
+            yield _coda(path, indexes[0] if len(indexes) == 1 else beside or path, dialect)
         else:
-            yield _table(read_table(path, wanted, decimal_mark), as_labels)
+            yield _table(read_table(path, wanted, dialect), as_labels)
 
 
 def _table(table: Table, as_labels: bool) -> Source:
@@ -148,13 +148,13 @@ def _stan_warmup(table: Table) -> Any:
     return warmup
 
 
-def _coda_index(path: Path) -> dict[str, range]:
+def _coda_index(path: Path, dialect: Dialect) -> dict[str, range]:
     """The lines of each parameter, or nothing if this is not a CODA index."""
     if not path.is_file() or path.stat().st_size > _LONGEST_INDEX:
         return {}
     entries, stop = {}, 0
     with contextlib.suppress(UnicodeError):
-        for line in filter(None, map(str.strip, as_text(read_bytes(path)))):
+        for line in filter(None, map(str.strip, dialect.text(read_bytes(path)))):
             entry = _CODA_ENTRY.fullmatch(line)
             if (
                 entry is None
@@ -180,11 +180,11 @@ def _chains_beside(index: Path) -> list[Path]:
     return chains
 
 
-def _coda(path: Path, index: Path) -> Source:
-    entries = _coda_index(index)
+def _coda(path: Path, index: Path, dialect: Dialect) -> Source:
+    entries = _coda_index(index, dialect)
     if not entries:
         raise InvalidInput(f"{index} is not a CODA index: a name, first line and last line a row")
-    text, columns = as_text(read_bytes(path)), {}
+    text, columns = dialect.text(read_bytes(path)), {}
     rows = max(lines.stop for lines in entries.values())
     misfit = InvalidInput(f"{path} does not fit {index}, which needs {rows:,} lines of two numbers")
     try:
@@ -209,7 +209,7 @@ def _coda(path: Path, index: Path) -> Source:
     return Source(str(path), list(entries), lambda names: list(map(chains, names)))
 
 
-def _json(path: Path) -> Iterator[Source]:
+def _json(path: Path, dialect: Dialect) -> Iterator[Source]:
     """posteriordb has a list of chains, each an object of lists."""
     try:
         if path.suffix.lower() == ".zip":
@@ -221,7 +221,7 @@ def _json(path: Path) -> Iterator[Source]:
                 content = archive.read(members[0])
         else:
             content = read_bytes(path)
-        data = json.load(as_text(content), parse_float=str, parse_int=str, parse_constant=str)
+        data = json.load(dialect.text(content), parse_float=str, parse_int=str, parse_constant=str)
     except (ValueError, zipfile.BadZipFile, NotImplementedError) as problem:
         raise InvalidInput(f"cannot read {path} as JSON: {problem}") from None
     is_chains = isinstance(data, list) and all(

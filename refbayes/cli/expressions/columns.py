@@ -34,14 +34,15 @@ class Columns(Mapping[str, Any]):
             self._lists[name] = self._column(name).values()
         return self._lists[name]
 
-    def unlisted(self, name: str) -> Unlisted | list[Any]:
+    def unlisted(self, name: str, only_known: bool) -> Unlisted | None:
         """The column for a function that needs no list of it, unless it holds labels."""
         cells = self._column(name)
         if cells.has_labels():
-            return self[name]
+            return None
         if name not in self._samples:
             self._samples[name] = cells.sample()
-        return Unlisted(self._samples[name], len(cells))
+        known = self._samples[name]
+        return Unlisted(known, len(known if only_known else cells))
 
     def _column(self, name: str) -> Cells:
         if name not in self._cells:

@@ -300,13 +300,19 @@ class _Reader:
     def _read_arguments(self, node: ast.Call) -> Callable[[dict[str, Any]], list[Any]]:
         """A file's column that comes last is not listed for a function that can do without."""
         match node:
-            case ast.Call(ast.Name(function), [*first, ast.Name(name)], []) if (
-                function in names.TAKE_UNLISTED
-                and not {function, name} & set(self._parameters)
-                and hasattr(self._data, "unlisted")
-                and name in self._data
+            case ast.Call(ast.Name(function), [*first, ast.Name(name)], []):
+                is_cut = False
+            case ast.Call(
+                ast.Name(function), [*first, ast.Call(ast.Name("known"), [ast.Name(name)], [])], []
             ):
-                others, column = self._read_items(first), self._data.unlisted(name)
+                is_cut = True
+            case _:
+                return self._read_items(node.args)
+        is_hidden = {function, name, "known"} & set(self._parameters)
+        if function in names.TAKE_UNLISTED and name in self._data and not is_hidden:
+            unlisted = getattr(self._data, "unlisted", None)
+            if unlisted and (column := unlisted(name, is_cut)) is not None:
+                others = self._read_items(first)
                 return lambda scope: [*others(scope), column]
         return self._read_items(node.args)
 

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from refbayes.cli.options import data_option, decimal_mark_option, evaluate_option, several
+from refbayes.cli.options import data_option, dialect_options, evaluate_option, several
 from refbayes.cli.progress import progress
 from refbayes.cli.tables import labels
 from refbayes.cli.tables.cells import Cells, complete
 from refbayes.cli.tables.numerals import is_missing, is_number
-from refbayes.cli.tables.table import Table, read_table
+from refbayes.cli.tables.table import Dialect, Table, read_table
 from refbayes.errors import InvalidInput
 from refbayes.exact import Column, brief, integer, is_collection
 from refbayes.inference.experiments import (
@@ -48,7 +48,7 @@ trial_options = several(
         multiple=True,
         help="Its label for a failure. Both may be repeated, for a column with over two labels.",
     ),
-    decimal_mark_option,
+    dialect_options,
 )
 
 
@@ -74,6 +74,7 @@ class Source:
     success: tuple[str, ...] = ()
     failure: tuple[str, ...] = ()
     decimal_mark: str | None = None
+    encoding: str | None = None
     outcome: str | None = None
     exposure: str | None = None
     category: tuple[str, ...] = ()
@@ -92,7 +93,9 @@ class Source:
         if self.file is not None:
             wanted = self.column or self.successes or self.failures
             with progress("reading"):
-                self.table = read_table(self.file, wanted, self.decimal_mark)
+                self.table = read_table(
+                    self.file, wanted, Dialect(self.decimal_mark, self.encoding)
+                )
 
     @property
     def counts(self) -> dict[str, str]:

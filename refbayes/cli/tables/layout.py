@@ -81,8 +81,7 @@ def _sample(
             if not any(cells):
                 continue
             # A header may start with a column named "#" or "# of trials".
-            is_header = (cells[0] == "#" and any(cells[1:])) or _has(cells, wanted)
-            if is_header or not is_comment(cells):
+            if not is_comment(cells) or (cells[0] == "#" and any(cells[1:])) or _has(cells, wanted):
                 yield reader.line_num, cells
     except csv.Error:
         return  # Reading the whole file meets this again, and says where.

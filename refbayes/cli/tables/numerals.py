@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cache
-from itertools import product, repeat
+from itertools import cycle, product, repeat
 from operator import mul, sub
 
 MISSING = frozenset(
@@ -97,10 +97,9 @@ def _decimals(content: bytes, at_least: int) -> tuple[Iterable[int], int]:
         if len(parts) != 2 * len(cells):
             raise ValueError("two exponents")
         content, exponents = b"\n".join(parts[::2]), map(cache(int), parts[1::2])
-    own = [0]
-    if exponents or b"." in content:
-        own = list(map(_places, content.translate(_TO_SHAPE).split(b"\n")))
-        own = list(map(sub, own, exponents)) if exponents else own
+    own = _places_in(content)
+    if exponents:
+        own = list(map(sub, cycle(own), exponents))
     kinds = set(own)
     if max(map(abs, kinds)) > _MOST_PLACES:
         raise ValueError("too many places")
@@ -109,8 +108,19 @@ def _decimals(content: bytes, at_least: int) -> tuple[Iterable[int], int]:
     if kinds == {places}:
         return integers, places
     factors = {kind: 10 ** (places - kind) for kind in kinds}
-    each = map(factors.__getitem__, own) if len(kinds) > 1 else repeat(factors[own[0]])
-    return map(mul, integers, each), places
+    return map(mul, integers, cycle([factors[kind] for kind in own])), places
+
+
+def _places_in(content: bytes) -> list[int]:
+    """The decimal places of each cell, or just once if all have the same."""
+    if b"." not in content:
+        return [0]
+    shapes = content.translate(_TO_SHAPE)
+    places = _places(shapes.partition(b"\n")[0])
+    ends = (shapes + b"\n").count(b"." + b"1" * places + b"\n")
+    if places and ends == shapes.count(b".") == shapes.count(b"\n") + 1:
+        return [places]
+    return list(map(_places, shapes.split(b"\n")))
 
 
 @cache

@@ -23,10 +23,13 @@ _PROSE = re.compile(r"[^\W\d]:|[^\W\d] +\w+ +\w")
 
 
 class Block(NamedTuple):
-    """Rows of data, each ended by a line feed and with no quotes, and the line of each."""
+    """Rows of data, each ended by a line feed, and the line of each.
+
+    The text has no quotes. Inside a cell, a separator is held as a NUL and a line feed as a
+    carriage return, since reading leaves neither of those in a file.
+    """
 
     text: str
-    separator: str
     lines: Sequence[int]
 
 
@@ -49,12 +52,12 @@ class Rows:
         self._count = self._line = self._first_footnote = 0
         self._blank: list[int] = []
         regular = _Regular(layout)
-        while block := text.read(BLOCK * min(self._width + 2, 500)) + text.readline():
-            if self._count and not self._blank and (rows := regular.rows(block)):
-                start = self._line + 1
-                self._line += rows.count("\n")
-                self._count += self._line + 1 - start
-                self.blocks.append(Block(rows, layout.separator, range(start, self._line + 1)))
+        size = BLOCK * min(self._width + 2, 500)
+        while block := text.read(size if self._count else BLOCK) + text.readline():
+            if self._count and not self._blank and (whole := regular.read(block, self._line + 1)):
+                self.blocks.append(whole)
+                self._line += len(whole.lines)
+                self._count += len(whole.lines)
             else:
                 self._sift(block, text)
         if self._first_footnote and (
@@ -98,12 +101,13 @@ class Rows:
                 else:
                     self.left_out["empty row{s}"] += len(self._blank)
                 self._blank.clear()
-            # The text has no NUL and no carriage return of its own.
             rows.append("\0".join(row).replace("\n", "\r"))
             lines.append(line)
         if rows:
             self._count += len(rows)
-            self.blocks.append(Block("\n".join(rows) + "\n", "\0", lines))
+            marks = f"\0{self._layout.separator}".encode()
+            swapped = "\n".join([*rows, ""]).encode().translate(bytes.maketrans(marks, marks[::-1]))
+            self.blocks.append(Block(swapped.decode(), lines))
 
     def _is_data(self, row: list[str], rows_above: int) -> bool:
         """Whether an unusual row is data. If it is not, it is counted."""
@@ -148,7 +152,7 @@ class _Regular:
         self._padding = separator * layout.unnamed + "\n"
         self._outline = f"{separator * (len(layout.names) - 1)}\n".encode()
         # What is left of a row without these must be its separators.
-        filling = {*range(32, 256), *b"\t" * (separator != " ")} - set(f'{separator}"'.encode())
+        filling = {0, *range(32, 256), *b"\t" * (separator != " ")} - {ord(separator)}
         self._filling = bytes(filling)
         space, between = r"[^\S\n]*", re.escape(separator)
         names = f"{space}{between}{space}".join(map(re.escape, layout.names[:2]))
@@ -159,27 +163,35 @@ class _Regular:
             rf"\n(?=[\s#`{between}{initial}]){space}(?:#+[\s{between}]|```|{header}|{empty})"
         )
 
-    def rows(self, block: str) -> str | None:
-        """The block without quotes and padding, if it is regular."""
+    def read(self, block: str, first_line: int) -> Block | None:
+        if "\0" in block or block[-1] != "\n" or (self._separator == " " and not block.isascii()):
+            return None
+        rows = self._unquoted(block) if '"' in block else self._trimmed(block)
+        if not rows:
+            return None
+        outline = rows.encode().translate(None, self._filling)
+        count = len(outline) // len(self._outline)
+        whole = "\n" + rows.replace("\0", self._separator)
+        if outline != self._outline * count or self._aside.search(whole):
+            return None
+        return Block(rows, range(first_line, first_line + count))
+
+    def _trimmed(self, block: str) -> str:
         if self._separator == " ":
-            if not block.isascii():
-                return None
             while "  " in block:
                 block = block.replace("  ", " ")
             block = block.replace("\n ", "\n").replace(" \n", "\n").removeprefix(" ")
-        block = block.replace(self._padding, "\n")
-        content = block.encode()
-        outline = content.translate(None, self._filling)
-        if quotes := outline.count(b'"'):
-            # Each cell has its quotes in pairs, and all of them are at its ends.
-            outline = outline.replace(b'""', b"")
-            cells = b"\n" + content.replace(self._separator.encode(), b"\n")
-            if cells.count(b'\n"') + cells.count(b'"\n') != quotes:
-                return None
-            block = content.translate(None, b'"').decode()
-        is_even = outline == self._outline * (len(outline) // len(self._outline))
-        return (
-            block
-            if is_even and block[-1:] == "\n" and not self._aside.search("\n" + block)
-            else None
-        )
+        return block.replace(self._padding, "\n")
+
+    def _unquoted(self, block: str) -> str | None:
+        """If each pair of quotes is around one whole cell, on one line."""
+        parts, separator = block.split('"'), self._separator
+        inside, outside = '"'.join(parts[1::2]), '"'.join(parts[::2])
+        cells = "\n" + outside.replace(separator, "\n")
+        if "\n" in inside or not 2 * cells.count('\n"') == 2 * cells.count('"\n') == len(parts) - 1:
+            return None
+        if (trimmed := self._trimmed(outside)) != outside:
+            parts[::2] = trimmed.split('"')
+        if separator in inside:
+            parts[1::2] = inside.replace(separator, "\0").split('"')
+        return "".join(parts)

@@ -6,6 +6,8 @@ import io
 import itertools
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -21,11 +23,8 @@ from refbayes.exact import brief
 
 MAX_BYTES = 500_000_000
 
-# What spreadsheets write. Of the rarer encodings, some would read a separator as part of a letter.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"),
-)
+# A guess among several code pages is often wrong for a table, which holds few words.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
 _SPACES = " \t\r\v\f\x1c\x1d\x1e\x1f"
 
 
@@ -48,20 +47,27 @@ def check_size(path: str | Path, size: int) -> None:
         raise TooLarge(f"{path} is past the limit of {MAX_BYTES:,} bytes")
 
 
-def as_text(content: bytes) -> TextIO:
-    """Whatever the encoding and the line ends. Reading what is not text is a UnicodeError."""
-    import chardet
+@dataclass(frozen=True)
+class Dialect:
+    """What the user has said of how files are written."""
 
-    guess = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
-    return io.TextIOWrapper(io.BytesIO(content), guess["encoding"] or "utf-8-sig")
+    decimal_mark: str | None = None
+    encoding: str | None = None
+
+    def text(self, content: bytes) -> TextIO:
+        """With any line ends. Reading what is not text is a UnicodeError."""
+        import chardet
+
+        detect = partial(chardet.detect, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
+        encoding = self.encoding or detect(content)["encoding"]
+        errors = "backslashreplace" if encoding else "strict"
+        return io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8-sig", errors)
 
 
-def read_table(
-    path: str | Path, wanted: str | None = None, decimal_mark: str | None = None
-) -> Table:
+def read_table(path: str | Path, wanted: str | None, dialect: Dialect) -> Table:
     """`wanted` is the name of any one column, if known: it helps to tell a header from a title."""
     file = "standard input" if str(path) == "-" else str(path)
-    return Table(read_bytes(path), file, wanted, decimal_mark)
+    return Table(read_bytes(path), file, wanted, dialect)
 
 
 class Table:
@@ -73,10 +79,14 @@ class Table:
     """
 
     def __init__(
-        self, content: bytes, file: str, wanted: str | None = None, decimal_mark: str | None = None
+        self,
+        content: bytes,
+        file: str,
+        wanted: str | None = None,
+        dialect: Dialect = Dialect(),
     ) -> None:
-        self.file, self._decimal_mark = file, decimal_mark
-        text = as_text(content)
+        self.file, self._decimal_mark = file, dialect.decimal_mark
+        text = dialect.text(content)
         try:
             if (layout := find_layout(text, wanted)) is None:
                 raise InvalidInput(f"{file} has no rows that can be read")
@@ -90,11 +100,9 @@ class Table:
         self.asides, self._left_out = rows.asides, rows.left_out
         self._separator, self._blocks = layout.separator, rows.blocks
         if ends_in_totals(self):
-            rest, separator, lines = self._blocks.pop()
+            rest, lines = self._blocks.pop()
             if len(lines) > 1:
-                self._blocks.append(
-                    Block(rest[: rest.rindex("\n", 0, -1) + 1], separator, lines[:-1])
-                )
+                self._blocks.append(Block(rest[: rest.rindex("\n", 0, -1) + 1], lines[:-1]))
             self._left_out["row{s} of totals"] += 1
 
     def __len__(self) -> int:
@@ -125,6 +133,8 @@ class Table:
         if not places:
             hint = suggestion(name, self.names) * self.has_header
             hint = hint or f": it has {self.listed_names()}"
+            if not "".join(self.names).isascii() and not name.isascii():
+                hint += " (if its letters look wrong, give --encoding)"
             raise InvalidInput(f"{self.file} has no column {brief(name)}{hint}")
         return places[0]
 
@@ -136,7 +146,7 @@ class Table:
         return self.columns_at(list(map(self.place_of, names)))
 
     def columns_at(self, places: Sequence[int]) -> list[Cells]:
-        parts = [_chunks(block, places, len(self.names)) for block in self._blocks]
+        parts = [self._chunks(block.text, places) for block in self._blocks]
         lines = [block.lines for block in self._blocks]
         return [
             Cells(self.file, self.names[place], chunks, lines, self._separator, self._decimal_mark)
@@ -147,41 +157,42 @@ class Table:
     def last_rows(self, count: int) -> list[list[str]]:
         """The foot of the table, without reading the rest."""
         rows: list[list[str]] = []
-        for text, separator, _ in reversed(self._blocks):
+        for text, _ in reversed(self._blocks):
             lines = text[:-1].rsplit("\n", count)[-count:]
-            rows[:0] = ([cell.strip() for cell in line.split(separator)] for line in lines)
+            cells = (self._restored(line.replace(self._separator, "\n")) for line in lines)
+            rows[:0] = (row.split("\n") for row in cells)
             if len(rows) >= count:
                 break
         return rows[-count:]
 
     def mentions(self, words: Sequence[str]) -> bool:
         """Whether any of these lower-case words is anywhere in the data."""
-        for text, _, _ in self._blocks:
+        for text, _ in self._blocks:
             likely = [word for word in words if word[0] in text or word[0].upper() in text]
             if likely and any(map(text.lower().__contains__, likely)):
                 return True
         return False
 
+    def _chunks(self, text: str, places: Sequence[int]) -> list[str]:
+        """A block's cells at each place, one a line."""
+        separator, width = self._separator, len(self.names)
+        if width == 1:
+            chunks = [text[:-1]] * len(places)
+        elif len(places) < min(width / 4, 8):
+            cell, end = f"[^{re.escape(separator)}]*+", re.escape(separator)
+            patterns = (
+                rf"{(cell + end) * place}({cell if place < width - 1 else '.*+'}).*+\n"
+                for place in places
+            )
+            chunks = ["\n".join(re.findall(pattern, text)) for pattern in patterns]
+        else:
+            cells = text[:-1].replace("\n", separator).split(separator)
+            chunks = ["\n".join(cells[place::width]) for place in places]
+        return list(map(self._restored, chunks))
 
-def _chunks(block: Block, places: Sequence[int], width: int) -> list[str]:
-    """The block's cells at each place, one a line and stripped."""
-    text, separator, _ = block
-    if width == 1:
-        chunks = [text[:-1]] * len(places)
-    elif len(places) < min(width / 4, 8):
-        cell, end = f"[^{re.escape(separator)}]*+", re.escape(separator)
-        patterns = (
-            rf"{(cell + end) * place}({cell if place < width - 1 else '.*+'}).*+\n"
-            for place in places
-        )
-        chunks = ["\n".join(re.findall(pattern, text)) for pattern in patterns]
-    else:
-        cells = text[:-1].replace("\n", separator).split(separator)
-        chunks = ["\n".join(cells[place::width]) for place in places]
-    return list(map(_stripped, chunks))
-
-
-def _stripped(chunk: str) -> str:
-    if chunk.isascii() and not any(map(chunk.__contains__, _SPACES)):
-        return chunk
-    return "\n".join(map(str.strip, chunk.split("\n")))
+    def _restored(self, cells: str) -> str:
+        """With their own separators, and without surrounding spaces."""
+        cells = cells.replace("\0", self._separator)
+        if cells.isascii() and not any(map(cells.__contains__, _SPACES)):
+            return cells
+        return "\n".join(map(str.strip, cells.split("\n")))
