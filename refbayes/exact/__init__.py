@@ -19,7 +19,13 @@ from refbayes.exact.arithmetic import product, total
 from refbayes.exact.centred import up_to_a_constant
 from refbayes.exact.column import Column, check_length, runs_of
 from refbayes.exact.conditions import taken_as_whole
-from refbayes.exact.deciding import estimate, is_evidently_positive, not_proved_smaller, sign
+from refbayes.exact.deciding import (
+    compare,
+    estimate,
+    is_evidently_positive,
+    not_proved_smaller,
+    sign,
+)
 from refbayes.exact.entropy import entropy_term
 from refbayes.exact.extrema import (
     Stretch,
@@ -56,7 +62,7 @@ from refbayes.exact.largest import Bump, chances_largest
 from refbayes.exact.level_sets import level_points
 from refbayes.exact.listed_series import listed_series
 from refbayes.exact.majorants import majorised
-from refbayes.exact.matrices import Matrix
+from refbayes.exact.matrices import Floors, Matrix
 from refbayes.exact.near_ends import limit
 from refbayes.exact.pickling import portable
 from refbayes.exact.piecewise import either, maximum, minimum, where
@@ -86,6 +92,7 @@ __all__ = [
     "Bump",
     "Column",
     "CrossCheck",
+    "Floors",
     "GammaRatio",
     "Matrix",
     "Number",
@@ -101,6 +108,7 @@ __all__ = [
     "check_range",
     "choose",
     "closed_form",
+    "compare",
     "computed",
     "cross_check",
     "decimal",

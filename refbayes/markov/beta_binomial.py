@@ -16,9 +16,9 @@ from typing import Any
 from refbayes.distributions import BetaBinomial, Finite
 from refbayes.errors import TooLarge
 from refbayes.exact import ONE, Column, Matrix, Number, integer, positive, rising
-from refbayes.markov.chain import MarkovChain, StateFunction, step_count
+from refbayes.markov.chain import MarkovChain, StateFunction
 from refbayes.markov.classes import ClosedClass
-from refbayes.markov.kernel import Kernel, Stage, Weights, check_size
+from refbayes.markov.kernel import Kernel, Stage, Weights, check_size, step_count
 
 MAX_MATRIX_TRIALS = 1_000
 
@@ -27,7 +27,7 @@ def _running_products(first: Number, ratios: Iterable[Number]) -> list[Number]:
     return list(itertools.accumulate(ratios, operator.mul, initial=first))
 
 
-class _Rows(Stage):
+class _BetaBinomialStage(Stage):
     """P(x, y) = choose(n, y) m(2n, x + y) / m(n, x), with m(t, k) = E θ**k (1 - θ)**(t - k)."""
 
     is_disjoint = False
@@ -55,7 +55,7 @@ class _Kernel(Kernel):
     """Every move is possible."""
 
     def __init__(self, n: int, a: Number, b: Number) -> None:
-        super().__init__([_Rows(n, a, b)], reversible=True)
+        super().__init__([_BetaBinomialStage(n, a, b)], reversible=True)
         self.n, self.a, self.b = n, a, b
         self.distinct_starts = list(range(n + 1))
         self.classes = [ClosedClass(self.distinct_starts, 1, {})]

@@ -10,34 +10,25 @@ from refbayes.distributions import Finite
 from refbayes.distributions.base import Value, generator
 from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import (
-    INFINITY,
     ONE,
     ZERO,
     Matrix,
     Number,
     brief,
-    estimate,
     integer,
     invalid,
     maximum,
     number,
     positive,
 )
-from refbayes.markov.kernel import Kernel, Weights, ones, points
+from refbayes.markov.kernel import Kernel, Weights, ones, points, step_count
+from refbayes.markov.mixing import Mixing
 from refbayes.markov.states import as_array, finite, hashable, listed, possible
 from refbayes.markov.transitions import read_transitions
 
 MAX_SAMPLE = 10_000_000
-MAX_STEP_BITS = 1_024
 
 StateFunction = Callable[[Any], Any] | None
-
-
-def step_count(steps: Any, name: str = "steps") -> int:
-    count = integer(steps, name)
-    if count.bit_length() > MAX_STEP_BITS:
-        raise TooLarge(f"{brief(count)} steps are past the limit of 2**{MAX_STEP_BITS}")
-    return count
 
 
 def _drawn(row: Matrix, rng: Any) -> int:
@@ -91,6 +82,13 @@ class MarkovChain(Value):
             return points([self._place(start, "start")], len(self._states))
         weights = {self._place(x, "start"): w for x, w in possible(start, "start").items()}
         return Matrix.sparse([weights], len(self._states)).shares()
+
+    def _moves_from(self, state: Any) -> Any:
+        """The law after one step, without its zeros if the chain lists its moves."""
+        if type(self._kernel) is not Kernel:
+            return self.law(1, state)
+        row = self._kernel.stages[0].rows[self._place(state, "a state")]
+        return {self._states[y]: chance for y, chance in row.items()}
 
     def matrix(self) -> list[list[Number]]:
         """The transition matrix, with its rows and columns in the order of `states`."""
@@ -147,10 +145,8 @@ class MarkovChain(Value):
     def is_reversible(self) -> bool:
         """Whether detailed balance holds, π(x) P(x, y) = π(y) P(y, x), in every closed class."""
         kernel, size = self._kernel, len(self._states)
-        if kernel.is_evidently_reversible():
-            return True
-        if len(kernel.stages) == 1:
-            return all(kernel.balanced(found.nodes[0]) for found in kernel.classes)
+        if (is_shown := kernel.is_in_detailed_balance()) or len(kernel.stages) == 1:
+            return is_shown
         weights = {x: weight for law in self._equilibria for x, weight in law.items()}
         mass = Matrix.diagonal(weights.get(x, ZERO) for x in range(size))
 
@@ -170,65 +166,18 @@ class MarkovChain(Value):
         row = self._kernel.after(self._start(start), step_count(steps))
         return finite(self._states, row.entries(), total=ONE)
 
-    def _distances(self, steps: int, start: Any) -> Matrix:
-        stationary = self._stationary_row
-        if start is not None:
-            return self._kernel.distances(self._start(start), stationary, steps)
-        if not steps:
-            return ones(len(self._states)) - stationary.transpose()
-        starts = points(self._kernel.distinct_starts, len(self._states))
-        return self._kernel.distances(starts, stationary, steps)
-
     def distance(self, steps: Any, start: Any = None) -> Number:
         """The total variation distance from the stationary law after so many steps.
 
         With no start, it is the largest over all starting states.
         """
-        return maximum(self._distances(step_count(steps), start).entries())
+        steps, law = step_count(steps), None if start is None else self._start(start)
+        return maximum(Mixing(self._kernel, self._stationary_row).distances(steps, law).entries())
 
     def mixing_time(self, epsilon: Any = "1/4", start: Any = None) -> int | float:
         """The fewest steps after which `distance` is at most epsilon: infinite if it never is."""
-        level = positive(epsilon, "epsilon")
-        self._require_one_class()
-        period = self.period()
-        steps: int | float = self._fewest_possible(level, start) if period == 1 else 0
-        if start is not None:
-            return self._first_within(level, start, int(steps), period)
-        # Each search follows one start. Only its result is tried on all of them.
-        while steps != INFINITY:
-            distances = self._distances(int(steps), None).deferred().entries()
-            starts = self._kernel.distinct_starts if steps else range(len(distances))
-            pairs = sorted(zip(distances, starts, strict=True), key=lambda x: -estimate(x[0]))
-            late = next((x for distance, x in pairs if distance > level), None)
-            if late is None:
-                break
-            steps = self._first_within(level, self._states[late], int(steps) + 1, period)
-        return steps
-
-    def _fewest_possible(self, level: Number, start: Any) -> int:
-        """A proved lower bound on the mixing time, which a guess usually makes the answer."""
-        self._distances(1, start)  # if even this is too large, guess nothing
-        laws = Matrix.identity(len(self._states)) if start is None else self._start(start)
-        late, row = self._kernel.guessed_mixing(laws, self._stationary_row, level)
-        if not late:
-            return 0
-        self._distances(late + 1, start)  # so that a refusal comes before the work
-        distances = self._distances(late, self._states[row] if start is None else start)
-        return late + 1 if distances.deferred()[0, 0] > level else 0
-
-    def _first_within(self, level: Number, start: Any, least: int, period: int) -> int | float:
-        def is_within(steps: int) -> bool:
-            return self._distances(step_count(steps), start).deferred()[0, 0] <= level
-
-        if period > 1 and self._kernel.lasting_distance(self._start(start)) > level:
-            return float("inf")
-        low = high = least
-        while not is_within(high):
-            low, high = high + 1, 2 * high + 1
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (low, middle) if is_within(middle) else (middle + 1, high)
-        return high
+        level, law = positive(epsilon, "epsilon"), None if start is None else self._start(start)
+        return Mixing(self._kernel, self._stationary_row).time(level, law)
 
     def spectral_gap(self) -> Number:
         """One minus the largest modulus of an eigenvalue, leaving out the eigenvalue 1 once.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 Graph = Sequence[Collection[int]]
@@ -29,32 +29,41 @@ def _depths(graph: Graph, start: int) -> dict[int, int]:
     return depths
 
 
-def closed_classes(graph: Graph) -> list[ClosedClass]:
+def _finishing_order(graph: Graph) -> list[int]:
+    """The nodes in the order that a depth-first search leaves them."""
+    finished, seen = [], set()
+    stack: list[tuple[int, Iterator[int]]] = [(-1, iter(range(len(graph))))]
+    while stack:
+        if (node := next((x for x in stack[-1][1] if x not in seen), None)) is None:
+            finished.append(stack.pop()[0])
+        else:
+            seen.add(node)
+            stack.append((node, iter(graph[node])))
+    return finished[:-1]
+
+
+def components(graph: Graph) -> Iterator[list[int]]:
+    """The sets of nodes that all reach each other, by Kosaraju's method."""
     sources: list[list[int]] = [[] for _ in graph]
     for node, targets in enumerate(graph):
         for target in targets:
             sources[target].append(node)
+    left = set(range(len(graph)))
+    for root in reversed(_finishing_order(graph)):
+        if root in left:
+            left.remove(root)
+            for node in (found := [root]):
+                found += (new := left.intersection(sources[node]))
+                left -= new
+            yield sorted(found)
 
-    def mark_ancestors(start: int, marked: set[int]) -> None:
-        stack = [start]
-        while stack:
-            if (node := stack.pop()) not in marked:
-                marked.add(node)
-                stack += sources[node]
 
-    # A root leads to no earlier root. So one that leads to no later class lies in a class itself.
-    roots: list[int] = []
-    visited: set[int] = set()
-    for node in range(len(graph)):
-        if node not in visited:
-            roots.append(node)
-            mark_ancestors(node, visited)
-    classes: list[ClosedClass] = []
-    absorbed: set[int] = set()
-    for root in reversed(roots):
-        if root not in absorbed:
-            mark_ancestors(root, absorbed)
-            depths = _depths(graph, root)
-            lags = {depths[x] + 1 - depths[y] for x in depths for y in graph[x]}
-            classes.append(ClosedClass(sorted(depths), math.gcd(*lags), depths))
-    return sorted(classes, key=lambda found: found.nodes[0])
+def closed_classes(graph: Graph) -> list[ClosedClass]:
+    classes = []
+    for nodes in sorted(components(graph)):
+        inside = set(nodes)
+        if all(inside.issuperset(graph[x]) for x in nodes):
+            depths = _depths(graph, nodes[0])
+            lags = {depths[x] + 1 - depths[y] for x in nodes for y in graph[x]}
+            classes.append(ClosedClass(nodes, math.gcd(*lags), depths))
+    return classes

@@ -62,11 +62,19 @@ class GibbsKernel(Kernel):
             updates += [Conditional(draw.rows, list(x)) for x in zip(*forget.rows, strict=True)]
         return updates
 
-    def is_evidently_reversible(self) -> bool:
+    @cached_property
+    def _is_compatible(self) -> bool:
         with contextlib.suppress(Undecided):
-            if self._is_symmetric and self._updates:
-                return isinstance(linked_parts(self._updates), list)
+            return bool(self._updates and isinstance(linked_parts(self._updates), list))
         return False
+
+    def is_in_detailed_balance(self) -> bool:
+        return self._is_symmetric and self._is_compatible
+
+    def is_reversible_when_reduced(self) -> bool:
+        """It is for one update, and for two in turn if it is seen when a block is forgotten."""
+        is_short = len(self.stages) == 2 or (len(self.stages) == 4 and len(self.into) % 2 == 1)
+        return is_short and self._is_compatible
 
     def balanced(self, start: int) -> Weights | None:
         """Weights with which each single update is in detailed balance, so that a step keeps them.

@@ -16,19 +16,17 @@ from operator import matmul
 from typing import Any
 
 from refbayes.errors import TooLarge, Undecided
-from refbayes.exact import ONE, Column, Matrix, Number, Rational, estimate, total
-from refbayes.markov.classes import ClosedClass, closed_classes
+from refbayes.exact import ONE, ZERO, Column, Matrix, Number, Rational, brief, integer, maximum
+from refbayes.markov.classes import ClosedClass, closed_classes, components
 
 Weights = dict[int, Number]
 
 MAX_STATES = 250_000
 MAX_MOVES = 2_000_000
+MAX_STEP_BITS = 1_024
 
 # Up to this size a reduced chain is always squared, since that keeps tiny distances accurate.
-_ALWAYS_SQUARED = 256
-
-# The chains whose mixing time is guessed first, and the doublings of steps that are tried.
-_GUESSED_SIZES, _GUESSED_BITS = range(64, 1_500), 24
+ALWAYS_SQUARED = 256
 
 
 def check_size(states: int, moves: int = 0) -> None:
@@ -36,6 +34,13 @@ def check_size(states: int, moves: int = 0) -> None:
         raise TooLarge(f"{states:,} states are past the limit of {MAX_STATES:,}")
     if moves > MAX_MOVES:
         raise TooLarge(f"{moves:,} possible moves are past the limit of {MAX_MOVES:,}")
+
+
+def step_count(steps: Any, name: str = "steps") -> int:
+    count = integer(steps, name)
+    if count.bit_length() > MAX_STEP_BITS:
+        raise TooLarge(f"{brief(count)} steps are past the limit of 2**{MAX_STEP_BITS}")
+    return count
 
 
 def ones(count: int) -> Matrix:
@@ -47,7 +52,7 @@ def points(places: Iterable[int], width: int) -> Matrix:
     return Matrix.sparse(({place: ONE} for place in places), width)
 
 
-def _product(factors: Sequence[Matrix]) -> Matrix:
+def chained(factors: Sequence[Matrix]) -> Matrix:
     """A row goes through the factors in turn. Otherwise the widest link is removed first."""
     if factors[0].height == 1:
         return reduce(matmul, factors)
@@ -94,7 +99,8 @@ class Kernel:
     def __init__(self, stages: list[Stage], *, reversible: bool = False) -> None:
         self.stages, self.size, self.reversible = stages, stages[0].height, reversible
         self._cut = min(range(len(stages)), key=lambda index: stages[index].height)
-        self._reduced_size = stages[self._cut].height
+        self.reduced_size = stages[self._cut].height
+        self.moves = sum(stage.moves for stage in stages)
         self._offsets = list(itertools.accumulate((s.height for s in stages), initial=0))
 
     @cached_property
@@ -121,24 +127,29 @@ class Kernel:
         ]
 
     @cached_property
-    def _into(self) -> list[Matrix]:
+    def into(self) -> list[Matrix]:
+        """The stages that lead to the reduced chain. Those of `out` finish the step."""
         return [stage.matrix for stage in self.stages[: self._cut]]
 
     @cached_property
-    def _out(self) -> list[Matrix]:
+    def out(self) -> list[Matrix]:
         return [stage.matrix for stage in self.stages[self._cut :]]
 
     @cached_property
-    def _reduced(self) -> Matrix:
-        return _product(self._out + self._into)
+    def reduced(self) -> Matrix:
+        return chained(self.out + self.into)
 
     @cached_property
     def deflated(self) -> Matrix:
         """The reduced chain with one eigenvalue 1 turned to 0. Rows of sum 0 cannot tell."""
-        return _deflated(self._reduced)
+        return _deflated(self.reduced)
 
-    def is_evidently_reversible(self) -> bool:
-        return self.reversible
+    def is_in_detailed_balance(self) -> bool:
+        """With several stages, False says only that the updates do not show it."""
+        return self.reversible or all(self.balanced(found.nodes[0]) for found in self.classes)
+
+    def is_reversible_when_reduced(self) -> bool:
+        return self.is_in_detailed_balance()
 
     def balanced(self, start: int) -> Weights | None:
         """Weights on the class of `start` that satisfy detailed balance, if any do.
@@ -146,8 +157,6 @@ class Kernel:
         They spread along a tree of moves, and every other move is then checked: exactly, unless
         the chances are irrational and balanced by construction.
         """
-        if len(self.stages) > 1 or self.stages[0].weighted:
-            return None
         rows, weights, queue = self.stages[0].rows, {start: ONE}, [(start, start)]
         is_trusted = self.reversible and not all(
             isinstance(chance, Rational) for row in rows for chance in row.values()
@@ -159,7 +168,7 @@ class Kernel:
                 if y not in weights:
                     weights[y] = weights[x] * chance / rows[y][x]
                     queue.append((y, x))
-                elif y in (x, parent) or is_trusted:
+                elif y <= x or y == parent or is_trusted:
                     continue
                 elif weights[x] * chance != weights[y] * rows[y][x]:
                     return None
@@ -171,69 +180,56 @@ class Kernel:
         with contextlib.suppress(Undecided):
             if (weights := self.balanced(states[0])) is not None:
                 return weights
-        chosen = points(self._layer(self._layered_classes[index], self._cut), self._reduced_size)
-        inner, size = chosen @ self._reduced @ chosen.transpose(), chosen.height
+        chosen = points(self._layer(self._layered_classes[index], self._cut), self.reduced_size)
+        inner, size = chosen @ self.reduced @ chosen.transpose(), chosen.height
         system = (Matrix.identity(size) - _deflated(inner)).transpose()
         solution = system.solve(points([size - 1], size).transpose()).transpose()
-        law = _product([solution, chosen, *self._out])
+        law = chained([solution, chosen, *self.out])
         return {state: law[0, state] for state in states}
 
     def _evidently_moves(self, weights: Weights) -> bool:
         law = Matrix.sparse([weights], self.size)
-        change = _product([law, *self._into, *self._out]) - law
+        change = chained([law, *self.into, *self.out]) - law
         return not change.may_be_zero()
 
-    def _repeated(self, rows: Matrix, count: int, *, sum_to_zero: bool) -> Matrix:
+    def repeated(self, rows: Matrix, count: int, *, sum_to_zero: bool) -> Matrix:
         """Rows on the reduced chain, after `count` of its steps."""
-        size, moves = self._reduced_size, sum(stage.moves for stage in self.stages)
-        is_quicker = 10 * count * moves * rows.height < count.bit_length() * size**3
-        if not count or (size > _ALWAYS_SQUARED and is_quicker):
-            return rows.times_repeatedly(self._out + self._into, count)
-        return rows.times_power(self.deflated if sum_to_zero else self._reduced, count)
+        size = self.reduced_size
+        is_quicker = 10 * count * self.moves * rows.height < count.bit_length() * size**3
+        if not count or (size > ALWAYS_SQUARED and is_quicker):
+            return rows.times_repeatedly(self.out + self.into, count)
+        return rows.times_power(self.deflated if sum_to_zero else self.reduced, count)
 
     def after(self, laws: Matrix, steps: int, *, sum_to_zero: bool = False) -> Matrix:
         """Each row, after so many steps. Rows that sum to zero stay accurate as they fade."""
         if not steps:
             return laws
-        reduced = self._repeated(_product([laws, *self._into]), steps - 1, sum_to_zero=sum_to_zero)
-        return _product([reduced, *self._out])
+        reduced = self.repeated(chained([laws, *self.into]), steps - 1, sum_to_zero=sum_to_zero)
+        return chained([reduced, *self.out])
 
     def applied(self, values: Matrix) -> Matrix:
         """The mean of each column one step later, by starting state."""
-        return _product([*self._into, *self._out, values])
-
-    def _is_local(self, steps: int) -> bool:
-        """Whether so many steps of a sparse chain are less work than one dense product."""
-        return 10 * steps * self.stages[0].moves < self.size**2
-
-    def guessed_mixing(self, laws: Matrix, stationary: Matrix, level: Number) -> tuple[int, int]:
-        """Unproved: about the most steps after which a row is beyond the level, and that row."""
-        if len(self.stages) > 1 or self.size not in _GUESSED_SIZES:
-            return 0, 0
-        rows, law, most = laws.estimates(), stationary.estimates(), 2 * estimate(level)
-        squares, steps = [self._reduced.estimates()], 0
-        if most < 1e-9:
-            return 0, 0
-        while len(squares) < _GUESSED_BITS and abs(rows @ squares[-1] - law).sum(1).max() > most:
-            squares[-1][squares[-1] < 1e-100] = 0  # subnormal floats are slow
-            squares.append(squares[-1] @ squares[-1])
-        for place in reversed(range(len(squares))):
-            if abs((later := rows @ squares[place]) - law).sum(1).max() > most:
-                rows, steps = later, steps + 2**place
-        return steps, int(abs(rows - law).sum(1).argmax())
+        return chained([*self.into, *self.out, values])
 
     def second_modulus(self) -> Number:
         """The largest modulus of an eigenvalue, with the eigenvalue 1 left out once."""
-        is_reversible = False
-        if len(self.classes[0].nodes) == self.size:
-            with contextlib.suppress(Undecided):
-                is_reversible = self.is_evidently_reversible() or (
-                    len(self.stages) == 1 and self.balanced(0) is not None
-                )
-        is_plain = is_reversible and len(self.stages) == 1
-        if is_plain and (modulus := self._reduced.second_modulus()) is not None:
-            return modulus
-        return self.deflated.spectral_radius(is_real=is_reversible)
+        is_irreducible = len(self.classes[0].nodes) == self.size
+        if not is_irreducible and len(self.stages) == 1:
+            return maximum(map(self._modulus_within, components(self.stages[0].rows)))
+        with contextlib.suppress(Undecided):
+            can_tell = is_irreducible and self.is_reversible_when_reduced()
+            if can_tell and (modulus := self.reduced.second_modulus()) is not None:
+                return modulus
+        return self.deflated.spectral_radius()
+
+    def _modulus_within(self, states: list[int]) -> Number:
+        """The matrix is triangular by components, so they share out its eigenvalues."""
+        rows, places = self.stages[0].rows, {x: place for place, x in enumerate(states)}
+        inner = [{places[y]: p for y, p in rows[x].items() if y in places} for x in states]
+        stage = Stage(inner, len(states))
+        if self.classes[0].nodes[0] in places:
+            return Kernel([stage]).second_modulus()
+        return stage.matrix.spectral_radius() if len(states) > 1 else inner[0].get(0, ZERO)
 
     def moved(self, place: int, rng: Any) -> int:
         for stage in self.stages:
@@ -249,39 +245,17 @@ class Kernel:
                 places.append(place)
         return places
 
-    def distances(self, laws: Matrix, stationary: Matrix, steps: int) -> Matrix:
-        """The total variation distance of each row from the stationary law, so many steps on."""
-        if len(self.stages) == 1 and laws.height > _ALWAYS_SQUARED and self._is_local(steps):
-            return laws.times_repeatedly(self._out, steps).excess(stationary)
-        into = self._into if steps else []
-        gaps = _product([laws, *into]) - ones(laws.height) @ _product([stationary, *into])
-        if steps:
-            # A last stage whose rows do not overlap changes no distance.
-            out = self._out[:-1] if self.stages[-1].is_disjoint else self._out
-            gaps = _product([self._repeated(gaps, steps - 1, sum_to_zero=True), *out])
-        return abs(gaps) @ ones(gaps.width) * "1/2"
-
-    def lasting_distance(self, law: Matrix) -> Number:
-        """The limit of a law's distance, in a periodic chain with one closed class.
-
-        The law ends up spread over the class's phases, where the stationary law is even.
-        """
-        (found,), size = self._layered_classes, self._reduced_size
-        period, start = self.classes[0].period, self._offsets[self._cut]
-        phases = {
+    def phases(self) -> dict[int, int]:
+        """Where in its cycle each state of the reduced chain is, if in the one closed class."""
+        (found,), period, start = (
+            self._layered_classes,
+            self.classes[0].period,
+            self._offsets[self._cut],
+        )
+        return {
             x: found.depths[start + x] // len(self.stages) % period
             for x in self._layer(found, self._cut)
         }
-        ending = Matrix.sparse(
-            ({phases[x]: ONE} if x in phases else {} for x in range(size)), period
-        )
-        if len(phases) < size:
-            # From a transient state, the chances of each phase are those of a whole cycle later.
-            transient = Matrix.diagonal(int(x not in phases) for x in range(size))
-            system = Matrix.identity(size) - transient.times_power(self._reduced, period)
-            ending = system.solve(ending)
-        shares = _product([law, *self._into, ending]).entries()
-        return total(abs(share - ONE / period) for share in shares) / 2
 
     @cached_property
     def distinct_starts(self) -> list[int]:
@@ -292,8 +266,8 @@ class Kernel:
 
     def future_sum(self, centred: Matrix) -> Matrix:
         """P f + P**2 f + ..., up to a constant, for a column f of stationary mean zero."""
-        system = Matrix.identity(self._reduced_size) - self.deflated
-        return _product([*self._into, system.solve(_product([*self._out, centred]))])
+        system = Matrix.identity(self.reduced_size) - self.deflated
+        return chained([*self.into, system.solve(chained([*self.out, centred]))])
 
 
 def _deflated(kernel: Matrix) -> Matrix:

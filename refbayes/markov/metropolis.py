@@ -2,30 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, cast
 
 from refbayes.distributions.base import Distribution
-from refbayes.exact import ZERO, Number, Rational, invalid, total
+from refbayes.exact import ONE, ZERO, Column, Number, Rational, compare, invalid, total
 from refbayes.markov.chain import MarkovChain
 from refbayes.markov.kernel import Kernel, Stage, Weights, check_size
-from refbayes.markov.states import possible, shown
+from refbayes.markov.states import hashable, possible, shown
+
+_OUTSIDE = -1
 
 
-def _proposed(proposal: Any, state: Hashable) -> dict[Hashable, Number]:
+def _proposals(proposal: Any) -> Callable[[Hashable], Any]:
     if isinstance(proposal, MarkovChain):
-        law: Any = proposal.law(1, state)
-    elif isinstance(proposal, Distribution):
-        law = proposal
-    elif isinstance(proposal, Mapping):
-        law = proposal.get(state)
-    elif callable(proposal):
-        law = proposal(state)
-    else:
+        return proposal._moves_from
+    if isinstance(proposal, Distribution):
+        return lambda _: proposal
+    if isinstance(proposal, Mapping):
+        return proposal.get
+    if not callable(proposal):
         raise invalid("proposal", proposal, "a function from a state to a law, or one law")
-    weights = possible(law, f"the proposal from {shown(state)}")
-    whole = total(weights.values())
-    return {value: weight / whole for value, weight in weights.items()}
+    return cast("Callable[[Hashable], Any]", proposal)
+
+
+def _offer(law: Any, state: Hashable, places: Mapping[Hashable, int]) -> Weights:
+    """The chance of proposing each place. All that lies outside the target is at `_OUTSIDE`."""
+    if isinstance(law, list | range) and law and set(map(type, law)) <= {int, Rational, tuple}:
+        counts = Counter(places.get(hashable(x, "a proposal"), _OUTSIDE) for x in law)
+        shares = {count: ONE * count / len(law) for count in set(counts.values())}
+        return {y: shares[count] for y, count in counts.items()}
+    weights: Weights = {}
+    alike: dict[tuple[int, int], Number] = {}
+    for value, weight in possible(law, f"the proposal from {shown(state)}").items():
+        if isinstance(weight, Rational):
+            weight = alike.setdefault(weight.as_integer_ratio(), weight)
+        place = places.get(value, _OUTSIDE)
+        weights[place] = weights[place] + weight if place in weights else weight
+    return _scaled(weights, 1 / total(weights.values()))
+
+
+def _scaled(weights: Weights, factor: Number) -> Weights:
+    """Most proposals repeat a few chances, and each is multiplied once."""
+    distinct = {id(weight): weight for weight in weights.values()}
+    products = {key: weight * factor for key, weight in distinct.items()}
+    return {y: products[id(weight)] for y, weight in weights.items()}
+
+
+def _accepted(weights: list[Number], offers: list[Weights]) -> list[Weights]:
+    """Each pair of states exchanges the lesser of the two flows that are proposed."""
+    flows = list(map(_scaled, offers, weights))
+    reciprocals = [1 / weight for weight in weights]
+    rows: list[Weights] = [{} for _ in weights]
+    for x, row in enumerate(flows):
+        for y, forth in row.items():
+            if y > x and (back := flows[y].get(x)) is not None:
+                side = compare(forth, back)
+                rows[x][y] = back * reciprocals[x] if side > 0 else offers[x][y]
+                rows[y][x] = forth * reciprocals[y] if side < 0 else offers[y][x]
+    return rows
 
 
 def metropolis_hastings(target: Any, proposal: Any) -> MarkovChain:
@@ -41,28 +77,19 @@ def metropolis_hastings(target: Any, proposal: Any) -> MarkovChain:
     """
     weights = possible(target, "target")
     places = {state: place for place, state in enumerate(weights)}
-    offers, moves = {}, 0
-    shared = (
-        _proposed(proposal, next(iter(weights))) if isinstance(proposal, Distribution) else None
-    )
-    for x in weights:
-        offers[x] = shared or _proposed(proposal, x)
-        check_size(0, moves := moves + len(offers[x]))
-    rows: list[Weights] = []
-    for x, weight in weights.items():
-        row, cut = {}, []
-        for y, forth in offers[x].items():
-            if y == x or x not in offers.get(y, ()):
-                cut.append((forth, ZERO))
-            elif (back := weights[y] * offers[y][x] / weight) < forth:
-                row[places[y]] = back
-                cut.append((forth, back))
-            else:
-                row[places[y]] = forth
-        if cut:
-            moving = total(row.values())
-            # One minus a Real would lose the digits of a tiny chance.
-            is_rational = isinstance(moving, Rational)
-            row[places[x]] = 1 - moving if is_rational else total(a - b for a, b in cut)
-        rows.append(row)
+    offers: list[Weights] = []
+    propose, last, moves = _proposals(proposal), None, 0
+    for state in weights:
+        law = propose(state)
+        is_same = law is last and isinstance(law, Distribution)
+        offers.append(offers[-1] if is_same else _offer(last := law, state, places))
+        check_size(0, moves := moves + len(offers[-1]))
+    rows = _accepted(list(weights.values()), offers)
+    for x, (row, offer) in enumerate(zip(rows, offers, strict=True)):
+        # One minus a Real would lose the digits of a tiny chance.
+        stay = 1 - Column.of(row.values()).sum()
+        if not isinstance(stay, Rational):
+            stay = total(p - row.get(y, ZERO) for y, p in offer.items() if p is not row.get(y))
+        if stay:
+            row[x] = stay
     return MarkovChain._of(list(weights), Kernel([Stage(rows, len(rows))], reversible=True))

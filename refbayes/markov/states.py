@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from refbayes.distributions import Finite
 from refbayes.distributions.discrete import Discrete
@@ -22,6 +22,8 @@ from refbayes.markov.kernel import check_size
 
 def hashable(state: Any, name: str) -> Hashable:
     """A state, with lists and arrays turned to tuples and NumPy's scalars to Python's."""
+    if type(state) in (int, Rational, str):
+        return cast("Hashable", state)
     if hasattr(state, "tolist"):
         state = state.tolist()
     if isinstance(state, list | tuple):

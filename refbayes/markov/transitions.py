@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from refbayes.errors import InvalidInput
 from refbayes.exact import (
     ONE,
     ZERO,
+    Column,
     Number,
     Rational,
     invalid,
@@ -18,19 +20,18 @@ from refbayes.exact import (
     nonnegative,
     number,
     simplified,
-    total,
 )
 from refbayes.markov.kernel import Kernel, Stage, Weights, check_size
 from refbayes.markov.states import hashable, listed, shown
 
 
-def _rounding(x: Any) -> Number:
-    """The relative spacing of x's kind of float, or zero for an exact number."""
-    if getattr(getattr(x, "dtype", None), "kind", "") == "f":
+def _rounding(kind: Any) -> Number:
+    """The relative spacing of a kind of float, or zero for an exact kind of number."""
+    if hasattr(kind, "dtype") and not issubclass(kind, numbers.Integral | str):
         import numpy as np
 
-        return number(np.finfo(x.dtype).eps)
-    return ONE / 2**52 if isinstance(x, float) else ZERO
+        return number(np.finfo(kind).eps)
+    return ONE / 2**52 if issubclass(kind, float) else ZERO
 
 
 def _chances(row: Mapping[int, Any], state: Hashable) -> Weights:
@@ -38,13 +39,14 @@ def _chances(row: Mapping[int, Any], state: Hashable) -> Weights:
     name = f"a chance of leaving {shown(state)}"
     given = {y: x for y, x in row.items() if not isinstance(x, int | float) or x}
     chances = {y: chance for y, x in given.items() if (chance := nonnegative(x, name))}
-    whole = simplified(total(chances.values()))
+    whole = simplified(Column.of(chances.values()).sum())
     if isinstance(whole, Rational) and whole == 1:
         return chances
-    excess = abs(whole - 1) - len(given) * max(map(_rounding, given.values()), default=ZERO)
-    if is_evidently_positive(excess):
+    rounding = max(map(_rounding, set(map(type, given.values()))), default=ZERO)
+    if is_evidently_positive(abs(whole - 1) - len(given) * rounding):
         raise invalid(f"the sum of the chances of leaving {shown(state)}", whole, "1")
-    return {y: chance / whole for y, chance in chances.items()}
+    scale = 1 / whole
+    return {y: chance * scale for y, chance in chances.items()}
 
 
 def read_transitions(transitions: Any, states: Any) -> tuple[list[Hashable], Kernel]:
@@ -76,7 +78,8 @@ def read_transitions(transitions: Any, states: Any) -> tuple[list[Hashable], Ker
             return {places[y]: chance for y, chance in row.items()}
         if not is_collection(row) or len(entries := list(row)) != len(labels):
             raise invalid(f"the row of {shown(state)}", row, f"a list of {len(labels)} chances")
-        return dict(enumerate(entries))
+        # Python's own floats are quicker to read. Narrower ones are kept, as they round more.
+        return dict(enumerate(row.tolist() if getattr(row, "dtype", "") == "float64" else entries))
 
     table, moves = [], 0
     for row, state in zip(rows, labels, strict=True):

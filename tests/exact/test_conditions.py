@@ -4,7 +4,6 @@ import math
 from fractions import Fraction
 
 import pytest
-from flint import arb, arb_mat
 
 import refbayes as rb
 from refbayes.exact import (
@@ -17,7 +16,6 @@ from refbayes.exact import (
     number,
     where,
 )
-from refbayes.exact.spectral_radius import _norm
 
 pytestmark = pytest.mark.spec("NUM-INTEGRAL")
 
@@ -100,7 +98,3 @@ def test_symmetry_gives_no_moment_that_the_tails_rule_out():
 def test_branches_a_constant_apart_have_no_kink():
     area = integral(lambda x: exp(minimum(x, x)), 0, 1)
     assert rb.digits(area, 30) == rb.digits(exp(1) - 1, 30)
-
-
-def test_a_norm_does_not_pass_over_a_lost_entry():
-    assert not _norm(arb_mat([[1, 0], [arb("nan"), 1]])).is_finite()

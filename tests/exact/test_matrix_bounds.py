@@ -3,21 +3,19 @@
 from fractions import Fraction
 
 import mpmath as m
+import numpy as np
 import pytest
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpq_poly
+from hypothesis import given
+from hypothesis import strategies as st
 
 from refbayes import RefbayesError, Undefined, digits, exp, number, sqrt
-from refbayes.exact import (
-    PI,
-    Matrix,
-    closed_form,
-    matrix_elimination,
-    matrix_residues,
-    spectral_radius,
-)
+from refbayes.exact import PI, Matrix, closed_form
 from refbayes.exact.balls import precision
-from refbayes.exact.matrix_elimination import Order
-from tests.exact.support import ball_of, holds
+from refbayes.exact.matrices import inertia, leading_block, residues, reversible, spectral_radius
+from refbayes.exact.matrices.elimination import Order
+from tests.exact.support import ball_of, few_bits, holds
+from tests.reference import markov as reference
 
 pytestmark = pytest.mark.spec("CHAIN-GAP")
 
@@ -45,9 +43,37 @@ def test_each_bound_on_a_radius_holds_before_it_is_tight(rows, radius):
         for count in (1, 2, 4):
             square = power * power
             assert spectral_radius._norm(power) >= radius**count
-            for method in (spectral_radius._by_one_root, spectral_radius._by_complex_pair):
-                assert holds(method(power, square), m.mpf(radius) ** count)
+            right = m.mpf(radius) ** count
+            assert holds(spectral_radius._by_one_root(power, square), right)
+            assert holds(spectral_radius._by_complex_pair(power, square, square * square), right)
             power = square
+
+
+@pytest.mark.parametrize("gap", [2**-2, 2**-4, 2**-6])
+@pytest.mark.parametrize("stray", [1.0625, 1.25, 1.5])
+def test_a_pair_near_the_real_line_hides_no_eigenvalue_beside_it(gap, stray):
+    """Between two roots that are close together, their polynomial is small for a long way."""
+    pair = [{2 * k: 1, 2 * k + 1: gap} for k in range(16)]
+    pair += [{2 * k: -gap, 2 * k + 1: 1} for k in range(16)]
+    rows = [pair[k // 2 + 16 * (k % 2)] for k in range(32)] + [{32: 1 + gap * stray}]
+    with precision(60):
+        power = arb_mat([[row.get(j, 0) for j in range(33)] for row in rows])
+        ball = spectral_radius._by_complex_pair(power, power**2, power**4)
+    assert holds(ball, m.mpf(1 + gap * stray))
+
+
+@given(st.lists(st.integers(-16, 16), min_size=4, max_size=4), few_bits)
+def test_a_radius_is_enclosed_at_a_few_bits(parts, bits):
+    a, b, c, d = parts
+    with precision(bits):
+        matrix = arb_mat([[a, b, 1, 0], [-b, a, 0, 3], [0, 0, c, 1], [0, 0, 0, d]])
+        ball = spectral_radius._enclosed(matrix, bits - 8)
+    assert ball.is_finite()
+    assert holds(ball, max(m.hypot(a, b), m.mpf(abs(c)), m.mpf(abs(d))))
+
+
+def test_a_norm_does_not_pass_over_a_lost_entry():
+    assert not spectral_radius._norm(arb_mat([[1, 0], [arb("nan"), 1]])).is_finite()
 
 
 def test_a_root_that_no_eigenvalue_is_near_proves_nothing():
@@ -73,12 +99,14 @@ X = fmpq_poly([0, 1])
         (X**2 - 3 * X + 1, None),
         (X**2 - X - 1, None),
         (X**3 - X - 1, None),
+        (3 * X**2 - 2, None),
+        ((X - 2) * (X**2 - 2), 2),
+        ((X - 1) * (X**2 - 3 * X + 1), None),
     ],
 )
 def test_a_radius_is_rational_only_if_proved_so(polynomial, radius):
-    """The ball is no help, as when the radius is within a hair of a fraction."""
     with precision(100):
-        found = spectral_radius._rational_radius(polynomial, arb(0, 9))
+        found = spectral_radius._rational_radius(polynomial)
     assert found == (None if radius is None else fmpq(radius))
 
 
@@ -122,38 +150,108 @@ def test_a_singular_matrix_of_reals_is_refused_at_once():
 
 
 def diagonal(*entries):
-    return [{i: x} for i, x in enumerate(entries)], Order(list(range(len(entries))), 9)
+    return [{i: x} for i, x in enumerate(entries)]
 
 
-HAIR = fmpq(1, 2**110)
+HALF, HAIR = fmpq(1, 2), fmpq(1, 2**110)
+TURN = [{0: fmpq(0), 1: HALF + HAIR}, {0: -HALF - HAIR}]
 
 
-@pytest.mark.parametrize(("other", "right"), [(fmpq(1, 4), fmpq(1, 2)), (fmpq(1, 2) + HAIR, None)])
-def test_a_short_eigenvalue_is_not_taken_for_its_larger_neighbour(other, right):
+@pytest.mark.parametrize(
+    ("rows", "is_half"),
+    [
+        (diagonal(-HALF, HALF / 2), True),
+        (diagonal(HALF, -HALF, HALF, HALF / 2), True),
+        (diagonal(-HALF, HALF + HAIR), False),
+        (diagonal(HALF + HAIR), False),
+        (diagonal(HALF / 2), False),
+        ([*TURN, {2: HALF}], False),
+    ],
+)
+def test_a_short_eigenvalue_is_not_taken_for_its_larger_neighbour(rows, is_half):
     with precision(300):
-        ball = arb(max(other, fmpq(1, 2)))
-        rows, _ = diagonal(fmpq(-1, 2), other)
-        assert spectral_radius._short_real_radius(rows, ball) == right
-        assert spectral_radius._short_real_radius([{0: fmpq(1, 2) + HAIR}], ball) is None
-        rows, order = diagonal(fmpq(1), fmpq(-1, 2), other)
-        assert matrix_elimination._as_fraction(rows, order, ball) == right
+        assert spectral_radius._is_radius(rows, HALF) == is_half
+
+
+@pytest.mark.parametrize("order", [None, Order([0, 1, 2], 9)])
+@pytest.mark.parametrize("other", [HALF / 2, HALF + HAIR, -HALF - HAIR, fmpq(3, 4)])
+def test_nor_is_a_short_second_eigenvalue(other, order):
+    rows = diagonal(fmpq(1), -HALF, other)
+    with precision(300):
+        upper, ball = [{i: arb(row[i])} for i, row in enumerate(rows)], arb(max(abs(other), HALF))
+        assert reversible._is_modulus(rows, upper, order, ball, HALF) == (other == HALF / 2)
 
 
 def test_eigenvalues_are_not_counted_on_a_pivot_in_doubt():
-    order, half = Order([0, 1], 9), arb(0.5)
     with precision(50):
-        for corner in (half, arb(0.5625, 0.125)):
-            rows = [{0: corner, 1: arb(0.25)}, {0: arb(0.25), 1: arb(0)}]
-            assert matrix_elimination._count_beyond(rows, order, half) is None
-        assert matrix_elimination._count_beyond(rows, order, arb(2)) == 0
-        assert matrix_elimination._count_beyond([{0: arb(0)}, {1: corner}], order, half) is None
+        for corner in (arb(0.5), arb(0.5625, 0.125)):
+            upper = [{0: corner, 1: arb(0.25)}, {1: arb(0)}]
+            assert inertia.count_above(upper, arb(0.5)) is None
+        assert [inertia.count_above(upper, arb(x)) for x in (2, 0.25, -2)] == [0, 1, 2]
 
 
-def test_a_bisection_keeps_its_last_bracket():
-    matrix = Matrix.diagonal([1, -1 / PI, *[Fraction(1, 9)] * 60])
-    ball = ball_of(matrix.second_modulus(), 20)
+def second_of_a_path(size):
+    """The walk that stays put at the ends has the eigenvalues cos(k π / size)."""
+    upper = [{i + 1: arb(0.5)} for i in range(size - 1)] + [{size - 1: arb(0.5)}]
+    upper[0][0] = arb(0.5)
+    return upper, m.cos(m.pi / size)
+
+
+@given(st.integers(2, 12), few_bits, st.integers(2, 80))
+def test_a_bisection_keeps_its_last_bracket(size, bits, wanted):
+    upper, right = second_of_a_path(size)
+    with precision(bits):
+        ball = inertia.eigenvalue(upper, 2, arb(2) ** -wanted)
     assert ball.is_finite()
-    assert holds(ball, 1 / m.pi)
+    assert holds(ball, right if size > 2 else m.mpf(0))
+    assert wanted > bits // 3 or ball.rad() < 2**-wanted
+
+
+def spoiled_block(values, vectors, accuracy=0):
+    """The block of diag(1, 1/2, 1/4), as if the floats had given these eigenpairs."""
+    right = np.diag([1, 0.5, 0.25])
+    guess = leading_block.LeadingBlock(right)
+    guess._values, guess._vectors = np.array(values), np.array(vectors, float)
+    with precision(64):
+        matrix = arb_mat(right.tolist())
+        return guess.of(matrix, accuracy, guess.bound_on_the_rest(matrix))
+
+
+@pytest.mark.parametrize(
+    "vectors",
+    [
+        [[1, 0, 0], [0, 1, 2**-8], [0, -(2**-8), 1]],
+        [[1, 0, 0], [0, 1 + 2**-8, 0], [0, 0, 1]],
+        [[1, 2**-8, 0], [0, 1, 0], [0, 0, 1]],
+    ],
+)
+@pytest.mark.parametrize("accuracy", [0, 12, 40])
+def test_a_leading_block_allows_for_rough_eigenvectors(vectors, accuracy):
+    block = spoiled_block([1, 0.5, 0.25], vectors, accuracy)
+    assert block[1, 1].rad() < 2 ** -max(accuracy, 6)
+    with precision(64):
+        upper = [{0: block[0, 0], 1: block[0, 1]}, {1: block[1, 1]}]
+        assert holds(inertia.eigenvalue(upper, 2, arb(2) ** -60), m.mpf(0.5))
+
+
+@pytest.mark.parametrize("values", [[1, 0.25, 0.125], [1, 0.75, 0.5]])
+def test_a_block_of_the_wrong_eigenvalues_proves_nothing(values):
+    assert not spoiled_block(values, [[1, 0, 0], [0, 0, 1], [0, 1, 0]])[1, 1].is_finite()
+
+
+@pytest.mark.spec("CHAIN-DISTANCE")
+@given(st.randoms(use_true_random=True), st.sampled_from([21, 42, 63]), st.integers(0, 6))
+def test_fixed_point_takes_no_side_that_is_wrong(rng, bits, squarings):
+    weights = [[rng.choice([0, 1, 7, 10**9]) + (i == j) for j in range(4)] for i in range(4)]
+    rows = [[Fraction(x, sum(row)) for x in row] for row in weights]
+    law = [Fraction(k, 33) for k in (1, 4, 11, 17)]
+    floors, target = Matrix.of(rows).floors(bits), Matrix.of([law]).floors(bits)
+    for _ in range(squarings):
+        floors, rows = floors @ floors, reference.times(rows, rows)
+    distance = sum(abs(x - y) for x, y in zip(rows[0], law, strict=True)) / 2
+    clear = Fraction(2 ** (squarings + 5), 2**bits)
+    levels = (number(x) for x in (distance - clear, distance, distance + clear))
+    assert [floors.sides(target, level)[0] for level in levels] == [1, 0, -1]
 
 
 @pytest.mark.spec("NUM-PRIMITIVE")
@@ -165,6 +263,6 @@ def test_a_sparse_system_with_a_vague_pivot_is_not_solved_by_zero():
 
 @pytest.mark.spec("NUM-PRIMITIVE")
 def test_a_solution_guessed_from_residues_is_checked():
-    looks_like_one = 1 + matrix_residues._primes()[0]
-    found = matrix_residues.short_solution(fmpq_mat([[1]]), fmpq_mat([[looks_like_one]]))
+    looks_like_one = 1 + residues.PRIME
+    found = residues.short_solution(fmpq_mat([[1]]), fmpq_mat([[looks_like_one]]))
     assert found == fmpq_mat([[looks_like_one]])

@@ -24,7 +24,6 @@ from refbayes.exact import (
     gamma,
     is_evidently_positive,
     listed_series,
-    matrix_forms,
     minimum,
     not_proved_smaller,
     ratio_sum,
@@ -36,6 +35,7 @@ from refbayes.exact import (
     weighted_series,
 )
 from refbayes.exact.balls import NAN
+from refbayes.exact.matrices import forms
 from refbayes.exact.primitive import Primitive
 
 E, THIRD, HAIR = exp(1), number("1/3"), number("1e-60")
@@ -104,7 +104,7 @@ def test_a_constant_over_a_sum_is_not_a_constant():
 
 @pytest.mark.spec("NUM-TIE")
 def test_entries_too_long_to_spell_out_are_kept_apart(monkeypatch):
-    monkeypatch.setattr(matrix_forms, "_IDENTITY_TERMS", 0)
+    monkeypatch.setattr(forms, "_IDENTITY_TERMS", 0)
     one, other = square_of(E, 1, 2, PI), square_of(PI, 1, 2, E)
     for entry in (one[0, 1], one[1, 0], other[0, 0]):
         assert isinstance(simplified(one[0, 0] - entry), Real)

@@ -138,7 +138,6 @@ def test_linear_algebra():
     assert a.inverse()[0, 0] == 3 / (3 * rb.sqrt(2) - 1)
     assert Matrix.of([[2, 1], [1, 3]]).characteristic_polynomial() == [5, -5, 1]
     singular = Matrix.of([[rb.log(2), rb.log(4)], [1, 2]])
-    assert (a.rank(), singular.rank()) == (2, 1)
     with pytest.raises(rb.Undefined):
         singular.inverse()
     with pytest.raises(rb.InvalidInput, match="sum"):

@@ -48,12 +48,102 @@ def test_irrational_answers_on_a_long_chain():
 
 @pytest.mark.spec("CHAIN-GAP", "CHAIN-VARIANCE")
 def test_short_answers_on_a_dense_chain_are_fractions():
-    """The independence sampler's gap is the least q / π (Liu, 1996)."""
+    """The independence sampler's gap is the least q / π."""
     weights = {x: 1 + x * x % 97 for x in range(130)}
     gap = rb.metropolis_hastings(weights, rb.Finite(range(130))).spectral_gap()
     time = rb.beta_binomial_chain(200, 2, 4).autocorrelation_time(lambda x: x)
     assert isinstance(gap, F) and gap == F(sum(weights.values()), 130 * max(weights.values()))
     assert isinstance(time, F) and time == 1 + F(400, 6)
+
+
+@pytest.mark.spec("CHAIN-GAP")
+def test_the_gap_of_a_walk_on_a_plane():
+    """A step along one of two lines averages their eigenvalues, so the second is double."""
+    chain = rb.metropolis_hastings(
+        list(itertools.product(range(26), repeat=2)),
+        lambda s: [(s[0] + 1, s[1]), (s[0] - 1, s[1]), (s[0], s[1] + 1), (s[0], s[1] - 1)],
+    )
+    with mpmath.workdps(60):
+        assert rb.digits(chain.spectral_gap(), 40) == rb.digits(
+            (1 - mpmath.cospi(mpmath.mpf(1) / 26)) / 2, 40
+        )
+
+
+@pytest.mark.spec("CHAIN-GAP")
+@pytest.mark.parametrize("stay", [0, F(1, 100), F(1, 2)])
+def test_the_gap_of_a_dense_ring(stay):
+    """A circulant's eigenvalues are sums of cosines. With odd moves alone, one is near -1."""
+    size, moves = 62, {k: F(1, abs(k)) for k in (*range(-15, 16, 2), -14, 14)}
+    moves = {k: (1 - stay) * w / sum(moves.values()) for k, w in moves.items()} | {0: stay}
+    chain = rb.MarkovChain({x: {(x + k) % size: p for k, p in moves.items()} for x in range(size)})
+    with mpmath.workdps(90):
+        modulus = max(
+            abs(
+                sum(
+                    mpmath.cospi(mpmath.mpf(2 * j * k) / size) * p.numerator / p.denominator
+                    for k, p in moves.items()
+                )
+            )
+            for j in range(1, size)
+        )
+        gap = pickle.loads(pickle.dumps(chain.spectral_gap()))
+        assert rb.digits(gap, 70) == rb.digits(1 - modulus, 70)
+    assert isinstance(gap, F) == (stay < F(1, 2))
+
+
+@pytest.mark.spec("CHAIN-GAP")
+def test_short_gaps_of_chains_that_are_not_reversible_are_fractions():
+    collector = {x: {x: F(x, 1000), x + 1: 1 - F(x, 1000)} for x in range(1000)} | {1000: {1000: 1}}
+    # Two independent parts: a turn with eigenvalues of modulus 1/2, and Ehrenfest's urn.
+    turn, urn = (
+        [[F(1, 2) * (y != (x + 2) % 3) for y in range(3)] for x in range(3)],
+        ehrenfest(40, F(1, 2)),
+    )
+    pair = [[p * q for p in first for q in second] for first in turn for second in urn.matrix()]
+    for transitions, right in [(collector, F(1, 1000)), (pair, F(1, 40))]:
+        gap = rb.MarkovChain(transitions).spectral_gap()
+        assert isinstance(gap, F) and gap == right
+
+
+@pytest.mark.spec("CHAIN-DISTANCE")
+@pytest.mark.parametrize(("size", "level"), [(80, "1/4"), (64, "1e-20")])
+def test_the_mixing_time_of_a_slow_walk(size, level):
+    """From an end, the law is a sum of cosines."""
+
+    def distance(steps):
+        angles = [mpmath.pi * k / size for k in range(1, size)]
+        terms = [(a, mpmath.cos(a) ** steps * mpmath.cos(a / 2)) for a in angles]
+        terms = [(a, weight) for a, weight in terms if abs(weight) > 1e-45]
+        return (
+            sum(abs(sum(w * mpmath.cos(a * (x + 0.5)) for a, w in terms)) for x in range(size))
+            / size
+        )
+
+    steps = walk(size).mixing_time(level)
+    assert walk(size).mixing_time(level, start=0) == steps
+    with mpmath.workdps(50):
+        assert distance(steps) <= mpmath.mpmathify(level) < distance(steps - 1)
+
+
+@pytest.mark.spec("CHAIN-DISTANCE")
+def test_a_tie_on_a_long_chain_is_settled_exactly():
+    assert walk(70).mixing_time(1 - F(5, 70)) == walk(70).mixing_time(1 - F(5, 70), start=0) == 4
+    assert walk(3000).mixing_time(1 - F(5, 3000), start=0) == 4
+
+
+@pytest.mark.spec("CHAIN-METROPOLIS")
+def test_every_form_of_one_proposal_gives_one_chain():
+    target, offers = (
+        {0: 1, 1: 4, 2: 2},
+        {x: {x - 1: 1, (x + 1) % 3: 2, (x + 2) % 3: 1} for x in range(3)},
+    )
+    offers[1], offers[2] = {0: 2, 2: 2}, {0: 2, 1: 2}
+    right = reference.metropolis_hastings(target, offers)
+    for proposal in (offers, lambda x: [y for y, count in offers[x].items() for _ in range(count)]):
+        assert rb.metropolis_hastings(target, proposal).matrix() == right
+    turn = {0: {1: F(2, 3), 2: F(1, 3)}, 1: {0: 1}, 2: {0: F(1, 2), 1: F(1, 2)}}
+    chain = rb.metropolis_hastings(target, rb.MarkovChain(turn))
+    assert chain.matrix() == reference.metropolis_hastings(target, turn)
 
 
 @pytest.mark.spec("CHAIN-STATIONARY")
@@ -117,6 +207,7 @@ def test_long_beta_binomial_chains():
         ),
         lambda: walk(2_001).matrix(),
         lambda: walk(1_000).law(10**9, 0),
+        lambda: walk(3_000).mixing_time(start=0),
         lambda: walk(2).law(2**1024, 0),
         lambda: walk(2).sample(10**7 + 1),
     ],

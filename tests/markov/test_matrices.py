@@ -46,7 +46,6 @@ def contains(matrix, rows, bits):
 def test_rational_matrices(rows):
     matrix, size = Matrix.of(rows), len(rows)
     assert matrix.determinant() == reference.determinant(rows)
-    assert matrix.rank() == len(reference.echelon(rows)[0])
     polynomial = matrix.characteristic_polynomial()
     for x in range(size + 1):
         shifted = [[x * (i == j) - y for j, y in enumerate(row)] for i, row in enumerate(rows)]
@@ -71,7 +70,7 @@ def test_enclosures_hold_the_answer_at_any_precision(rows, bits):
     if determinant := reference.determinant(rows):
         assert overlap(matrix.determinant(), determinant)
         solution = disguised(rows).solve(Matrix.column([1] * size))
-        solution._form._values.clear()
+        solution._form.memory.clear()
         assert contains(solution, [[x] for x in reference.solve(rows, [1] * size)], bits)
 
 
@@ -91,7 +90,7 @@ def test_sparse_elimination(rng, bits):
         return
     assert matrix.solve(Matrix.of(right)).entries() == wanted
     solution = matrix.solve(disguised(right))
-    solution._form._values.clear()
+    solution._form.memory.clear()
     assert contains(solution, [[x] for x in wanted], bits)
 
 

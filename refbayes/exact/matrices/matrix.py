@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from refbayes.errors import InvalidInput, TooLarge
-from refbayes.exact import deciding, inputs
-from refbayes.exact import matrix_operations as operations
-from refbayes.exact.matrix_elimination import SparseSolution, second_modulus, sparse_order
-from refbayes.exact.matrix_fields import singular
-from refbayes.exact.matrix_forms import Listed, MatrixForm, patient
-from refbayes.exact.normal_form import TooLong
+from refbayes.errors import InvalidInput
+from refbayes.exact import inputs
+from refbayes.exact.matrices import operations
+from refbayes.exact.matrices.elimination import SparseSolution, sparse_order
+from refbayes.exact.matrices.fields import singular
+from refbayes.exact.matrices.floors import Floors
+from refbayes.exact.matrices.forms import Listed, MatrixForm
+from refbayes.exact.matrices.reversible import second_modulus
+from refbayes.exact.matrices.spectral_radius import spectral_radius
 from refbayes.exact.number import ONE, Number, Rational
-from refbayes.exact.spectral_radius import spectral_radius
-
-_MAX_RANK_TERMS = 300_000
-_MAX_NARROW_TERMS = 40
 
 
 class Matrix:
@@ -84,14 +81,29 @@ class Matrix:
         """Row after row, in one list."""
         return [x for row in self.rows() for x in row]
 
-    def estimates(self) -> Any:
-        """An array of floats, with no proof: it may steer a search."""
+    def sparse_estimates(self) -> tuple[Any, Any, Any]:
+        """Arrays of rows, of columns and of floats, with no proof: they may steer a search."""
         import numpy as np
 
+        rows = self._form.glance()
+        return (
+            np.repeat(range(self.height), list(map(len, rows))),
+            np.array([j for row in rows for j in row], int),
+            np.array([float(x) for row in rows for x in row.values()]),
+        )
+
+    def estimates(self) -> Any:
+        """The same, as one table."""
+        import numpy as np
+
+        i, j, values = self.sparse_estimates()
         table = np.zeros((self.height, self.width))
-        for line, row in zip(table, self._form.glance(), strict=True):
-            line[list(row)] = list(map(float, row.values()))
+        table[i, j] = values
         return table
+
+    def floors(self, bits: int) -> Floors:
+        """In fixed point. The caller answers for each row's being chances that sum to 1."""
+        return Floors.of(self._form, bits)
 
     def deferred(self) -> Matrix:
         """The same matrix, whose entries are closed forms even if rational: quick to compare."""
@@ -185,46 +197,14 @@ class Matrix:
         self._fit(self.height, self.width)
         return [*Matrix(operations.Polynomial(self._form)).entries()[:-1], ONE]
 
-    def spectral_radius(self, *, is_real: bool = False) -> Number:
-        """The largest modulus of an eigenvalue. `is_real` promises that they are all real."""
+    def spectral_radius(self) -> Number:
+        """The largest modulus of an eigenvalue."""
         self._fit(self.height, self.width)
-        return spectral_radius(self._form, is_real)
+        return spectral_radius(self._form)
 
     def second_modulus(self) -> Number | None:
-        """The second largest modulus of an eigenvalue, if the matrix is sparse enough, or None.
+        """The second largest modulus of an eigenvalue, or None if `spectral_radius` is better.
 
         The caller answers for its being the matrix of an irreducible, reversible chain.
         """
-        order = sparse_order(self._form)
-        if order is None or order.terms > _MAX_NARROW_TERMS * self.height:
-            return None
-        return second_modulus(self._form, order)
-
-    def rank(self) -> int:
-        """It is Undecided if that turns on a zero that no identity settles."""
-        least = min(self.height, self.width)
-        with contextlib.suppress(TooLong):
-            field = patient()
-            field.simplify = False
-            rows = self._form.exactly(field)
-            field.afford(self.height * self.width * least / 100, least, rows, growth=least)
-            return int(field.dense(rows, self.width).rank())
-        gram = self @ self.transpose() if self.height == least else self.transpose() @ self
-        if deciding.is_evidently_positive(gram.determinant()):
-            return least
-        if self.height * self.width * least > _MAX_RANK_TERMS:
-            raise TooLarge(f"the rank of a {self.height} by {self.width} matrix is past the limit")
-        return _rank(self.rows())
-
-
-def _rank(rows: list[list[Number]]) -> int:
-    """By elimination, taking every evident pivot before any zero has to be proved."""
-    rank = 0
-    while True:
-        places = [(i, j) for i, row in enumerate(rows) for j in range(len(row))]
-        evident = (at for at in places if not deciding.glance(rows[at[0]][at[1]]).contains(0))
-        pivot = next(evident, None) or next(((i, j) for i, j in places if rows[i][j]), None)
-        if pivot is None:
-            return rank
-        top, j, rank = rows.pop(pivot[0]), pivot[1], rank + 1
-        rows = [[x * top[j] - row[j] * top[k] for k, x in enumerate(row) if k != j] for row in rows]
+        return second_modulus(self._form, self.estimates)

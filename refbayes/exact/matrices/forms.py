@@ -6,7 +6,6 @@ import contextlib
 from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 from flint import arb, ctx
 
@@ -15,14 +14,7 @@ from refbayes.exact import arithmetic, graph
 from refbayes.exact.balls import precision
 from refbayes.exact.deciding import FIRST_PRECISION
 from refbayes.exact.limits import EAGER_BITS, MAX_FRACTION_BITS
-from refbayes.exact.matrix_fields import (
-    Balls,
-    ClosedForms,
-    Field,
-    Fractions,
-    Rows,
-    count,
-)
+from refbayes.exact.matrices.fields import Balls, ClosedForms, Field, Fractions, Rows
 from refbayes.exact.normal_form import TooLong
 from refbayes.exact.number import ZERO, Number, Real, is_open
 from refbayes.exact.primitive import Primitive
@@ -67,7 +59,7 @@ class MatrixForm:
         return self.template.format(*(operand.source(writer) for operand in self.operands))
 
     @cached_property
-    def _values(self) -> dict[Any, Any]:
+    def memory(self) -> dict[Any, Any]:
         return {}
 
     @cached_property
@@ -92,54 +84,54 @@ class MatrixForm:
 
     def exactly(self, field: Fractions | ClosedForms) -> Rows:
         """The value in fractions or in closed forms. TooLong if that passes the field's limits."""
-        kind, values = type(field), self._values
+        kind, values = type(field), self.memory
         if kind not in values:
             values[kind] = self.compute(field, *(x.exactly(field) for x in self.operands))
         return values[kind]
 
     @cached_property
-    def _quick_fractions(self) -> Rows | None:
-        if all(operand._quick_fractions is not None for operand in self.operands):
+    def quick_fractions(self) -> Rows | None:
+        if all(operand.quick_fractions is not None for operand in self.operands):
             with contextlib.suppress(TooLong):
                 return self.exactly(eager())
         return None
 
     @cached_property
-    def _slow_fractions(self) -> Rows | None:
+    def slow_fractions(self) -> Rows | None:
         with contextlib.suppress(TooLong):
             return self.exactly(patient())
         return None
 
     def enclosure(self) -> Rows:
         """Balls at the working precision, or remembered from a higher one."""
-        if self._values.get(Balls, (0,))[0] < ctx.prec:
+        if self.memory.get(Balls, (0,))[0] < ctx.prec:
             Balls().afford(0, self.entries)
             if self._seconds(ctx.prec) > _MOST_SECONDS:
                 raise TooLarge(f"this matrix would take too long with {ctx.prec} bits")
-            if Fractions in self._values:
-                rows = [{j: arb(x) for j, x in row.items()} for row in self._values[Fractions]]
+            if Fractions in self.memory:
+                rows = [{j: arb(x) for j, x in row.items()} for row in self.memory[Fractions]]
             else:
                 rows = self.compute(Balls(), *(x.enclosure() for x in self.operands))
-            self._values[Balls] = ctx.prec, rows
-        return self._values[Balls][1]
+            self.memory[Balls] = ctx.prec, rows
+        return self.memory[Balls][1]
 
-    def _padded(self, bits: int) -> int:
+    def padded(self, bits: int) -> int:
         return -(-(bits + self.total_loss) // 64) * 64
 
     def glance(self) -> Rows:
-        with precision(self._padded(FIRST_PRECISION)):
+        with precision(self.padded(FIRST_PRECISION)):
             return self.enclosure()
 
     def is_evidently_finite(self) -> bool:
         if self.is_open:
             return False
-        if self._quick_fractions is not None:
+        if self.quick_fractions is not None:
             return True
         return all(x.is_finite() for row in self.glance() for x in row.values())
 
     def ball(self, i: int, j: int) -> arb:
         """One entry. More bits are tried here, since the entry's own loop would soon give up."""
-        wanted, bits = ctx.prec, self._padded(ctx.prec)
+        wanted, bits = ctx.prec, self.padded(ctx.prec)
         for _ in range(6):
             with precision(bits):
                 ball = self.enclosure()[i].get(j, arb(0))
@@ -155,25 +147,28 @@ class MatrixForm:
             except TooLong:
                 raise TooLarge("this matrix is too large to hold a free variable") from None
         if at_once:
-            if (rows := self._quick_fractions) is not None:
+            if (rows := self.quick_fractions) is not None:
                 return arithmetic.from_fmpq(rows[i][j]) if j in rows[i] else ZERO
             if j not in self.glance()[i]:
                 return ZERO
         return Real(Entry(self, i, j))
 
     def source(self, writer: Writer) -> str:
-        names = self._values.setdefault("names", WeakKeyDictionary())
-        if writer not in names:
-            names[writer] = writer.name(self.text(writer))
-        return names[writer]
+        return writer.shared(self, lambda: self.text(writer))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        # Balls and FLINT's fractions do not pickle, and only caches hold them.
+        kind = type(self)
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(kind, name, None), cached_property)
+        }
 
 
 class Listed(MatrixForm):
     def __init__(self, rows: Rows, width: int) -> None:
-        super().__init__(len(rows), width, count(rows))
+        super().__init__(len(rows), width, sum(map(len, rows)))
         self.rows = rows
 
     @cached_property
@@ -205,7 +200,7 @@ class Entry(Primitive):
         return f"{self.matrix.source(writer)}[{self.i}, {self.j}]"
 
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form:
-        if (rows := self.matrix._slow_fractions) is not None:
+        if (rows := self.matrix.slow_fractions) is not None:
             return normaliser.atoms.constant(rows[self.i].get(self.j, 0))
         rows = self.matrix.exactly(ClosedForms(_IDENTITY_TERMS))
         spelled = rows[self.i].get(self.j, ZERO)

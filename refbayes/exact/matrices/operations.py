@@ -8,7 +8,7 @@ from operator import add
 from flint import ctx
 
 from refbayes.errors import TooLarge
-from refbayes.exact.matrix_fields import (
+from refbayes.exact.matrices.fields import (
     DENSE_SPEED,
     Balls,
     ClosedForms,
@@ -18,7 +18,7 @@ from refbayes.exact.matrix_fields import (
     scaled,
     transposed,
 )
-from refbayes.exact.matrix_forms import MatrixForm
+from refbayes.exact.matrices.forms import MatrixForm
 from refbayes.exact.normal_form import TooLong
 
 MAX_ENTRIES = 4_000_000
@@ -211,7 +211,7 @@ class PowerProduct(RepeatedProduct):
     def compute(self, field: Field, *operands: Rows) -> Rows:
         result, squares = operands[0], [operands[1]]
         if isinstance(field, Balls):
-            kept = self.operands[1]._values
+            kept = self.operands[1].memory
             if kept.get("squares", (0,))[0] < ctx.prec:
                 kept["squares"] = ctx.prec, squares
             squares = kept["squares"][1]

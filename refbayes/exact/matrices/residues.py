@@ -4,18 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
-from functools import cache
 
-from flint import fmpq, fmpq_mat, fmpz, fmpz_mat, nmod_mat
+from flint import fmpq, fmpq_mat, fmpz_mat, nmod_mat
 
-# Enough for fractions of about 280 digits above and below.
-_PRIMES = 32
-
-
-@cache
-def _primes() -> list[int]:
-    odd = range(2**60 + 1, 2**61, 2)
-    return list(itertools.islice((p for p in odd if fmpz(p).is_prime()), _PRIMES))
+# So many powers of the prime are enough for fractions of about 280 digits above and below.
+PRIME, _POWERS = 2**61 - 1, 32
 
 
 def _short_fraction(residue: int, modulus: int) -> fmpq | None:
@@ -29,27 +22,23 @@ def _short_fraction(residue: int, modulus: int) -> fmpq | None:
 
 
 def short_solution(matrix: fmpq_mat, right: fmpq_mat) -> fmpq_mat | None:
-    """The one x with matrix * x = right, if its entries are short."""
+    """The one x with matrix * x = right, if its entries are short. Each step finds a digit of x."""
     size, width = right.nrows(), right.ncols()
     joined = (a + b for a, b in zip(matrix.tolist(), right.tolist(), strict=True))
     whole = [fmpq_mat([row]).numer_denom()[0].entries() for row in joined]
     left, beside = fmpz_mat([r[:size] for r in whole]), fmpz_mat([r[size:] for r in whole])
-    residues, modulus = [0] * (size * width), 1
-    for count, prime in enumerate(_primes(), 1):
-        try:
-            # That this succeeds proves that the matrix is not singular.
-            found = nmod_mat(left, prime).solve(nmod_mat(beside, prime)).entries()
-        except ZeroDivisionError:
-            return None
-        inverse = pow(modulus, -1, prime)
-        residues = [
-            old + modulus * ((int(new) - old) * inverse % prime)
-            for old, new in zip(residues, found, strict=True)
-        ]
-        modulus *= prime
+    try:
+        # That this succeeds proves that the matrix is not singular.
+        inverse = nmod_mat(left, PRIME).inv()
+    except ZeroDivisionError:
+        return None
+    residues, rest = fmpz_mat(size, width), beside
+    for count in range(1, _POWERS + 1):
+        digits = fmpz_mat(size, width, list(map(int, (inverse * nmod_mat(rest, PRIME)).entries())))
+        residues, rest = residues + digits * PRIME ** (count - 1), (rest - left * digits) / PRIME
         if count.bit_count() == 1:
-            guesses = (_short_fraction(residue, modulus) for residue in residues)
+            guesses = (_short_fraction(int(x), PRIME**count) for x in residues.entries())
             short = list(itertools.takewhile(lambda x: x is not None, guesses))
-            if len(short) == len(residues) and left * (x := fmpq_mat(size, width, short)) == beside:
+            if len(short) == size * width and left * (x := fmpq_mat(size, width, short)) == beside:
                 return x
     return None

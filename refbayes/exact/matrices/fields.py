@@ -13,7 +13,7 @@ from flint import arb, arb_mat, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly, fmpz
 from refbayes.errors import TooLarge, Undefined
 from refbayes.exact import arithmetic, graph, identities
 from refbayes.exact.balls import to_fmpq
-from refbayes.exact.matrix_residues import short_solution
+from refbayes.exact.matrices.residues import short_solution
 from refbayes.exact.normal_form import TooLong
 from refbayes.exact.number import ONE, ZERO, Number, Rational, is_open
 
@@ -29,10 +29,6 @@ _BALL_BITS = 1_000  # the memory that a ball takes beside its digits
 
 def singular() -> Undefined:
     return Undefined("the matrix is singular")
-
-
-def count(rows: Rows) -> int:
-    return sum(map(len, rows))
 
 
 def transposed(rows: Rows, width: int) -> Rows:
@@ -159,7 +155,7 @@ class Fractions(Field):
         for x in entries:
             if (bits := x.height_bits()) > self.bits:
                 raise TooLong
-            self._spend(2 * times, times, bits)
+            self._spend(5 * times, 3 * times, bits)
 
     def _spend(self, multiplications: float, entries: int, bits: int) -> None:
         words = bits / 64

@@ -1,0 +1,170 @@
+"""The largest modulus of a matrix's eigenvalues.
+
+Repeated squaring encloses it with no need to isolate the eigenvalues, which in smooth kernels
+crowd around zero. Below, B is a power of the matrix, n its size, and m any of its eigenvalues.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from fractions import Fraction
+from functools import reduce
+
+from flint import arb, arb_mat, ctx, fmpq, fmpq_poly
+
+from refbayes.exact import arithmetic
+from refbayes.exact.balls import NAN, error, magnitude, precision, to_fmpq
+from refbayes.exact.matrices.elimination import nullity
+from refbayes.exact.matrices.fields import Balls, Field, Rows
+from refbayes.exact.matrices.forms import Entry, MatrixForm, eager
+from refbayes.exact.matrices.operations import Costly
+from refbayes.exact.normal_form import TooLong
+from refbayes.exact.number import Number, Real
+
+_USUAL_SQUARINGS = 12
+
+# A large matrix's radius is sought among the fractions that a ball of so many bits singles out.
+GUESSING_BITS, _SMALL = 256, 40
+
+
+def _norm(matrix: arb_mat) -> arb:
+    """The largest absolute row sum, which no eigenvalue exceeds."""
+    # Python's own max would pass over a NaN.
+    return reduce(arb.max, (sum(map(abs, row), arb(0)).abs_upper() for row in matrix.tolist()))
+
+
+def _near(residual: arb_mat, modulus: arb, apart: arb, degree: int, square: arb_mat) -> arb:
+    """The radius of B, given residual = B q(B), where the roots of q have that modulus.
+
+    Zero and the roots are `apart`, so all but one of them are at least half that far from m. As
+    |m q(m)| <= |residual|, that one is within `reach`. Were it zero for every m, the trace of B**2
+    would be small.
+    """
+    reach = _norm(residual) / (apart / 2) ** degree
+    if abs(square.trace()) > square.nrows() * reach**2:
+        return modulus + error(reach)
+    return NAN
+
+
+def _by_one_root(power: arb_mat, square: arb_mat) -> arb:
+    root = (square.trace() / power.trace()).mid()
+    return _near(square - power * root, abs(root), abs(root), 1, square)
+
+
+def _by_complex_pair(power: arb_mat, square: arb_mat, fourth: arb_mat) -> arb:
+    cube = square * power
+    t1, t2, t3, t4 = (x.trace() for x in (power, square, cube, fourth))
+    scale = t2 * t2 - t1 * t3
+    total, product = ((t2 * t3 - t1 * t4) / scale).mid(), ((t3 * t3 - t2 * t4) / scale).mid()
+    apart = product.min(4 * product - total * total).sqrt()  # NaN if the roots are real
+    return _near(cube - square * total + power * product, product.sqrt(), apart, 2, square)
+
+
+def _enclosed(power: arb_mat, accuracy: int) -> arb:
+    best, square = error(_norm(power)), power * power
+    for squarings in range(ctx.prec + _USUAL_SQUARINGS):
+        if (norm := _norm(power)).is_zero() or not norm.is_finite():
+            return norm if norm.is_zero() else best
+        ball, fourth = _by_one_root(power, square), None
+        if not ball > 0 and squarings >= _USUAL_SQUARINGS // 2:
+            ball = _by_complex_pair(power, square, fourth := square * square)
+        brackets = [((abs(power.trace()) / power.nrows()).abs_lower(), norm)]
+        for ends in brackets + [(ball.lower(), ball.upper())] * (ball > 0):
+            low, high = ((x.log() / 2**squarings).exp() if x > 0 else x for x in ends)
+            best = min(best, low.union(high), key=arb.rad)
+        # Rounding errors at least double with each squaring, so they end all progress.
+        noise = _norm(power - power.mid()) / norm / 2**squarings
+        if best.rel_accuracy_bits() >= accuracy or best.rad() < 4 * noise * best.mid():
+            break
+        power, square = square, square * square if fourth is None else fourth
+    return best
+
+
+class _Radius(Costly):
+    template = "mpmath.matrix([max(map(abs, mpmath.eig({0})[0]))])"
+
+    def __init__(self, matrix: MatrixForm) -> None:
+        super().__init__(1, 1, 1, matrix)
+        self.charge(_USUAL_SQUARINGS * matrix.height**3, 64)
+
+    def compute(self, field: Field, *operands: Rows) -> Rows:
+        if not isinstance(field, Balls):
+            raise TooLong
+        matrix = field.dense(operands[0], len(operands[0]))
+        return [{0: _enclosed(matrix, ctx.prec - self.total_loss)}]
+
+
+def _mean_modulus(factor: fmpq_poly) -> fmpq | None:
+    """The geometric mean of the roots' moduli, if it is rational."""
+    degree = factor.degree()
+    power = abs(factor[0] / factor[degree])
+    root = fmpq(power.p.root(degree), power.q.root(degree))
+    return root if root**degree == power else None
+
+
+def _is_within(factor: fmpq_poly, radius: fmpq) -> bool:
+    """Whether no root of an irreducible factor of degree 2 or more has a greater modulus."""
+    unit = factor(fmpq_poly([0, radius]))
+    roots = [root for root, _ in unit.complex_roots()]
+    if unit.coeffs() != unit.coeffs()[::-1]:
+        return all(abs(root) < 1 for root in roots)
+    # Each root's mirror image in the unit circle is a root too. It can only be the same one.
+    return all(x is y or not x.overlaps(1 / y.conjugate()) for x in roots for y in roots)
+
+
+def _rational_radius(polynomial: fmpq_poly) -> fmpq | None:
+    """The radius is at least each factor's mean modulus, and if rational it is one of them."""
+    factors = [factor for factor, _ in polynomial.factor()[1]]
+    means = [mean for mean in map(_mean_modulus, factors) if mean is not None]
+    radius = max(means, default=fmpq(0))
+    is_largest = all(f.degree() == 1 or (radius and _is_within(f, radius)) for f in factors)
+    return radius if is_largest else None
+
+
+def short_fraction_in(ball: arb) -> fmpq | None:
+    """A guess: a fraction in the ball that is too short to be there by accident."""
+    if not ball.rad() < 2**-64:
+        return None
+    bits = int(min(-magnitude(ball.rad()), GUESSING_BITS))
+    middle = Fraction(int((ball.mid() * 2**bits).floor().mid().unique_fmpz()), 2**bits)
+    near = to_fmpq(middle.limit_denominator(2 ** (bits // 2 - 16)))
+    return near if abs(ball - near) < arb(2) ** (2 - bits) else None
+
+
+def _is_radius(rows: Rows, radius: fmpq) -> bool:
+    """Whether r or -r is proved to be an eigenvalue, and all the others to be smaller.
+
+    For an even power B of A / r, each m is within `reach` of 0 or 1, and the known ones are 1. One
+    more of modulus 1 or above would make the trace at least known + 1 - n reach.
+    """
+    size = len(rows)
+    if not radius or not (known := nullity(rows, radius) + nullity(rows, -radius)):
+        return False
+    power = arb_mat(eager().dense(rows, size) / radius) ** 2
+    for _ in range(3 * _USUAL_SQUARINGS):
+        reach = 2 * _norm((square := power * power) - power)
+        if power.trace() + size * reach < known + 1:
+            return True
+        power = square
+    return False
+
+
+def _as_fraction(form: _Radius, rows: Rows) -> fmpq | None:
+    if not any(any(row.values()) for row in rows):
+        return fmpq(0)
+    if len(rows) > _SMALL:
+        ball = form.enclosure()[0][0]
+        if (guess := short_fraction_in(ball)) is not None and _is_radius(rows, guess):
+            return guess
+        if guess is None and ball.rel_accuracy_bits() > 128:
+            return None
+    return _rational_radius(fmpq_poly(eager().polynomial(rows)))
+
+
+def spectral_radius(matrix: MatrixForm) -> Number:
+    form = _Radius(matrix)
+    if (rows := matrix.quick_fractions) is not None:
+        with contextlib.suppress(TooLong), precision(form.padded(GUESSING_BITS)):
+            if (exact := _as_fraction(form, rows)) is not None:
+                return arithmetic.from_fmpq(exact)
+    return Real(Entry(form, 0, 0))
