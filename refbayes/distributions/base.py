@@ -6,10 +6,19 @@ import inspect
 from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from refbayes.errors import InvalidInput, TooLarge
-from refbayes.exact import Number, brief, check_length, integer, invalid, is_collection, latex
+from refbayes.exact import (
+    Number,
+    brief,
+    check_length,
+    integer,
+    invalid,
+    is_collection,
+    latex,
+    portable,
+)
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -62,6 +71,12 @@ class Value(metaclass=_CheckedCall):
 
     def __delattr__(self, name: str) -> None:
         raise AttributeError(f"{type(self).__name__} is immutable")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return portable(vars(self))
+
+    def __copy__(self) -> Self:
+        return self
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -145,7 +160,8 @@ class Distribution(Value):
 
     def __getstate__(self) -> dict[str, Any]:
         # The tables behind draws and quantiles are large, and can be made again.
-        return {name: x for name, x in vars(self).items() if name not in ("_cells", "_tails")}
+        state = super().__getstate__()
+        return {name: x for name, x in state.items() if name not in ("_cells", "_tails")}
 
     def _draw(self, rng: Generator, count: int) -> Any:
         """An array of `count` draws, or for a Joint a dict of them."""

@@ -150,7 +150,9 @@ class Column:
             return Open.after(function, columns)
         if any(column._is_open for column in columns):
             return Listed([inputs.number(function(*row)) for row in zip(*columns, strict=True)])
-        closed, outer = traced(function, len(columns))
+        closed, outer = (
+            (function, ()) if isinstance(function, Function) else traced(function, len(columns))
+        )
         if outer and count >= LONG:
             return Open(closed, columns, outer)
         if outer:

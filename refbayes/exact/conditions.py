@@ -45,3 +45,17 @@ def assumed() -> Iterator[None]:
         yield
     for margin, check in found:
         put_off(margin, Assumed(check))
+
+
+# Whether a free variable may stand for a count, such as a binomial's n.
+WHOLE = ContextVar("variables are whole", default=False)
+
+
+@contextmanager
+def taken_as_whole() -> Iterator[None]:
+    """For tracing a function that will be given only whole numbers."""
+    token = WHOLE.set(True)
+    try:
+        yield
+    finally:
+        WHOLE.reset(token)

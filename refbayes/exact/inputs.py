@@ -156,6 +156,8 @@ def integer(x: Any, name: str, at_least: int | None = 0) -> int:
     whole = x
     if type(x) is not int:
         value = number(x, name)
+        if conditions.WHOLE.get() and isinstance(value, Real) and value.free and not value.args:
+            return cast("int", value)
         whole = rounding.floor(value)
         if value != whole:
             raise invalid(name, x, "a whole number")

@@ -14,8 +14,8 @@ from refbayes.exact import graph
 from refbayes.exact.column import Column
 from refbayes.exact.formula_columns import POSITION, Formula
 from refbayes.exact.function import Binder, Function, substituted
+from refbayes.exact.integrand import Integrand
 from refbayes.exact.number import Number, Real
-from refbayes.exact.quadrature import Integrand
 from refbayes.exact.smooth_sums import SmoothSum, is_worthwhile, rule_size
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from refbayes.errors import InvalidInput
-from refbayes.exact import Number, invalid, number
+from refbayes.exact import Number, invalid, number, portable
 
 
 def ask(function: Callable[..., Any], name: str, takes: str, *arguments: Any) -> Any:
@@ -50,13 +50,16 @@ def truth(answer: Any, name: str) -> bool:
 
 
 class Remembered:
-    """A function of the outcome that is asked once about each. It pickles if the function does."""
+    """A function of the outcome that is asked once about each."""
 
     def __init__(self, function: Callable[..., Any], name: str, read: Callable[..., Any]) -> None:
         if not callable(function):
             raise invalid(name, function, "a function of the outcome")
         self._function, self._name, self._read = function, name, read
         self._answers: dict[tuple[int, ...], Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return portable(vars(self))
 
     def __call__(self, *counts: int) -> Any:
         if counts not in self._answers:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from refbayes.distributions import (
     Binomial,
     Finite,
+    Gamma,
     Mixture,
     Normal,
     StudentT,
@@ -21,17 +22,23 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import (
     HALF,
+    ZERO,
     Number,
     Rational,
+    Stretch,
     brief,
     invalid,
     is_infinite,
     is_open,
+    maximum,
     minimum,
     number,
+    polynomial_coefficients,
     total,
     variable,
 )
+from refbayes.inference.averaged_integrals import averaged_entropy, averaged_expectation
+from refbayes.inference.averaged_peaks import Window, sketch
 from refbayes.inference.conditional_draws import draw_at
 from refbayes.inference.endless import Searched
 from refbayes.inference.kernels import coordinates
@@ -56,7 +63,7 @@ def compound(mixing: Univariate, given: Conditional, traceable: bool = True) -> 
     law = given(_free(mixing))
     if not isinstance(law, Discrete) and not (isinstance(law, Univariate) and not law.has_atoms):
         raise invalid("the law given θ", type(law).__name__, "continuous, or on the whole numbers")
-    return (_OnWholes if law.has_atoms else _WithDensity)(mixing, given)
+    return (OnWholes if law.has_atoms else WithDensity)(mixing, given)
 
 
 def mixed(parts: list[tuple[Number, Any]]) -> Any:
@@ -73,7 +80,7 @@ def _free(mixing: Univariate) -> Any:
     return tuple(variable() for _ in first) if isinstance(first, tuple) else variable()
 
 
-class _Compound(Univariate):
+class Compound(Univariate):
     def __init__(self, mixing: Univariate, given: Conditional) -> None:
         self.mixing, self.given = mixing, given
         self._law = given(_free(mixing))
@@ -147,7 +154,7 @@ class _Compound(Univariate):
         return rng.permutation(np.concatenate(draws)) if count else np.empty(0)
 
 
-class _WithDensity(_Compound, Continuous):
+class WithDensity(Compound, Continuous):
     def _density(self, x: Number) -> Number:
         return self._tail_or_density("_density", "_pdf_anywhere", x)
 
@@ -158,8 +165,16 @@ class _WithDensity(_Compound, Continuous):
         return self._tail_or_density("_sf", "_sf_anywhere", x)
 
     def _tail_or_density(self, inside: str, anywhere: str, x: Number) -> Number:
-        name = anywhere if any(map(is_open, self._law.support())) else inside
-        return self._average(lambda law: getattr(law, name)(x))
+        mixing, (start, stop) = self.mixing, map(is_open, self._law.support())
+        if start == stop or mixing.has_atoms:
+            name = anywhere if start or stop else inside
+            return self._average(lambda law: getattr(law, name)(x))
+        # The range ends at θ. Cutting the integral at θ = x leaves it no kink to hunt down.
+        lower, upper = mixing.support()
+        ends = (maximum(x, lower), upper) if stop else (lower, minimum(x, upper))
+        within = mixing._expect(lambda theta: getattr(self.given(theta), inside)(x), *ends)
+        is_sure_beyond = inside == ("_cdf" if stop else "_sf")
+        return within + (getattr(mixing, anywhere)(x) if is_sure_beyond else 0)
 
     def _centre(self) -> Number | None:
         law = self._law
@@ -175,14 +190,67 @@ class _WithDensity(_Compound, Continuous):
     def _sf_anywhere(self, x: Number) -> Number:
         return HALF if self._is_halfway(x) else super()._sf_anywhere(x)
 
-    def _quantile_guess(self, p: Number, upper: bool) -> Any:
+    @cached_property
+    def _sketch(self) -> Univariate:
         mixing = self.mixing
         is_tuples = isinstance(mixing, Finite) and isinstance(mixing._values, list)
-        typical = mixing.modes()[0] if is_tuples else mixing.median()
-        return self.given(typical)._quantile(p, upper)
+        return self.given(mixing.modes()[0]) if is_tuples else sketch(self)
+
+    def _quantile_guess(self, p: Number, upper: bool) -> Any:
+        return self._quantile_estimate(HALF if is_open(p) else p, upper)
+
+    def _quantile_estimate(self, p: Number, upper: bool) -> Number:
+        return self._sketch._quantile_estimate(p, upper)
+
+    @property
+    def _is_integral(self) -> bool:
+        """Whether the density is the integral over θ of one smooth formula."""
+        return self.mixing.has_density and not any(map(is_open, self._law.support()))
+
+    def _shared_peak(self) -> Number | None:
+        """The one peak that every law given θ has, if there is one."""
+        law = self._law
+        if isinstance(law, Gamma) and not is_open(law.shape) and law.shape <= 1:
+            return ZERO
+        return law.loc if isinstance(law, Normal | StudentT) and not is_open(law.loc) else None
+
+    def _stretches(self) -> list[Stretch]:
+        peak = self._shared_peak()
+        return super()._stretches() if peak is None else self._turning_at(peak)
+
+    def modes(self) -> list[Any]:
+        if not self._is_integral or self._shared_peak() is not None:
+            return super().modes()
+        window = Window(self, HALF)
+        window.confirm((modes := window.modes())[0])
+        return modes
+
+    def _region(self, level: Number) -> list[Any]:
+        if not self._is_integral or self._shared_peak() is not None:
+            return super()._region(level)
+        if level == 1:
+            return [self.support()]
+        window = Window(self, 1 - level)
+        window.confirm((region := window._region(level))[-1][1])
+        return region
+
+    def entropy(self) -> Number:
+        return averaged_entropy(self) if self._is_integral else super().entropy()
+
+    def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
+        if not self._is_integral:
+            return super()._expect(function, lower, upper)
+        if (coefficients := polynomial_coefficients(function)) is None:
+            return averaged_expectation(self, function, lower, upper)
+        is_whole = (lower, upper) == self.support()
+        return total(
+            factor * (self.moment(k) if is_whole else self._partial_moment(k, lower, upper))
+            for k, factor in enumerate(coefficients)
+            if factor
+        )
 
 
-class _OnWholes(_Compound, Searched):
+class OnWholes(Compound, Searched):
     @cached_property
     def _is_even(self) -> bool:
         return isinstance(self._law, Binomial) and same(self._mixing_centre("p", "n"), HALF)

@@ -18,6 +18,8 @@ from refbayes.exact import (
     Number,
     brief,
     closed_form,
+    entropy_term,
+    exp,
     is_evidently_positive,
     is_infinite,
     listed_series,
@@ -69,6 +71,28 @@ class Searched(Discrete):
             if is_evidently_positive(above - level):
                 return Finite({**masses, max(masses) + 1: rest})
 
+    def entropy(self) -> Number:
+        if not is_infinite(self.support()[1]):
+            return super().entropy()
+        try:
+            rest = partial(self._entropy_from, self._moment(2))
+        except Undefined:
+            raise Undecided(
+                f"the tail of {brief(self)} is too heavy to bound its entropy"
+            ) from None
+        return listed_series(self._entropy_at, rest)
+
+    def _entropy_at(self, k: int) -> Number:
+        return entropy_term(self._pmf_anywhere(number(k)))
+
+    def _entropy_from(self, mean_square: Number, k: int) -> Number:
+        """For any q, -p log(p) is at most q - p log(q). Here q is exp(-k)."""
+        return sqrt(mean_square * self._bound_from(number(k))) + 2 * exp(-k)
+
+    def _bound_from(self, k: Number) -> Number:
+        """At least P(X >= k), and quick."""
+        return self._from(k)
+
     def modes(self) -> list[Any]:
         return self._bulk(ZERO).modes()
 
@@ -78,12 +102,12 @@ class Searched(Discrete):
 
 
 class EndlessPosterior(Searched):
-    """The masses ∝ prior × kernels. A sum is cut where the prior's tail bounds the rest."""
+    """The masses ∝ prior × kernels. A sum is cut where their bounds leave too little."""
 
     def __init__(self, prior: Univariate, kernels: tuple[Kernel, ...]) -> None:
         self.prior, self.kernels = prior, kernels
         first = max(math.ceil(maximum(k.support()[0], prior.support()[0])) for k in kernels)
-        self._ceiling = product(kernel._ceiling(number(first)) for kernel in kernels)
+        self._ceiling = self._ceiling_from(number(first))
         self._weights: dict[int, Number] = {}
         possible = (k for k in range(first, first + _MOST_RULED_OUT) if self._weight(k))
         if (least := next(possible, None)) is None:
@@ -95,6 +119,16 @@ class EndlessPosterior(Searched):
 
     def support(self) -> tuple[Number, Number]:
         return number(self._least), INFINITY
+
+    def _ceiling_from(self, k: Number) -> Number:
+        return product(kernel._ceiling(k) for kernel in self.kernels)
+
+    def _rest(self, k: Number) -> Number:
+        """A bound on the weights from k on."""
+        return self.prior._from(k) * self._ceiling_from(k) / self._ceiling
+
+    def _bound_from(self, k: Number) -> Number:
+        return self._rest(maximum(k, self._least)) / self._total
 
     def _weight(self, k: int) -> Number:
         """At most the prior's mass."""
@@ -114,7 +148,7 @@ class EndlessPosterior(Searched):
 
     @cached_property
     def _total(self) -> Number:
-        return self._sum_from(self._least, _one, self.prior._from)
+        return self._sum_from(self._least, _one, self._rest)
 
     def _mass(self, k: Number) -> Number:
         return self._weight(int(k)) / self._total
@@ -125,7 +159,7 @@ class EndlessPosterior(Searched):
         return total(map(self._weight, range(self._least, int(k) + 1))) / self._total
 
     def _sf_at(self, k: Number) -> Number:
-        return self._sum_from(int(k) + 1, _one, self.prior._from) / self._total
+        return self._sum_from(int(k) + 1, _one, self._rest) / self._total
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         if not is_infinite(upper):
@@ -136,8 +170,10 @@ class EndlessPosterior(Searched):
         except Undefined:
             raise Undecided(f"the tail of {self.prior} is too heavy to bound this mean") from None
         first = math.ceil(maximum(lower, self._least))
-        rest = partial(tail_of_mean, self.prior, mean_square)
-        return self._sum_from(first, closed, rest) / self._total
+        return self._sum_from(first, closed, partial(self._rest_of_mean, mean_square)) / self._total
+
+    def _rest_of_mean(self, mean_square: Number, k: Number) -> Number:
+        return tail_of_mean(self.prior, mean_square, k) * self._ceiling_from(k) / self._ceiling
 
     def _quantile_guess(self, p: Number, upper: bool) -> int:
         return self._least

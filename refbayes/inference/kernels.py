@@ -76,6 +76,10 @@ class Kernel(Value):
     def _anywhere(self, *theta: Number) -> Number:
         return self(*theta)
 
+    @property
+    def _merges(self) -> bool:
+        return type(self)._with is not Kernel._with
+
     def _merged(self, other: Kernel) -> Merged | None:
         """One kernel for both sets of data, if they are of a kind."""
         return self._with(other) if type(other) is type(self) else None
@@ -152,7 +156,7 @@ class RateKernel(_Additive):
     def _ceiling(self, first: Number) -> Number:
         if self.events and not self.exposure:
             raise Undecided(f"the likelihood {self} has no bound, to cut an endless sum with")
-        return self(self.events / self.exposure) if self.events else ONE
+        return self(maximum(first, self.events / self.exposure) if self.events else first)
 
 
 class MeanKernel(Kernel):
@@ -175,7 +179,7 @@ class MeanKernel(Kernel):
         return MeanKernel(centre, precision), self(centre) * other(centre)
 
     def _ceiling(self, first: Number) -> Number:
-        return ONE
+        return self(maximum(first, self.centre))
 
 
 class VarianceKernel(_Additive):

@@ -8,10 +8,11 @@ from refbayes.distributions import Beta, Finite, Uniform
 from refbayes.distributions.base import Distribution
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
-from refbayes.exact import Number, brief, log
+from refbayes.exact import Number, brief, is_infinite, log
 from refbayes.inference.bayes import evidence
 from refbayes.inference.compound import compound, mixed
 from refbayes.inference.conjugate import TABLE
+from refbayes.inference.endless_compound import endless_compound
 from refbayes.inference.experiments import (
     BernoulliExperiment,
     Categories,
@@ -57,6 +58,9 @@ def predictive(prior: Any, experiment: Any) -> Any:
 
 def _averaged(prior: Any, experiment: Experiment) -> Any:
     if isinstance(prior, Univariate) and prior.has_atoms and not isinstance(prior, Finite):
+        experiment._no_data().check_range(*prior.support(), has_atoms=True)
+        if is_infinite(prior.support()[1]):
+            return endless_compound(prior, experiment.sampling) or Predictive(prior, experiment)
         prior = as_finite(prior)
     if isinstance(prior, Finite):
         if isinstance(experiment, Likelihood | Categories):
@@ -73,7 +77,7 @@ def _averaged(prior: Any, experiment: Experiment) -> Any:
 
 
 class Predictive(Distribution):
-    """The chance of each outcome, where they have no order and are too many to list."""
+    """The chance of each outcome, where they are too many to list and follow no known order."""
 
     def __init__(self, prior: Any, experiment: Experiment) -> None:
         self.prior, self.experiment = prior, experiment

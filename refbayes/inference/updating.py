@@ -104,7 +104,8 @@ def _in_one_step(prior: Any, kernel: Kernel) -> Update | None:
 
 
 def _remembering(result: Update, prior: Any, kernel: Kernel) -> Update:
-    result.posterior._origin = prior, kernel, result.mass
+    if kernel._merges:
+        result.posterior._origin = prior, kernel, result.mass
     return result
 
 
@@ -119,13 +120,18 @@ def _of_finite(prior: Any, kernel: Kernel) -> Update:
     posterior = Finite._from_columns(prior._values, weights, mass)
     if prior._is_symmetric:
         mark_symmetry(posterior, kernel._anywhere)
-    return _remembering(Update(posterior, mass / prior._total), prior, kernel)
+    # A bare copy of the prior, so that a chain of updates does not keep every link alive.
+    bare = Finite._from_columns(prior._values, prior._weights, prior._total)
+    bare._is_symmetric = prior._is_symmetric
+    return _remembering(Update(posterior, mass / prior._total), bare, kernel)
 
 
 def _of_endless(prior: Univariate, kernel: Kernel) -> Update:
     if isinstance(prior, EndlessPosterior):
-        posterior = EndlessPosterior(prior.prior, (*prior.kernels, kernel))
-        before = prior._total * prior._ceiling
+        *earlier, last = prior.kernels
+        both, factor = last._merged(kernel) or (None, ONE)
+        posterior = EndlessPosterior(prior.prior, (*earlier, *([both] if both else [last, kernel])))
+        before = prior._total * prior._ceiling / factor
     else:
         posterior, before = EndlessPosterior(prior, (kernel,)), ONE
     return Update(posterior, posterior._total * posterior._ceiling / before)

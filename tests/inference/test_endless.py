@@ -64,3 +64,35 @@ def test_a_flat_prior_on_a_logit():
     model = rb.Likelihood(lambda b: rb.Binomial(10, 1 / (1 + rb.exp(-b))))
     harmonic = sum(Fraction(1, k) for k in range(3, 7))  # digamma(7) - digamma(3)
     assert shown(rb.posterior(rb.Flat(), model, 7).mean()) == shown(harmonic)
+
+
+@pytest.mark.spec("PREDICTIVE")
+def test_thinning_a_poisson_count_predicts_a_poisson_count():
+    ours = rb.predictive(rb.Poisson(3), rb.Likelihood(lambda n: rb.Binomial(n, "1/3")))
+    named = rb.Poisson(1)
+    for method, *args in [("pmf", 2), ("cdf", 1), ("sf", 40), ("var",), ("ppf", "0.99")]:
+        assert rb.digits(getattr(ours, method)(*args)) == rb.digits(getattr(named, method)(*args))
+    assert ours.hpd("0.9") == named.hpd("0.9")
+    assert ours.rvs(50, rng=1).dtype.kind == "i"
+
+
+@pytest.mark.spec("PREDICTIVE")
+def test_a_measurement_of_an_unknown_count():
+    ours = rb.predictive(rb.Poisson(3), rb.NormalMean(sd=1))
+    assert (ours.mean(), ours.var()) == (3, 4)
+    with mpmath.workdps(40):
+        x = mpmath.mpf(ours.ppf("1/4"))
+        masses = [mpmath.exp(-3) * 3**n / mpmath.factorial(n) for n in range(80)]
+        below = mpmath.fsum(mass * mpmath.ncdf(x - n) for n, mass in enumerate(masses))
+        height = mpmath.fsum(mass * mpmath.npdf(2 - n) for n, mass in enumerate(masses))
+    assert rb.digits(below, 30) == rb.digits("1/4", 30)
+    assert rb.digits(height, 30) == rb.digits(ours.pdf(2), 30)
+
+
+@pytest.mark.spec("DIST-ENTROPY")
+def test_the_entropy_of_endless_masses():
+    # The fish that were not caught are Poisson, whatever the catch.
+    post = rb.posterior(rb.Poisson(3), rb.Likelihood(lambda n: rb.Binomial(n, "1/3")), 2)
+    assert rb.digits(post.entropy(), 30) == rb.digits(rb.Poisson(2).entropy(), 30)
+    counts = rb.predictive(rb.LocationScale(rb.Gamma(2, rate=9), 0, 1), rb.PoissonCounts())
+    assert rb.digits(counts.entropy()) == rb.digits(rb.NegativeBinomial(2, "9/10").entropy())

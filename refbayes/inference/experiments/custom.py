@@ -21,6 +21,7 @@ from refbayes.exact import (
     Number,
     brief,
     check_range,
+    closed_form,
     floats_refused,
     invalid,
     is_collection,
@@ -211,7 +212,8 @@ class _ModelKernel(Kernel):
     def _ceiling(self, first: Number) -> Number:
         is_table = isinstance(self.experiment.model, dict)
         law = None if is_table else next(iter(self._entries(first)), None)
-        if not isinstance(law, Univariate) or law.has_density:
+        is_discrete = isinstance(law, Univariate) and not law.has_density
+        if not (is_discrete or self.experiment._outcomes()):
             raise TooLarge(
                 "a prior with infinitely many values needs a Likelihood that gives a discrete "
                 "distribution: Truncated(prior, upper=) leaves finitely many"
@@ -224,16 +226,18 @@ class _ModelKernel(Kernel):
         return ZERO
 
     def over(self, values: Column | list[Any]) -> Column:
-        if len(values) > _FEW and callable(self.experiment.model):
-            # Tracing is far quicker. Whatever it cannot do or vouch for is done value by value.
-            with contextlib.suppress(TypeError):  # as InvalidInput is
-                first, *others = coordinates(values)
-                # Some mistakes show only at a number.
-                for end in (0, len(values) - 1):
-                    self._value(values[end])
-                first.map(self._rules, *others)
-                return first.map(self, *others)
-        return Column.of(map(self._value, values))
+        if len(values) <= _FEW or not callable(self.experiment.model):
+            return Column.of(map(self._value, values))
+        try:
+            first, *others = coordinates(values)
+            rules, formula = (closed_form(f, 1 + len(others)) for f in (self._rules, self))
+        except TypeError:  # as InvalidInput is: it branches, or θ is a label or a count
+            return Column.of(map(self._value, values))
+        # Some mistakes show only at a number.
+        for end in (0, len(values) - 1):
+            self._value(values[end])
+        first.map(rules, *others)
+        return first.map(formula, *others)
 
     def on_range(self, lower: Number, upper: Number) -> Kernel:
         if isinstance(self.experiment.model, dict):

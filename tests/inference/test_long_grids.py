@@ -1,0 +1,217 @@
+"""Grids that are long enough to be summed and searched by formula, against plain loops."""
+
+import bisect
+import itertools
+import math
+import pickle
+from fractions import Fraction
+
+import mpmath
+import pytest
+from flint import arb
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import refbayes as rb
+from refbayes.exact import Column, exp, maximum, number, sqrt, where
+from refbayes.exact.balls import precision
+from refbayes.exact.smooth_sums import _rule
+from tests.exact.support import few_bits, holds, mpf
+from tests.inference.problems import is_exactly
+from tests.reference import inference as reference
+
+pytestmark = pytest.mark.spec("GRID")
+
+levels = st.integers(1, 999).map(lambda k: Fraction(k, 1000))
+
+
+@pytest.fixture(autouse=True)
+def _precise_mpmath():
+    with mpmath.workdps(60):
+        yield
+
+
+def agrees(ours, theirs):
+    return rb.digits(ours, 30) == rb.digits(theirs, 30)
+
+
+def quantile(points, weights, p):
+    running = list(itertools.accumulate(weights))
+    return points[bisect.bisect_left(running, running[-1] * p.numerator / p.denominator)]
+
+
+def region(points, weights, level):
+    ordered = sorted(weights, reverse=True)
+    least = quantile(ordered, ordered, level)
+    runs = itertools.groupby(zip(points, weights, strict=True), lambda pair: pair[1] >= least)
+    kept = [[point for point, _ in run] for is_kept, run in runs if is_kept]
+    return [(run[0], run[-1]) for run in kept]
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.integers(0, 12).map(lambda k: Fraction(k, 12)), max_size=3),
+    st.integers(0, 4),
+    st.integers(0, 4),
+    st.integers(600, 640),
+    levels,
+)
+def test_polynomial_weights_with_zeros_ties_and_several_peaks(zeros, s, f, cells, level):
+    def density(t):
+        return math.prod((t - zero) ** 2 for zero in zeros)
+
+    points = reference.midpoints(cells)
+    weights = [density(t) * t**s * (1 - t) ** f for t in points]
+    post = rb.posterior(rb.grid(density, cells=cells, lower=0, upper=1), rb.FixedTrials(s + f), s)
+    whole, top = sum(weights), max(weights)
+    assert post.weights == [weight / whole for weight in weights]
+    assert is_exactly(post.cdf(level), sum(weights[: bisect.bisect(points, level)]) / whole)
+    assert post.ppf(level) == post.isf(1 - level) == quantile(points, weights, level)
+    assert post.modes() == [t for t, w in zip(points, weights, strict=True) if w == top]
+    assert post.hpd(level) == region(points, weights, level)
+
+
+def t_density(x):
+    return (1 + x**2 / 4) ** mpmath.mpf(-2.5)
+
+
+# The prior, its range, the experiment, the outcome, and the weights in mpmath.
+PROBLEMS = {
+    "singular ends": (
+        rb.Beta("1/2", "1/3"),
+        (0, 1),
+        rb.FixedTrials(1),
+        0,
+        lambda t: mpmath.cbrt(1 - t) / mpmath.sqrt(t),
+    ),
+    "narrow": (
+        rb.Gamma("5/2", rate=1),
+        (0, 20),
+        rb.PoissonCounts(3000),
+        20_000,
+        lambda t: t ** mpmath.mpf(20_001.5) * mpmath.exp(-3001 * t),
+    ),
+    "two peaks": (
+        rb.Normal(0, sd=5),
+        (-9, 10),
+        rb.Likelihood(lambda m: rb.StudentT(4, m, 1)),
+        [-4, 5],
+        lambda t: mpmath.exp(-(t**2) / 50) * t_density(t + 4) * t_density(t - 5),
+    ),
+    "a kink": (
+        lambda t: exp(-abs(t - 1)),
+        (-3, 4),
+        rb.NormalMean(sd=2),
+        0,
+        lambda t: mpmath.exp(-abs(t - 1) - t**2 / 8),
+    ),
+    "a jump": (
+        rb.Gamma(2, rate=1),
+        (0, 9),
+        rb.UniformBound(),
+        [2],
+        lambda t: mpmath.exp(-t) * (t >= 2),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_irrational_weights(name):
+    prior, (lower, upper), experiment, outcome, weight = PROBLEMS[name]
+    cells, level = 4_099, Fraction(9, 10)
+    points = [lower + (upper - lower) * t for t in reference.midpoints(cells)]
+    weights = [weight(mpf(t)) for t in points]
+    whole = mpmath.fsum(weights)
+    post = rb.posterior(rb.grid(prior, cells=cells, lower=lower, upper=upper), experiment, outcome)
+    post = pickle.loads(pickle.dumps(post))
+    assert agrees(post.mean(), mpmath.fdot(map(mpf, points), weights) / whole)
+    assert agrees(
+        post.entropy(), -mpmath.fsum(w * mpmath.log(w / whole) for w in weights if w) / whole
+    )
+    for count in (1_000, 3_000):
+        assert agrees(post.cdf(points[count - 1]), mpmath.fsum(weights[:count]) / whole)
+        assert agrees(post.sf(points[count - 1]), mpmath.fsum(weights[count:]) / whole)
+    assert post.ppf(level) == quantile(points, weights, level)
+    assert post.modes() == [points[weights.index(max(weights))]]
+    assert post.hpd(level) == region(points, weights, level)
+
+
+def test_mirrored_weights_tie():
+    post = rb.grid(rb.Normal(0, sd=1), cells=2_000, lower=-4, upper=4)
+    assert post.modes() == [Fraction(-1, 500), Fraction(1, 500)]
+    [(start, stop)] = post.hpd("0.9")
+    assert start == -stop
+
+
+@pytest.mark.parametrize("size", [2, 16, 256])
+def test_the_rule_sums_polynomials_exactly(size):
+    points, weights, _ = _rule(size, 8, 200)
+    for order in range(8):
+        exact = sum(Fraction(2 * k + 1 - size, size) ** order for k in range(size))
+        with precision(200):
+            found = sum(w * x**order for x, w in zip(points, weights, strict=True))
+            assert found.contains(arb(exact.numerator) / exact.denominator)
+            assert found.rad() < 2.0**-180
+
+
+def test_the_rule_errs_within_its_bound_at_the_worst_function():
+    # Chebyshev's T_8 is zero at every point, and at most (8**8 + 8**-8) / 2 on the ellipse.
+    missed = mpmath.fsum(mpmath.chebyt(8, mpmath.mpf(t) / 4) for t in (-3, -1, 1, 3))
+    assert abs(missed) < mpmath.mpf(float(_rule(4, 8, 64)[2])) * 8**8 / 2 < 20
+
+
+@settings(max_examples=30)
+@given(few_bits, st.integers(1, 900), st.integers(0, 1_500), st.integers(1, 1_500))
+def test_a_sum_is_enclosed_at_any_precision(bits, width, start, count):
+    column = Column.of(range(3_000)).map(lambda k: exp(-(((k - 700) / width) ** 2)) / sqrt(k + 1))
+    terms = range(start, start + count)
+    exact = mpmath.fsum(
+        mpmath.exp(-((mpmath.mpf(k - 700) / width) ** 2)) / mpmath.sqrt(k + 1) for k in terms
+    )
+    with precision(bits):
+        assert holds(column._enclosed_sum(terms.start, terms.stop), exact)
+
+
+def test_a_sum_sees_one_entry_that_stands_out_or_has_no_value():
+    places = Column.of(range(10**5))
+    spike = places.map(lambda k: exp(-((k - 12_345) ** 2) * 100) + exp(number(-1)))
+    assert agrees(spike.sum(), 1 + 2 * mpmath.exp(-100) + 10**5 / mpmath.e)
+    assert spike.largest() == [12_345]
+    with pytest.raises(rb.Undefined):
+        rb.digits(places.map(lambda k: exp(-k) / (k - 77_777)).sum())
+    with pytest.raises(rb.InvalidInput, match="the density at 1001/2"):
+        rb.grid(lambda t: exp(-t) * (abs(t - 500.5) - 0.25), cells=10**4, lower=0, upper=10**4)
+
+
+@given(st.lists(st.integers(-9, 9), min_size=1, max_size=40), st.integers(-3, 3))
+def test_kinks_keep_whole_columns_exact(values, scale):
+    column = Column.of_integers(values, number(scale) / 2)
+    expected = [Fraction(scale * value, 2) for value in values]
+    result = column.map(lambda x: maximum(x, 1 - x) * where(x - 1, x**2, number(-3)))
+    assert list(result) == [max(x, 1 - x) * (x**2 if x >= 1 else -3) for x in expected]
+    assert column.extremes() == (min(expected), max(expected))
+    assert column.scatter(number(1) / 3) == sum((x - Fraction(1, 3)) ** 2 for x in expected)
+
+
+@pytest.mark.spec("PREDICTIVE")
+@pytest.mark.parametrize("spaced", [{"cells": 1_000}, {"points": [k**2 for k in range(700)]}])
+def test_a_predictive_quantile(spaced):
+    ends = {"lower": 0, "upper": 50} if "cells" in spaced else {}
+    prior = rb.grid(lambda t: 1 / sqrt(1 + t), **spaced, **ends)
+    x = mpmath.mpf(rb.predictive(prior, rb.NormalMean(sd=3)).ppf("1/10"))
+    points = list(map(mpf, prior.values))
+    weights = [1 / mpmath.sqrt(1 + t) for t in points]
+    tails = [mpmath.ncdf(x, t, 3) for t in points]
+    assert agrees(Fraction(1, 10), mpmath.fdot(weights, tails) / mpmath.fsum(weights))
+
+
+@pytest.mark.spec("INV-LIKELIHOOD")
+@pytest.mark.parametrize("cells", [40, 1_000])
+def test_hundreds_of_updates_one_at_a_time(cells):
+    experiment = rb.Likelihood(lambda m: rb.StudentT(4, m, 1))
+    data = [Fraction(k * k % 41, 10) for k in range(400 if cells < 100 else 30)]
+    post = prior = rb.grid(rb.Normal(0, sd=2), cells=cells, lower=-2, upper=6)
+    for value in data:
+        post = rb.posterior(post, experiment, value)
+    together = rb.posterior(prior, experiment, data)
+    assert rb.digits(pickle.loads(pickle.dumps(post)).mean(), 60) == rb.digits(together.mean(), 60)
