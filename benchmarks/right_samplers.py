@@ -58,6 +58,10 @@ def walk(step: float):
     return lambda x, rng: x + step * rng.standard_normal(len(x))
 
 
+def student(df: float):
+    return lambda x: -(df + 1) / 2 * np.log1p(x * x / df)
+
+
 def lazy(target, hold: float, count: int):
     """Keep the last draw with chance `hold`, so that rare values come in clumps."""
 
@@ -112,9 +116,7 @@ CHAINS = [
         walk(1),
         6000,
     ),
-    metropolis(
-        "random walk, t(3)", rb.StudentT(3), lambda x: -2 * np.log1p(x * x / 3), walk(2.5), 4000
-    ),
+    metropolis("random walk, t(3)", rb.StudentT(3), student(3), walk(2.5), 4000),
     metropolis(
         "random walk, two modes",
         TWO_MODES,
@@ -124,9 +126,20 @@ CHAINS = [
     ),
 ]
 
-# No central limit theorem covers these, so the stated rate does not either.
-BEYOND = [
-    metropolis("random walk, Cauchy", rb.StudentT(1), lambda x: -np.log1p(x * x), walk(5), 10_000),
+
+def normal_proposals(name: str, df: float, sd: float, count: int) -> Sampler:
+    return metropolis(
+        name,
+        rb.StudentT(df),
+        lambda x: student(df)(x) + (x / sd) ** 2 / 2,
+        lambda x, rng: rng.normal(0, sd, len(x)),
+        count,
+    )
+
+
+# These obey no central limit theorem: they owe much of their time to rare, long stays in a tail.
+STICKY = [
+    metropolis("random walk, Cauchy", rb.StudentT(1), student(1), walk(5), 10_000),
     metropolis(
         "proposal lighter than the target",
         EXPONENTIAL,
@@ -134,4 +147,6 @@ BEYOND = [
         lambda x, rng: rng.exponential(1 / 2.5, len(x)),
         5000,
     ),
+    normal_proposals("normal proposal for t(3)", 3, 1, 2000),
+    normal_proposals("wide normal proposal for a Cauchy", 1, 3, 3000),
 ]

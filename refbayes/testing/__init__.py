@@ -9,7 +9,7 @@ from refbayes.testing.verdict import Verdict
 if TYPE_CHECKING:
     from refbayes.testing.draw_check import check_draws
     from refbayes.testing.kernel_check import check_kernel
-    from refbayes.testing.kernel_proof import prove_kernel
+    from refbayes.testing.proof import prove_kernel
 
 __all__ = ["Verdict", "assert_close", "check_draws", "check_kernel", "prove_kernel", "ulps"]
 
@@ -17,11 +17,13 @@ __all__ = ["Verdict", "assert_close", "check_draws", "check_kernel", "prove_kern
 _HOMES = {
     "check_draws": "draw_check",
     "check_kernel": "kernel_check",
-    "prove_kernel": "kernel_proof",
+    "prove_kernel": "proof",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("audit", "vectors"):
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -18,9 +18,9 @@ from refbayes.distributions.base import Joint
 from refbayes.testing.autocorrelation import Mixing, mixing_of_series
 from refbayes.testing.evidence import Finding, p_value, surprise
 from refbayes.testing.law import Law, joint_draws, remembered, sample_size
-from refbayes.testing.marginal import Variable
 from refbayes.testing.precision import Floats
 from refbayes.testing.tail_bounds import mean_bound
+from refbayes.testing.variable import SUPPORT_ULPS, Variable
 
 _PILOT = 2**14
 _REACH = 6.0  # scores are clipped here, so that they are bounded
@@ -30,7 +30,6 @@ _STEPS = 32  # products are rounded to this many steps in a unit
 
 # A parameter that the others fix more closely than this, in SDs, is taken as fixed to this.
 _LEAST_RESIDUAL = 1e-4
-_ULPS = 4
 
 # A test is the mean product of two features, each of one of these kinds and of one parameter. The
 # residual is the part of a parameter's score that the others' do not predict.
@@ -78,7 +77,7 @@ class Scale:
     def slack(self, variable: Variable) -> Floats:
         """How far rounding may have moved each draw's score."""
         values = np.nan_to_num(variable.values)
-        slack = variable.precision.slack(values, _ULPS)
+        slack = variable.precision.slack(values, SUPPORT_ULPS)
         with np.errstate(over="ignore"):
             return self(values + slack) - self(values - slack)
 
@@ -163,9 +162,7 @@ def dependence(
         side = math.copysign(1, gaps.flat[index])
         a, b = reference.feature(scores, *first), reference.feature(scores, *second)
         da, db = reference.feature_slack(slacks, *first), reference.feature_slack(slacks, *second)
-        right = reference.feature(reference.sample, *first) * reference.feature(
-            reference.sample, *second
-        )
+        right = np.multiply(*(reference.feature(reference.sample, *f) for f in (first, second)))
         own = None if mixing is None else mixing.slower(mixing_of_series(a * b))
         evidence = _pooled(
             side * a * b, abs(a) * db + abs(b) * da + da * db, side * right, own, unseen
@@ -183,6 +180,7 @@ def _pooled(
         return np.rint(np.clip(values, -(_REACH**2), _REACH**2) * _STEPS).astype(int)
 
     low, high, other = steps(seen - slack), steps(seen + slack), steps(right)
+    # A chain that lacks part of the target may lack just the part that scores lowest.
     if lacking := math.ceil(unseen * len(other)):
         other = np.sort(other)[lacking:]
     weight = 1 / mixing.cautious_time if mixing else 1.0
@@ -210,9 +208,8 @@ def _describe(
     if other_kind == _ONE:
         return names[i], f"too {'high' if side > 0 else 'low'}, given the other parameters"
     if i == j and kind == other_kind:
-        return names[
-            i
-        ], f"spread too {'large' if side > 0 else 'small'}, given the other parameters"
+        way = "large" if side > 0 else "small"
+        return names[i], f"spread too {way}, given the other parameters"
     if i == j:
         return names[i], "the shape is wrong, given the other parameters"
     title = f"{names[i]} and {names[j]}"

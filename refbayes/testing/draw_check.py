@@ -8,9 +8,9 @@ import numpy as np
 
 from refbayes.exact import invalid, number
 from refbayes.testing.draws import listed
-from refbayes.testing.examination import Examination, SamplerVerdict, explained, failures
+from refbayes.testing.evidence import least
+from refbayes.testing.examination import Examination, SamplerVerdict
 from refbayes.testing.subject import checked_target, subject_of
-from refbayes.testing.verdict import Status
 
 ENOUGH_DRAWS = 400
 
@@ -44,35 +44,14 @@ def check_draws(
     if not isinstance(independent, bool | np.bool_):
         raise invalid("independent", independent, "True or False")
     target = checked_target(target)
-    subject = subject_of(draws, target)
-    exam = Examination(subject, target, independent)
-    failed, parameters = failures(exam.findings, rate), exam.parameters(rate)
-    status: Status
-    if failed:
-        status, (summary, *details) = "fail", explained(failed)
-    elif doubt := _doubt(exam, rate):
-        status, summary, details = "inconclusive", doubt, []
-    else:
-        status, details = "pass", []
-        summary = f"no fault found in {listed([parameter.name for parameter in parameters], 4)}"
-    if (bias := exam.reach(rate)) and status != "inconclusive":
-        details.append(f"These draws would show {bias}.")
-    details.append(_basis(exam, independent, rate))
-    if subject.unmatched:
-        details.append(f"Columns that match no parameter: {listed(subject.unmatched)}.")
-    if subject.unchecked:
-        details.append(f"Parameters with no draws: {listed(subject.unchecked)}.")
-    return SamplerVerdict(
-        status,
-        summary,
-        tuple(details),
-        p_value=exam.p_value,
-        false_alarm=rate,
-        draws=exam.count,
-        findings=failed,
-        parameters=parameters,
-        unmatched=subject.unmatched,
-        unchecked=subject.unchecked,
+    exam = Examination(subject_of(draws, target), target, independent)
+    names = [tally.variable.name for tally in exam.tallies]
+    return exam.verdict(
+        exam.findings,
+        rate,
+        doubt=_doubt(exam, rate),
+        success=f"no fault found in {listed(names, 4)}",
+        basis=_basis(exam, independent, rate),
     )
 
 
@@ -87,11 +66,8 @@ def _doubt(exam: Examination, rate: float) -> str | None:
     """Why draws that failed no test still do not pass."""
     if exam.count < ENOUGH_DRAWS:
         return f"too few draws: {exam.count:,}, and a pass needs {ENOUGH_DRAWS}"
-    for tally in exam.tallies:
-        if tally.is_blurred:
-            return f"{tally.variable.name}: the draws are rounded too coarsely for this target"
-    if exam.mixing is None:
-        return None
+    if (blurred := exam.blurred) or exam.mixing is None:
+        return blurred
     for tally in exam.tallies:
         # Among many short chains of a discrete target, some stand still by chance.
         by_chance = 0 if tally.variable.law.support.intervals else 30 * exam.mixing.time
@@ -99,16 +75,16 @@ def _doubt(exam: Examination, rate: float) -> str | None:
             exam.count, max(min(exam.subject.lengths), by_chance)
         ):
             return f"{tally.variable.name}: a chain is stuck: {stop:,} draws in a row are the same"
-    if sticky := exam.sticky_tail(rate):
-        name, side = sticky
+    if exam.unseen and least(exam.at_face_value) <= rate:
+        name, side = max(exam.unseen, key=exam.unseen.__getitem__)
         return (
             f"{name}: the {side} tail has too few draws, but the chain moves so slowly there that "
             "a right one could have missed it: use check_kernel, or a wider proposal"
         )
-    if exam.count / exam.mixing.time < _ENOUGH_ESTIMATED:
-        slowest = exam.tallies[int(np.argmax([mixing.time for mixing in exam.mixings]))]
+    if exam.effective < _ENOUGH_ESTIMATED:
+        slowest = exam.tallies[int(np.argmax(exam.times))]
         return (
-            f"{slowest.variable.name}: only about {exam.count / exam.mixing.time:.0f} effective "
+            f"{slowest.variable.name}: only about {exam.effective:.0f} effective "
             f"draws, and {ENOUGH_DRAWS} are needed: the chains are too short, stuck or at odds"
         )
     if exam.mixing.freedom < _ENOUGH_FREEDOM:
@@ -120,6 +96,6 @@ def _basis(exam: Examination, independent: bool, rate: float) -> str:
     if independent:
         return f"{exam.count:,} independent draws; false alarms at most {rate:g}."
     chains = len(exam.subject.lengths)
-    worth = f", worth about {exam.count / exam.mixing.time:,.0f}" if exam.mixing else ""
+    worth = f", worth about {exam.effective:,.0f}" if exam.mixing else ""
     where = f" in {chains:,} chains" * (chains > 1)
     return f"{exam.count:,} draws{where}{worth}; false alarms at most {rate:g}, asymptotically."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from refbayes.exact import invalid
 from refbayes.testing.precision import Floats, Precision, precision_of
 
 CHAIN_COLUMNS = ("chain", ".chain", "chain__", "Chain")
+_BOOKKEEPING = frozenset(("draw", "iteration", "iter", "index", "step", "sample", "deviance"))
 _INDEXED = re.compile(r"(.+?)(?:\[([\d, ]+)\]|((?:\.\d+)+))")
 
 
@@ -76,7 +77,10 @@ def chains_of(draws: Any, name: str = "draws") -> Chains:
 
 
 def named_columns(draws: Any) -> dict[str, Any] | None:
-    """The columns of a mapping, a DataFrame or an ArviZ result, or None for a bare array."""
+    """The columns of a mapping, a DataFrame or an ArviZ result, or None for a bare array.
+
+    A list of things with columns, be they draws or chains, has those columns too.
+    """
     if hasattr(draws, "posterior") and not hasattr(draws, "columns"):
         draws = draws.posterior
     if hasattr(draws, "data_vars"):
@@ -84,34 +88,53 @@ def named_columns(draws: Any) -> dict[str, Any] | None:
     if hasattr(draws, "columns"):
         return _columns_of_frame(draws)
     if isinstance(draws, Mapping):
-        return {str(name): values for name, values in draws.items()}
+        return _by_chain({str(name): values for name, values in draws.items()})
+    if hasattr(draws, "_asdict"):
+        return dict(draws._asdict())
     if getattr(getattr(draws, "dtype", None), "names", None):
-        return {name: draws[name] for name in draws.dtype.names}
-    if isinstance(draws, Sequence) and draws and all(isinstance(d, Mapping) for d in draws):
-        if any(state.keys() != draws[0].keys() for state in draws):
-            raise InvalidInput("every draw must have the same names")
-        return {str(name): [state[name] for state in draws] for name in draws[0]}
-    return None
+        return _by_chain({name: draws[name] for name in draws.dtype.names})
+    is_list = isinstance(draws, Sequence) and not isinstance(draws, str)
+    if not is_list or not draws or named_columns(draws[0]) is None:
+        return None
+    items: list[Any] = [item if type(item) is dict else named_columns(item) for item in draws]
+    if any(item is None or item.keys() != items[0].keys() for item in items):
+        raise InvalidInput("every draw must have the same names")
+    return _by_chain({str(name): [item[name] for item in items] for name in items[0]})
 
 
-def _columns_of_frame(frame: Any) -> dict[str, Any]:
+def _columns_of_frame(frame: Any) -> dict[str, Any] | None:
     if "chain" in getattr(getattr(frame, "index", None), "names", ()) and "chain" not in frame:
         frame = frame.reset_index("chain")
     names = list(frame.columns)
+    if names == list(range(len(names))):
+        return None
     if len(set(names)) < len(names):
         raise invalid("a column's name", max(names, key=names.count), "used only once")
-    columns = {str(name): np.asarray(frame[name]) for name in names}
+    return _by_chain({str(name): np.asarray(frame[name]) for name in names})
+
+
+def _by_chain(columns: dict[str, Any]) -> dict[str, Any]:
+    """If one column gives the chain of each row, each of the others as a list of chains."""
     label = next((name for name in CHAIN_COLUMNS if name in columns), None)
-    return columns if label is None else by_chain(columns, columns.pop(label))
-
-
-def by_chain(columns: Mapping[str, Any], labels: Any) -> dict[str, list[Any]]:
-    """Each column as a list of chains, given the chain of each row."""
-    labels = np.asarray(labels)
-    labels = labels.astype(str) if labels.dtype == object else labels  # which may not sort
-    _, chain = np.unique(labels, return_inverse=True)
+    if label is None or len(columns) == 1 or (labels := as_array(columns[label])).ndim != 1:
+        return columns
+    if any(not isinstance(x, Sized) or len(x) != len(labels) for x in columns.values()):
+        return columns
+    # Objects of several types may not sort.
+    _, chain = np.unique(
+        labels.astype(str) if labels.dtype == object else labels, return_inverse=True
+    )
     order, starts = np.argsort(chain, kind="stable"), np.cumsum(np.bincount(chain))[:-1]
-    return {name: np.split(column[order], starts) for name, column in columns.items()}
+    return {
+        name: np.split(as_array(column)[order], starts)
+        for name, column in columns.items()
+        if name != label
+    }
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether samplers give this name to a column that holds no parameter."""
+    return name.endswith("__") or name.lower().strip(".") in _BOOKKEEPING
 
 
 def _parts(name: str) -> tuple[str, tuple[int, ...]]:
@@ -171,6 +194,9 @@ def _elements(name: str, values: Any, shape: tuple[int, ...]) -> dict[str, Any]:
     try:
         array = as_array(values)
     except ValueError:
+        if all(isinstance(chain, list | np.ndarray) and np.ndim(chain[:1]) > 1 for chain in values):
+            chains = [_elements(name, chain, shape) for chain in values]
+            return {key: [chain[key] for chain in chains] for key in chains[0]}
         raise InvalidInput(f"the draws of {name} must have the shape {rule}") from None
     if array.ndim == 1 and shape == (1,):
         array = array[:, None]

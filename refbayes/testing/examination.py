@@ -8,11 +8,13 @@ from typing import Any
 
 from refbayes.distributions.base import Joint
 from refbayes.testing.dependence import dependence
-from refbayes.testing.evidence import Finding, percent
+from refbayes.testing.draws import listed
+from refbayes.testing.evidence import Finding, explained, failures, least, percent
 from refbayes.testing.law import OUTNUMBERING
 from refbayes.testing.marginal import Sensitivity, Tally
 from refbayes.testing.subject import Subject
-from refbayes.testing.verdict import Verdict
+from refbayes.testing.variable import Variable
+from refbayes.testing.verdict import Status, Verdict
 
 # The share of the rate that goes to dependence, when there is any to test.
 _DEPENDENCE = 0.3
@@ -25,9 +27,6 @@ _LEAST_EFFECTIVE = 20
 
 # However a chain sticks, draws that lack more of the target than this are wrong.
 _MOST_UNSEEN = 0.25
-
-_KINDS = ("support", "location", "spread", "region", "stray", "drift", "shape", "dependence")
-_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -58,120 +57,116 @@ class SamplerVerdict(Verdict):
 
 class Examination:
     def __init__(self, subject: Subject, target: Any, independent: bool) -> None:
-        self.subject, self.count = subject, sum(subject.lengths)
-        self.tallies = [Tally(variable, independent) for variable in subject.variables]
+        self.subject, self.target, self.count = subject, target, sum(subject.lengths)
+        tallies = [Tally(variable, independent) for variable in subject.variables]
         chains = len(subject.lengths) if len(set(subject.lengths)) == 1 else 1
-        self.mixings = [] if independent else [tally.mixing(chains) for tally in self.tallies]
+        mixings = [] if independent else [tally.mixing(chains) for tally in tallies]
+        self.times = [float(mixing.time) for mixing in mixings] or [1.0] * len(tallies)
         # A slow parameter leaks into the others, faintly and for long, so all take its pace.
-        self.mixing = max(self.mixings, key=lambda mixing: float(mixing.time), default=None)
-        self.tallies = [self._proved(tally) for tally in self.tallies]
-        self.findings = self._plain_findings = self._findings(target, 0)
-        self._unseen: dict[tuple[str, str], float] = {}
-        if not independent and self.p_value < 1:
-            self._unseen = {
-                (tally.variable.name, side): share
-                for tally, mixing in zip(self.tallies, self.mixings, strict=True)
-                for side, share in tally.unseen(float(mixing.time)).items()
-            }
+        self.mixing = max(mixings, key=lambda mixing: float(mixing.time), default=None)
+        self.effective = self.count / max(self.times, default=1)
+        self.tallies = [self._proved(tally) for tally in tallies]
+        self._groups = _groups(subject.variables, target)
+        self._share = (1 - _DEPENDENCE * bool(self._groups or subject.pairs)) / max(len(tallies), 1)
+        self.findings = self.at_face_value = self._findings(unseen=0)
+        self.unseen: dict[tuple[str, str], float] = {}  # by parameter and tail
+        if not independent and least(self.findings) < 1:
+            for tally, time in zip(self.tallies, self.times, strict=True):
+                self.unseen |= tally.unseen(time)
             # What one parameter has missed is missing from every other too.
-            if unseen := min(sum(self._unseen.values()), _MOST_UNSEEN):
-                self.findings = self._findings(target, unseen)
-
-    def sticky_tail(self, rate: float) -> tuple[str, str] | None:
-        """The parameter and side that stuck the most, if only that kept the draws from failing."""
-        if self.p_value > rate and failures(self._plain_findings, rate):
-            return max(self._unseen, key=self._unseen.__getitem__)
-        return None
+            if unseen := min(sum(self.unseen.values()), _MOST_UNSEEN):
+                self.findings = self._findings(unseen)
 
     def _proved(self, tally: Tally) -> Tally:
         """The tally against proved chances, unless estimates show that no test would come near."""
-        law, effective = tally.variable.law, self.count / (self.mixing.time if self.mixing else 1)
-        if law.proved is None:
-            return tally
-        least = min((finding.p_value for finding in tally.findings(self.mixing)), default=1)
-        if law.basis >= OUTNUMBERING * effective and least * len(self.tallies) >= 1:
+        law = tally.variable.law
+        if law.proved is None or (
+            law.basis >= OUTNUMBERING * self.effective
+            and least(tally.findings(self.mixing)) * len(self.times) >= 1
+        ):
             return tally
         return Tally(replace(tally.variable, law=law.proved()), self.mixing is None)
 
-    def _findings(self, target: Any, unseen: float) -> list[Finding]:
-        families = self._dependence(target, unseen)
-        self.share = (1 - _DEPENDENCE * bool(families)) / max(len(self.tallies), 1)
-        findings = [
-            f.sharing(self.share) for t in self.tallies for f in t.findings(self.mixing, unseen)
+    def _findings(self, unseen: float) -> list[Finding]:
+        mixing, pairs = self.mixing, self.subject.pairs
+        singly = [f for tally in self.tallies for f in tally.findings(mixing, unseen)]
+        jointly = [
+            replace(finding, kind="dependence", description="they depend wrongly on each other")
+            for pair in pairs
+            for finding in Tally(pair, mixing is None).findings(mixing, unseen)
         ]
-        findings += [f.sharing(_DEPENDENCE / len(families)) for found in families for f in found]
-        if self.mixing is not None and self.count / self.mixing.time < _LEAST_EFFECTIVE:
+        for group in self._groups:
+            jointly += dependence(self.target, group, mixing, unseen)
+        findings = [finding.sharing(self._share) for finding in singly]
+        findings += [f.sharing(_DEPENDENCE / (len(pairs) + len(self._groups))) for f in jointly]
+        if mixing is not None and self.effective < _LEAST_EFFECTIVE:
             findings = [finding for finding in findings if finding.kind == "stray"]
         return self.subject.impossible + findings
 
-    def _dependence(self, target: Any, unseen: float) -> list[list[Finding]]:
-        """The findings of each family of tests of dependence."""
-        told = "they depend wrongly on each other"
-        families = [
-            [
-                replace(finding, kind="dependence", description=told)
-                for finding in Tally(pair, self.mixing is None).findings(self.mixing, unseen)
-            ]
-            for pair in self.subject.pairs
-        ]
-        if isinstance(target, Joint):
-            numeric = [v for v in self.subject.variables if v.name in target and not v.law.labels]
-            for start in range(0, len(numeric) - 1, _GROUP):
-                group = numeric[start : start + _GROUP + 1]
-                families.append(list(dependence(target, group, self.mixing, unseen)))
-        return families
-
     @property
-    def p_value(self) -> float:
-        return min((finding.p_value for finding in self.findings), default=1.0)
+    def blurred(self) -> str | None:
+        """Why no draws with these digits could pass."""
+        names = [tally.variable.name for tally in self.tallies if tally.is_blurred]
+        return (
+            f"{listed(names)}: the draws are rounded too coarsely for this target"
+            if names
+            else None
+        )
 
-    def reach(self, rate: float) -> str:
-        """The smallest biases that would have shown in every parameter, in words."""
-        numbers: list[Sensitivity] = []
-        labels: list[Sensitivity] = []
-        for tally in self.tallies:
-            if len(tally.bins.cuts):
-                found = tally.sensitivity(rate * self.share, self.mixing)
-                (numbers if tally.variable.law.labels is None else labels).append(found)
-        shift = max((found.shift for found in numbers), default=math.inf)
-        spread = max((found.spread for found in numbers if found.spread < math.inf), default=1.0)
-        chance = max((found.chance for found in labels), default=1.0)
-        told = [f"a shift of {shift:.2g} SD"] * (shift < 3)
-        told += [f"a spread {percent(spread)} off"] * (spread < 1)
-        return " or ".join(told + [f"a chance {chance:.2g} off"] * (chance < 1))
-
-    def parameters(self, rate: float) -> tuple[Parameter, ...]:
-        times = [float(mixing.time) for mixing in self.mixings] or [1.0] * len(self.tallies)
-        return tuple(
-            Parameter(
-                tally.variable.name,
-                self.count / time,
-                tally.sensitivity(rate * self.share, self.mixing),
-                tuple(tally.bins.cuts.tolist()),
-                tuple(tally.bins.chances.tolist()),
-                tuple(tally.shares.tolist()),
-                tally.bins.labels,
-            )
-            for tally, time in zip(self.tallies, times, strict=True)
+    def verdict(
+        self, findings: list[Finding], rate: float, *, doubt: str | None, success: str, basis: str
+    ) -> SamplerVerdict:
+        """A failure if any of the findings is one; or else inconclusive, if there is a `doubt`."""
+        failed, subject = failures(findings, rate), self.subject
+        status: Status = "fail" if failed else "inconclusive" if doubt else "pass"
+        summary, *details = explained(failed) or [doubt or success]
+        parameters = tuple(
+            _parameter(tally, self.count / time, tally.sensitivity(rate * self._share, self.mixing))
+            for tally, time in zip(self.tallies, self.times, strict=True)
+        )
+        if status != "inconclusive" and (bias := _reach(parameters)):
+            details.append(f"These draws would show {bias}.")
+        details.append(basis)
+        if subject.unmatched:
+            details.append(f"Columns that match no parameter: {listed(subject.unmatched)}.")
+        if subject.unchecked:
+            details.append(f"Parameters with no draws: {listed(subject.unchecked)}.")
+        return SamplerVerdict(
+            status,
+            summary,
+            tuple(details),
+            p_value=least(findings),
+            false_alarm=rate,
+            draws=self.count,
+            findings=failed,
+            parameters=parameters,
+            unmatched=subject.unmatched,
+            unchecked=subject.unchecked,
         )
 
 
-def failures(findings: list[Finding], rate: float) -> tuple[Finding, ...]:
-    """The worst parameter's first, and before dependence, which a wrong marginal upsets too."""
-    failed = sorted((f for f in findings if f.p_value <= rate), key=lambda f: f.p_value)
-    worst = {name: i for i, name in enumerate(dict.fromkeys(f.parameter for f in failed))}
-    failed.sort(key=lambda f: (f.kind == "dependence", worst[f.parameter], _KINDS.index(f.kind)))
-    return tuple({(f.parameter, f.description): f for f in failed}.values())
+def _groups(variables: list[Variable], target: Any) -> list[list[Variable]]:
+    """The sets of a model's parameters within which dependence is tested."""
+    if not isinstance(target, Joint):
+        return []
+    numeric = [v for v in variables if v.name in target and not v.law.labels]
+    return [numeric[start : start + _GROUP + 1] for start in range(0, len(numeric) - 1, _GROUP)]
 
 
-def explained(failed: tuple[Finding, ...]) -> list[str]:
-    """A line for each parameter that failed, with its plainest few findings."""
-    told: dict[str, list[Finding]] = {}
-    for finding in [f for f in failed if f.kind != "dependence"] or failed:
-        said = told.setdefault(finding.parameter, [])
-        # One fault trips many tests. A vaguer finding is worth telling only if it is stronger.
-        is_stronger = all(finding.p_value <= other.p_value for other in said)
-        if not said or finding.kind == "spread" or (finding.kind == "region" and is_stronger):
-            said.append(finding)
-    lines = [f"{name}: {'; '.join(f.description for f in said)}" for name, said in told.items()]
-    return lines[:_SHOWN] + [f"and {len(lines) - _SHOWN} more"] * (len(lines) > _SHOWN)
+def _parameter(tally: Tally, effective: float, sensitivity: Sensitivity) -> Parameter:
+    arrays = tally.bins.cuts, tally.bins.chances, tally.shares
+    cuts, chances, shares = (tuple(array.tolist()) for array in arrays)
+    return Parameter(
+        tally.variable.name, effective, sensitivity, cuts, chances, shares, tally.bins.labels
+    )
+
+
+def _reach(parameters: tuple[Parameter, ...]) -> str:
+    """The smallest biases that would have shown in every parameter, in words."""
+    numbers = [p.sensitivity for p in parameters if p.cuts and not p.labels]
+    shift = max((found.shift for found in numbers), default=math.inf)
+    spread = max((found.spread for found in numbers if found.spread < math.inf), default=1.0)
+    chance = max((p.sensitivity.chance for p in parameters if p.cuts and p.labels), default=1.0)
+    told = [f"a shift of {shift:.2g} SD"] * (shift < 3)
+    told += [f"a spread {percent(spread)} off"] * (spread < 1)
+    return " or ".join(told + [f"a chance {chance:.2g} off"] * (chance < 1))

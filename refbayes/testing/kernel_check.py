@@ -6,8 +6,10 @@ mix. The stages follow Gandy and Scott, "Unit testing for MCMC and other Monte C
 
 from __future__ import annotations
 
+import copy
 import math
-from collections.abc import Iterator, Mapping
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,14 +23,13 @@ from refbayes.exact import brief, integer, invalid
 from refbayes.testing.dependence import Scale
 from refbayes.testing.draw_check import ENOUGH_DRAWS, checked_rate
 from refbayes.testing.draws import listed
-from refbayes.testing.evidence import Finding, p_value
-from refbayes.testing.examination import Examination, SamplerVerdict, explained, failures
+from refbayes.testing.evidence import Finding, least, p_value
+from refbayes.testing.examination import Examination, SamplerVerdict
 from refbayes.testing.labels import has_labels
-from refbayes.testing.marginal import Variable
-from refbayes.testing.steps import Step, require_step
+from refbayes.testing.steps import Step, holder, require_step
 from refbayes.testing.subject import Subject, checked_target, subject_of
 from refbayes.testing.tail_bounds import drift_exponent
-from refbayes.testing.verdict import Status
+from refbayes.testing.variable import Variable
 
 _STAGES = 6
 
@@ -58,10 +59,11 @@ def check_kernel(
 ) -> SamplerVerdict:
     """Whether `step(state, rng)`, which returns the next state, leaves `target` unchanged.
 
-    A state is a value of the target or, for a model, a dict of them by name. `chains` chains take
-    `steps` steps each, by default 5 to 45 as the kernel is quick or slow. A suspicious result leads
-    to more chains. A right kernel fails with chance at most `false_alarm`, with no asymptotics.
-    `rng` is a NumPy generator or a seed. A pass does not show that the kernel reaches every state.
+    A state is a value of the target or, for a model, a dict of them by name, in which a vector can
+    also be had whole. `chains` chains take `steps` steps each, by default 5 to 45 as the kernel is
+    quick or slow. A suspicious result leads to more chains. A right kernel fails with chance at
+    most `false_alarm`, with no asymptotics. `rng` is a NumPy generator or a seed. A pass does not
+    show that the kernel reaches every state.
 
     >>> from refbayes.testing import check_kernel
     >>> def step(x, rng):
@@ -78,7 +80,7 @@ def check_kernel(
     length = None if steps is None else integer(steps, "steps", 1)
     if count > MAX_CHAINS or count * (length or 1) > MAX_CALLS:
         raise TooLarge(f"the limits are {MAX_CHAINS:,} chains and {MAX_CALLS:,} steps in all")
-    seed = np.random.SeedSequence().entropy % 2**32 if rng is None else None  # type: ignore[operator]
+    seed = secrets.randbits(32) if rng is None else None
     source = generator(rng if seed is None else seed)
     length = length or _chosen_steps(step, target, source)
     evidence: list[Finding] = []
@@ -87,14 +89,23 @@ def check_kernel(
         exam = Examination(run.ends, target, independent=True)
         findings = [f.sharing(1 - _DRIFT) for f in exam.findings]
         findings += [f.sharing(_DRIFT) for f in run.drifts()]
-        least = min((finding.p_value for finding in findings), default=1.0)
         # A right kernel gets this far with chance at most _SUSPICIOUS ** stage.
         share = 1 / _STAGES / _SUSPICIOUS**stage
         # A p-value of 1 may have been capped, and is no evidence whatever its share.
         evidence += [f.sharing(share) for f in findings if f.p_value < 1]
-        if least > _SUSPICIOUS or least <= rate * share:
+        if not rate * share < least(findings) <= _SUSPICIOUS:
             break
-    return _verdict(run, exam, evidence, rate, length, seed)
+    still = listed(run.still())
+    return exam.verdict(
+        evidence,
+        rate,
+        doubt=f"the kernel never moves {still}, or too seldom to be tested"
+        if still
+        else exam.blurred,
+        success="no fault found: the kernel keeps the target",
+        basis=f"{exam.count:,} chains of {length} steps from exact draws; false alarms at most "
+        f"{rate:g}." + f" Repeat this run with rng={seed}." * (seed is not None),
+    )
 
 
 @dataclass(frozen=True)
@@ -146,26 +157,55 @@ class _Run:
         return [name for name in moves if moves[name] < enough[name] or not any(moves.values())]
 
 
+class _State(dict[str, Any]):
+    """A model's state. A step that asks for "theta" gets an array in place of its elements."""
+
+    def __missing__(self, name: str) -> Any:
+        if not (elements := _elements(name, self)):
+            raise KeyError(f"the state has no {name}, only {listed(list(self))}")
+        self[name] = np.array([self.pop(key) for key in elements])
+        return self[name]
+
+    def copy(self) -> _State:
+        return _State(self)
+
+
 def _run(step: Step, target: Distribution, rng: Generator, count: int, length: int) -> _Run:
     starts = target.rvs(count, rng)
+    states: list[Any]
     if isinstance(starts, dict):
         rows = zip(*(column.tolist() for column in starts.values()), strict=True)
-        states = [dict(zip(starts, row, strict=True)) for row in rows]
+        states = [_State(zip(starts, row, strict=True)) for row in rows]
     else:
-        states = starts.tolist()
+        states = list(map(holder(step, starts[0]), starts.tolist()))
     for i, state in enumerate(states):
         for _ in range(length):
             state = step(state, rng)
             if state is None:
                 raise InvalidInput("step returned None, but must return the next state")
         # A kernel may hand back the same buffer every time.
-        states[i] = state.copy() if isinstance(state, dict | list | np.ndarray) else state
+        states[i] = _by_element(state, target) if isinstance(target, Joint) else copy.copy(state)
     return _Run(subject_of(starts, target), _ends(states, target))
 
 
+def _by_element(state: Any, target: Joint) -> dict[str, Any]:
+    if not isinstance(state, Mapping):
+        raise invalid("step's result", state, f"a dict of {listed(target.keys())}")
+    flat = dict(state)
+    for name in state:
+        if name not in target and (elements := _elements(name, target)):
+            values = np.ravel(flat.pop(name)).tolist()
+            if len(values) != len(elements):
+                raise invalid(f"step's {name}", state[name], f"{len(elements)} numbers")
+            flat.update(zip(elements, values, strict=True))
+    return flat
+
+
+def _elements(vector: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.startswith(f"{vector}[")]
+
+
 def _ends(states: list[Any], target: Distribution) -> Subject:
-    if isinstance(target, Joint) and not all(isinstance(state, Mapping) for state in states):
-        raise invalid("step's result", states[0], f"a dict of {listed(target.keys())}")
     if not has_labels(target) and isinstance(states[0], tuple) and len(states[0]) > 1:
         raise InvalidInput(f"step returned {brief(states[0])}, but must return one state")
     ends = subject_of(np.fromiter(states, dtype=object) if has_labels(target) else states, target)
@@ -184,41 +224,3 @@ def _chosen_steps(step: Step, target: Distribution, rng: Generator) -> int:
         if all(np.var(after - before) >= np.var(before) for before, after, _ in scores):
             return length
     return _STEPS[-1]
-
-
-def _verdict(
-    run: _Run,
-    exam: Examination,
-    findings: list[Finding],
-    rate: float,
-    length: int,
-    seed: int | None,
-) -> SamplerVerdict:
-    failed, parameters = failures(findings, rate), exam.parameters(rate)
-    status: Status
-    if failed:
-        status, (summary, *details) = "fail", explained(failed)
-    elif still := run.still():
-        status, details = "inconclusive", []
-        summary = f"the kernel never moves {listed(still)}, or too seldom to be tested"
-    elif blurred := [tally.variable.name for tally in exam.tallies if tally.is_blurred]:
-        status, details = "inconclusive", []
-        summary = f"{listed(blurred)}: the states are rounded too coarsely for this target"
-    else:
-        status, summary, details = "pass", "no fault found: the kernel keeps the target", []
-        if bias := exam.reach(rate):
-            details.append(f"The chains' ends would show {bias}.")
-    details.append(
-        f"{exam.count:,} chains of {length} steps from exact draws; false alarms at most {rate:g}."
-        + f" Repeat this run with rng={seed}." * (seed is not None)
-    )
-    return SamplerVerdict(
-        status,
-        summary,
-        tuple(details),
-        p_value=min((finding.p_value for finding in findings), default=1.0),
-        false_alarm=rate,
-        draws=exam.count,
-        findings=failed,
-        parameters=parameters,
-    )

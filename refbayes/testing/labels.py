@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,7 +65,6 @@ class States:
         """From states, or chains of them. A tuple may be spread over an array's last axis."""
         if isinstance(draws, Chains):
             return draws
-        draws = list(draws) if isinstance(draws, Iterator) else draws
         array = np.asarray(draws, dtype=object)
         if array.ndim > 1 and array.shape[-1] == self.width:
             rows = map(tuple, array.reshape(-1, self.width).tolist())

@@ -17,9 +17,10 @@ import numpy as np
 from refbayes.distributions import Finite
 from refbayes.distributions.base import Distribution, Joint
 from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import TooLarge
-from refbayes.exact import tabulator
+from refbayes.exact import Rational, tabulator
 from refbayes.testing.precision import Floats
 from refbayes.testing.support import Support, as_float, support_of
 
@@ -58,16 +59,20 @@ class Law:
 
 
 class _Same:
-    """A cache key by identity, since equality of two targets can take a proof."""
+    """A cache key. It is by identity wherever equality of two targets could take a proof."""
 
     def __init__(self, target: Any) -> None:
-        self.target = target
+        parameters = (
+            tuple(target.parameters.items()) if isinstance(target, Continuous | Discrete) else ()
+        )
+        is_plain = parameters and all(isinstance(value, Rational) for _, value in parameters)
+        self.target, self.key = target, (type(target), parameters) if is_plain else id(target)
 
     def __hash__(self) -> int:
-        return id(self.target)
+        return hash(self.key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and self.target is other.target
+        return isinstance(other, _Same) and self.key == other.key
 
 
 def remembered(count: int) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
@@ -174,7 +179,7 @@ def _middles(points: Floats) -> Floats:
 
 
 def _marks(pilot: Floats, step: float) -> Floats:
-    return pilot[(_levels(len(pilot), step) * len(pilot)).astype(int)]
+    return pilot.take((_levels(len(pilot), step) * len(pilot)).astype(int))
 
 
 def _around(marks: Floats, seen: Floats, support: Support) -> Floats:
@@ -182,7 +187,7 @@ def _around(marks: Floats, seen: Floats, support: Support) -> Floats:
     marks, seen = marks[np.isfinite(marks)], seen[np.isfinite(seen)]
     if not support.runs and not len(support.atoms):
         # Marks pile up at an end where floats run out, so halfway to it is the last useful cut.
-        inside = seen[(support.ends[0] < seen) & (seen < support.ends[1])]
+        inside: Floats = seen[(support.ends[0] < seen) & (seen < support.ends[1])]
         return np.unique(np.clip(marks, inside[0], inside[-1]) if len(inside) else inside)
     points = np.union1d(seen, support.atoms)
     if len(points) <= MAX_SINGLES:

@@ -1,4 +1,4 @@
-"""The tests of one parameter: support, location, spread, shape, tails and stray draws."""
+"""The tests of one parameter: location, spread, shape, tails and stray draws."""
 
 from __future__ import annotations
 
@@ -18,18 +18,16 @@ from refbayes.testing.autocorrelation import (
     mixing_of_series,
 )
 from refbayes.testing.bins import LOCATION, SPREAD, bins_for
-from refbayes.testing.evidence import Finding, p_value, percent, surprise
-from refbayes.testing.law import Law
-from refbayes.testing.precision import DOUBLE, Floats, Precision
+from refbayes.testing.evidence import Finding, p_value, surprise
+from refbayes.testing.faults import region_fault, score_fault
+from refbayes.testing.precision import Floats
 from refbayes.testing.sticky_tails import unseen_share
 from refbayes.testing.tail_bounds import completed, count_bound, mean_bound, misfit_exponent
+from refbayes.testing.variable import SUPPORT_ULPS, Variable
 
 # Shares of the false-alarm rate. They sum to 1.
 _LOCATION, _SPREAD, _SHAPE = 0.4, 0.3, 0.08
 _TAILS, _INTERIOR, _MISFIT, _STRAYS = 0.1, 0.07, 0.025, 0.025
-
-# A point of the support may have been computed in a few float operations.
-_SUPPORT_ULPS = 4
 
 # Only the most suspicious regions of a chain get an autocorrelation time, and so a test.
 _CANDIDATES = 32
@@ -44,55 +42,12 @@ _LONG_STOP, _WHOLE_STOP = 30, 3
 
 
 @dataclass(frozen=True)
-class Variable:
-    """Draws of one number, with the chains end to end, and the law that they should have."""
-
-    name: str
-    values: Floats
-    precision: Precision
-    law: Law
-
-
-@dataclass(frozen=True)
 class Sensitivity:
     """The smallest biases that would be caught four times in five."""
 
     shift: float  # in SDs
     spread: float  # as a share of the SD; infinite for a target with two values
     chance: float  # of a tail, or of a label
-
-
-def screened(variable: Variable) -> tuple[Variable, Finding | None]:
-    """The variable, with each draw moved to the only atom that it can mean, and any fault."""
-    values, precision, law = variable.values, variable.precision, variable.law
-
-    def impossible(bad: Floats, what: str) -> tuple[Variable, Finding]:
-        told = f"{len(bad):,} of {len(values):,} draws {'is' if len(bad) == 1 else 'are'} {what}"
-        return variable, Finding(variable.name, "support", told, 0.0)
-
-    ends = np.array([values.min(), values.max()])
-    if np.isnan(ends[0]):
-        return impossible(values[np.isnan(values)], "NaN")
-    for end, upper in zip(ends, (False, True), strict=True):
-        # Only a target that really reaches past the largest float may overflow it.
-        limit = math.copysign(precision.largest, end)
-        if end == (math.inf if upper else -math.inf) and law.beyond(limit, upper) < 1e-20:
-            return impossible(values[np.isinf(values)], "infinite")
-
-    def reach(draws: Floats) -> tuple[Floats, Floats]:
-        slack = precision.slack(draws, _SUPPORT_ULPS)
-        with np.errstate(over="ignore"):
-            return law.support.reach(draws - slack, draws + slack)
-
-    telling = ends if law.support.is_interval else np.unique(values)
-    least, greatest = reach(telling)
-    if (least > greatest).any():
-        outside = values[np.greater(*reach(values))]
-        return impossible(outside, f"outside the support, such as {outside[0]:.15g}")
-    if not law.support.intervals and (least == greatest).all():
-        atoms = values if (least == telling).all() else reach(values)[0]
-        return Variable(variable.name, atoms, DOUBLE, law), None
-    return variable, None
 
 
 class Tally:
@@ -107,10 +62,10 @@ class Tally:
         self.least = self.bins.least_scores @ self.cells / self.count
         self.greatest = self.bins.greatest_scores @ self.cells / self.count
 
-    @property
+    @functools.cached_property
     def shares(self) -> Floats:
         """The share of draws in each bin, with those astride a cut split evenly."""
-        halves = np.pad(self.cells[1::2], 1) / 2
+        halves = np.concatenate([[0], self.cells[1::2], [0]]) / 2
         return (self.cells[::2] + halves[:-1] + halves[1:]) / self.count  # type: ignore[no-any-return]
 
     @property
@@ -146,16 +101,15 @@ class Tally:
         expected = length * (1 - self.bins.chances[np.searchsorted(self.bins.cuts, value)])
         return length if expected > (_WHOLE_STOP if length == self.count else _LONG_STOP) else 0
 
-    def unseen(self, time: float) -> dict[str, float]:
+    def unseen(self, time: float) -> dict[tuple[str, str], float]:
         """The share of the target, in each tail, that a right chain like this could have missed."""
-        values, bins = self.variable.values, self.bins
-        if self.variable.law.labels is not None:
-            return {}
+        name, values, bins = self.variable.name, self.variable.values, self.bins
         return {
-            side: unseen_share(
+            (name, side): unseen_share(
                 way * values, way * bins.cuts[::way], bins.chances[::way], self.shares[::way], time
             )
             for side, way in (("lower", -1), ("upper", 1))
+            if not bins.labels
         }
 
     def findings(self, mixing: Mixing | None, unseen: float = 0) -> Iterator[Finding]:
@@ -202,15 +156,17 @@ class Tally:
         for upper in (False, True) if variable.law.labels is None else ():
             if not self.cells[-upper] or self.count * self.bins.chances[-upper] > 1e4:
                 continue
-            draw = float(variable.values.max() if upper else variable.values.min())
+            place = int(variable.values.argmax() if upper else variable.values.argmin())
+            draw = float(variable.values[place])
             if self._is_in_line(draw, upper):
                 continue
             near = float(np.clip(draw, -variable.precision.largest, variable.precision.largest))
-            slack = float(variable.precision.slack(near, _SUPPORT_ULPS))
+            slack = float(variable.precision.slack(near, SUPPORT_ULPS))
             chance = variable.law.beyond(near - slack if upper else near + slack, upper)
             told = (
                 f"a draw of {draw:.6g} is too far out in the {'upper' if upper else 'lower'} tail"
             )
+            told += ": is the warm-up left in?" * (place < min(self.count // 100, 100))
             yield Finding(variable.name, "stray", told, min(self.count * chance / _STRAYS * 2, 1))
 
     def _is_in_line(self, draw: float, upper: bool) -> bool:
@@ -239,32 +195,8 @@ class Tally:
             evidence = surprise(
                 *mean_bound(side * bins.scores[row], bins.chances, seen, count), own
             )
-            yield self._found(*self._describe_score(row, side, count), evidence, shares[row] / 2)
-
-    def _describe_score(self, row: int, side: int, count: float) -> tuple[str, str]:
-        bins, shares = self.bins, self.shares
-        if self.variable.law.labels is not None:
-            return "shape", "the states have the wrong frequencies"
-        variance = bins.normal**2 @ bins.chances
-        mean = float(bins.normal @ shares)
-        shift = abs(mean) / math.sqrt(variance)
-        change = math.sqrt((bins.normal - mean) ** 2 @ shares / variance) - 1
-        # Bins cannot measure what goes on inside one of them.
-        extra = shares - bins.chances
-        hedge = "at least " * bool(
-            len(extra) > 8 and np.max([extra[0], extra[-1], extra.max() / 10]) > 0.05
-        )
-        # Each of these faults moves the other's score a little, and is not to be reported as it.
-        if row == LOCATION and (shift > abs(change) / 8 or len(extra) < 8):
-            return "location", f"location {hedge}{shift:.2g} SD too {'high' if side > 0 else 'low'}"
-        if row == SPREAD and side * change > max(3 / math.sqrt(2 * count), shift / 8):
-            way = "large" if side > 0 else "small"
-            return "spread", f"spread {hedge}{percent(abs(change))} too {way}"
-        if row == SPREAD + 1:
-            return "shape", f"skewed too far to the {'right' if side > 0 else 'left'}"
-        if row == SPREAD + 2:
-            return "shape", f"tails too {'heavy' if side > 0 else 'light'} for its spread"
-        return "shape", "the shape is wrong"
+            fault = score_fault(bins, self.shares, row, side, count)
+            yield self._found(*fault, evidence, shares[row] / 2)
 
     def _regions(self, mixing: Mixing | None, unseen: float) -> Iterator[Finding]:
         """The run of bins whose count is most surprising."""
@@ -291,25 +223,6 @@ class Tally:
                 counts = self.count / own.cautious_time
                 evidence[tried] = surprise(*count_bound(seen[tried], expected[tried], counts), own)
         best = int(np.argmax(evidence + np.log(share)))
-        told = self._describe_region(int(first[best]), int(stop[best]))
-        yield self._found("region", told, float(evidence[best]), float(share[best]))
-
-    def _describe_region(self, first: int, stop: int) -> str:
-        bins, labels = self.bins, self.variable.law.labels
-        if labels is None and first == 0 and bins.chances[:stop].sum() > 0.5:
-            first, stop = stop, len(bins.chances)
-        if labels is not None:
-            place = f"are {bins.labels[first]}"
-        elif first == 0 or stop == len(bins.chances):
-            place = f"lie {'above' if first else 'below'} {self._cut(first or stop)}"
-        else:
-            place = f"lie between {self._cut(first)} and {self._cut(stop)}"
-        seen, chance = self.shares[first:stop].sum(), bins.chances[first:stop].sum()
-        return f"{percent(seen)} of draws {place}, but {percent(chance)} should"
-
-    def _cut(self, number: int) -> str:
-        """A cut, with the digits that tell it from its neighbours."""
-        cuts = self.bins.cuts
-        cut, gaps = cuts[number - 1], np.diff(cuts[max(number - 2, 0) : number + 1])
-        digits = 2 + math.log10(max(abs(cut) / gaps.min(), 1)) if len(gaps) else 6
-        return f"{cut:.{min(math.ceil(digits), 17)}g}"
+        if p_value(evidence[best], share[best]) < 1:
+            told = region_fault(self.bins, self.shares, int(first[best]), int(stop[best]))
+            yield self._found("region", told, float(evidence[best]), float(share[best]))

@@ -6,6 +6,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from refbayes.errors import InvalidInput
 from refbayes.exact import invalid
 
@@ -27,3 +29,15 @@ def require_step(step: Any) -> None:
             f"step takes ({', '.join(signature.parameters)}), but is called as step(state, rng): "
             "wrap it in a function of those two"
         ) from None
+
+
+def holder(step: Step, state: Any) -> Callable[[Any], Any]:
+    """Pass a tuple as an array if the step cannot take a tuple, or gives an array back."""
+    if isinstance(state, tuple):
+        try:
+            result = step(state, np.random.default_rng(0))
+        except (TypeError, AttributeError):
+            result = np.array(state)
+        if isinstance(result, np.ndarray | list):
+            return np.array if isinstance(result, np.ndarray) else list
+    return lambda state: state

@@ -8,6 +8,7 @@ that are small beside a tail which keeps widening.
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def _held_back(values: Floats, cuts: Floats, lacking: Floats, time: float) -> fl
     return float(found)
 
 
-def _is_far(values: Floats, cuts: Floats, beyond: Floats) -> Floats:
+def _is_far(values: Floats, cuts: Floats, beyond: Floats) -> Any:
     """Which cuts a random walk, with the steps that the outer draws take, would seldom pass."""
     sample = values[:: 1 + len(values) // 4000]
     middle, start, edge = np.quantile(sample, [0.5, 1 - _TAIL, 1 - _EDGE], method="nearest")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,12 +12,20 @@ from refbayes.distributions.base import Joint, Value
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import invalid
-from refbayes.testing.draws import Chains, as_array, chains_of, listed, matched, named_columns
+from refbayes.testing.draws import (
+    Chains,
+    as_array,
+    chains_of,
+    is_bookkeeping,
+    listed,
+    matched,
+    named_columns,
+)
 from refbayes.testing.evidence import Finding
 from refbayes.testing.labels import has_labels, states_of, views_of
 from refbayes.testing.law import law_of, marginal_law, pilot_size, sample_size
-from refbayes.testing.marginal import Variable, screened
 from refbayes.testing.precision import DOUBLE
+from refbayes.testing.variable import Variable, screened
 
 
 @dataclass
@@ -71,6 +79,7 @@ def checked_target(target: Any) -> Any:
 
 
 def subject_of(draws: Any, target: Any) -> Subject:
+    draws = list(draws) if isinstance(draws, Iterator) else draws
     columns = named_columns(draws)
     if isinstance(target, Univariate):
         name, chains = _only_parameter(draws, columns, target)
@@ -91,6 +100,8 @@ def subject_of(draws: Any, target: Any) -> Subject:
 
 def _only_parameter(draws: Any, columns: dict[str, Any] | None, target: Any) -> tuple[str, Chains]:
     states = states_of(target) if has_labels(target) else None
+    if columns and len(columns) != (states and states.width):
+        columns = {name: x for name, x in columns.items() if not is_bookkeeping(name)} or columns
     if columns is None:
         name = getattr(draws, "name", None)
         name = name if isinstance(name, str) else "x" if states is None else "state"

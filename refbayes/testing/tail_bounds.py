@@ -12,7 +12,7 @@ import numpy as np
 
 from refbayes.testing.precision import Floats
 
-# Shevtsova's constant in the Berry-Esseen theorem, for identically distributed terms.
+# A proved bound on the constant in the Berry-Esseen theorem, for identically distributed terms.
 _BERRY_ESSEEN = 0.4748
 
 # Every tilt gives a true bound, so trying a few around the normal guess is enough.

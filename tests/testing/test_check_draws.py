@@ -8,7 +8,7 @@ from scipy import stats
 
 import refbayes as rb
 from benchmarks.broken_samplers import ZOO
-from benchmarks.right_samplers import CHAINS, INDEPENDENT, autoregressive
+from benchmarks.right_samplers import CHAINS, INDEPENDENT, STICKY, autoregressive
 from refbayes.testing import check_draws
 
 NORMAL = rb.Normal(0, sd=1)
@@ -62,6 +62,54 @@ def test_right_samplers_keep_the_rate(sampler, rng):
     statuses = [verdict.status for verdict in found]
     assert statuses.count("fail") <= stats.binom.ppf(0.999, runs, rate)
     assert statuses.count("pass") >= 85
+
+
+@pytest.mark.spec("DRAWS-STICKY")
+@pytest.mark.parametrize("sampler", STICKY, ids=lambda sampler: sampler.name)
+def test_right_chains_that_stick_in_a_tail_keep_the_rate(sampler, rng):
+    runs, rate = 200, 0.01
+    found = [check_draws(d, sampler.target, false_alarm=rate) for d in sampler.runs(rng, runs)]
+    assert sum(v.status == "fail" for v in found) <= stats.binom.ppf(0.999, runs, rate)
+
+
+def cauchy_walk(rng, wall):
+    """A right random walk, in a run that happens never to pass the wall."""
+    x, path = 1.0, []
+    for jump, u in zip(rng.normal(0, 5, 10_000), rng.random(10_000), strict=True):
+        if abs(x + jump) < wall and u < (1 + x * x) / (1 + (x + jump) ** 2):
+            x += jump
+        path.append(x)
+    return np.array(path)
+
+
+@pytest.mark.spec("DRAWS-STICKY")
+def test_a_missed_tail_is_excused_only_by_slow_moves_and_never_passes(rng):
+    draws, cauchy = cauchy_walk(rng, wall=10), rb.StudentT(1)
+    verdict = check_draws(draws, cauchy)
+    assert (verdict.status, "moves so slowly" in verdict.summary) == ("inconclusive", True)
+    assert check_draws(rng.permutation(draws), cauchy).status == "fail"
+    assert check_draws(draws + 2, cauchy).status == "fail"
+    assert check_draws(draws, rb.StudentT(1, 0, 100)).status == "fail"
+    assert check_draws(draws, rb.Mixture([cauchy, rb.Normal(500, sd=1)])).status == "fail"
+
+
+@pytest.mark.spec("DRAWS-STICKY")
+def test_what_one_parameter_missed_does_not_fail_another(rng):
+    x = cauchy_walk(rng, wall=10)
+    targets = {"x": rb.StudentT(1), "size": rb.Truncated(rb.StudentT(1), lower=0)}
+    assert check_draws({"x": x, "size": abs(x)}, targets).status == "inconclusive"
+
+
+@pytest.mark.spec("DRAWS-TESTS")
+def test_only_proved_chances_fail_an_integrated_marginal(rng):
+    model = rb.hierarchical_poisson([5, 1], exposure=[9, 2], alpha=2, beta=rb.Gamma(1, rate=1))
+    draws = model.rvs(2000, rng)
+    assert check_draws(draws, model)
+    verdict = check_draws({**draws, "theta[1]": 1.1 * draws["theta[1]"]}, model)
+    assert verdict.summary.startswith("theta[1]: location")
+    [found] = [p for p in verdict.parameters if p.name == "theta[1]"]
+    for cut, below in list(zip(found.cuts, np.cumsum(found.chances), strict=False))[::6]:
+        assert abs(model["theta[1]"].cdf(cut) - below) < 2**-31
 
 
 @pytest.mark.spec("DRAWS-VERDICT")

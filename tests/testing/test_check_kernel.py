@@ -159,3 +159,28 @@ def test_a_step_with_other_arguments_is_refused(judge, step):
 def test_a_step_that_returns_more_than_its_state_is_refused(extra):
     with pytest.raises(rb.InvalidInput, match="must return one state"):
         check_kernel(lambda x, rng: (x, extra), rb.Beta(2, 2), rng=1)
+
+
+@pytest.mark.parametrize("alphas", [(2, 3, 5), (2, 3, 6)])
+def test_a_step_may_take_and_give_a_vector_whole(alphas):
+    def in_place(state, rng):
+        if rng.random() < 0.3:
+            state["p"][:] = rng.dirichlet(alphas)
+        return state
+
+    def afresh(state, rng):
+        return {**state, "p": rng.dirichlet(alphas)}
+
+    for step in (in_place, afresh):
+        verdict = check_kernel(step, SHARES, rng=1, steps=5)
+        assert verdict.status == ("pass" if alphas == (2, 3, 5) else "fail")
+
+
+@pytest.mark.parametrize("judge", [check_kernel, prove_kernel])
+def test_a_step_on_arrays_serves_a_target_on_tuples(judge):
+    def step(state, rng):
+        state[0] = state[1] ^ (rng.random() < 0.25)
+        state[1] = state[0] ^ (rng.random() < 0.25)
+        return state
+
+    assert judge(step, COUPLED)

@@ -1,3 +1,4 @@
+from collections import namedtuple
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +14,7 @@ TARGET = {"mu": rb.Normal(0, sd=1), "theta[1]": rb.Normal(1, sd=1), "theta[2]": 
 DRAWS = np.random.default_rng(5).normal([0, 1, 2], 1, size=(4, 500, 3))
 MU, THETA = DRAWS[..., 0], DRAWS[..., 1:]
 FRAME = pd.DataFrame(DRAWS.reshape(-1, 3), columns=list(TARGET))
+State = namedtuple("State", "theta mu")
 INDEXED = FRAME.assign(chain=np.repeat(range(4), 500), draw=np.tile(range(500), 4))
 
 
@@ -26,6 +28,12 @@ INDEXED = FRAME.assign(chain=np.repeat(range(4), 500), draw=np.tile(range(500), 
         SimpleNamespace(posterior=SimpleNamespace(data_vars={"mu": MU, "theta": THETA})),
         INDEXED.sort_values("draw", kind="stable").drop(columns="draw"),
         INDEXED.set_index(["chain", "draw"]),
+        INDEXED.sort_values("draw", kind="stable").drop(columns="draw").to_dict("list"),
+        INDEXED.sort_values("draw", kind="stable").drop(columns="draw").to_dict("records"),
+        [chain[list(TARGET)[::-1]] for _, chain in INDEXED.groupby("chain")],
+        [{"theta": theta, "mu": mu} for mu, theta in zip(MU, THETA, strict=True)],
+        [[{"theta": x[1:], "mu": x[0]} for x in chain] for chain in DRAWS],
+        [[State(x[1:], x[0]) for x in chain] for chain in DRAWS],
     ],
 )
 def test_every_form_gives_the_same_verdict(draws):
@@ -34,7 +42,14 @@ def test_every_form_gives_the_same_verdict(draws):
 
 
 @pytest.mark.parametrize(
-    "draws", [FRAME.to_dict("records"), FRAME.to_records(index=False), FRAME.to_numpy()]
+    "draws",
+    [
+        FRAME.to_dict("records"),
+        FRAME.to_records(index=False),
+        FRAME.to_numpy(),
+        pd.DataFrame(FRAME.to_numpy()),
+        iter(FRAME.to_dict("records")),
+    ],
 )
 def test_every_form_of_one_chain_gives_the_same_verdict(draws):
     assert check_draws(draws, TARGET) == check_draws(FRAME, TARGET)
@@ -43,6 +58,17 @@ def test_every_form_of_one_chain_gives_the_same_verdict(draws):
 def test_chains_may_differ_in_length():
     verdict = check_draws([MU[0], MU[1, :123]], TARGET["mu"])
     assert (verdict.status, verdict.draws) == ("pass", 623)
+
+
+def test_chains_of_vectors_may_differ_in_length():
+    chains = [{"mu": MU[i, :n], "theta": THETA[i, :n]} for i, n in enumerate([500, 123])]
+    verdict = check_draws(chains, TARGET)
+    assert (verdict.status, verdict.draws, verdict.unchecked) == ("pass", 623, ())
+
+
+def test_a_samplers_own_columns_are_not_taken_for_the_one_parameter():
+    frame = INDEXED[["chain", "draw", "mu"]].assign(lp__=0.0)
+    assert check_draws(frame, TARGET["mu"]) == check_draws({"mu": MU}, TARGET["mu"])
 
 
 def test_the_draws_are_left_as_they_were():

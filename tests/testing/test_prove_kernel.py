@@ -220,13 +220,13 @@ def test_paths_left_out_are_reported_and_counted(monkeypatch):
                 return y
         return x
 
-    monkeypatch.setattr("refbayes.testing.paths.MAX_PATHS_FROM_ONE_STATE", 150)
+    monkeypatch.setattr("refbayes.testing.proof.paths.MAX_PATHS_FROM_ONE_STATE", 150)
     proof = prove_kernel(step, TARGET)
     assert proof.status == "inconclusive"
     assert proof.distance == proof.unexplored > 0
     wrong = prove_kernel(step, rb.Finite(range(3)))
     assert wrong.status == "fail" and wrong.distance >= F(4, 7) - F(1, 3)
-    monkeypatch.setattr("refbayes.testing.paths.MAX_PATHS", 100)
+    monkeypatch.setattr("refbayes.testing.proof.paths.MAX_PATHS", 100)
     with pytest.raises(rb.TooLarge, match="check_kernel"):
         prove_kernel(step, TARGET)
 

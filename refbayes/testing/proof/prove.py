@@ -13,9 +13,9 @@ from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import Number, brief, nonnegative, number, text, total
 from refbayes.markov import MarkovChain
 from refbayes.markov.states import listed, plain, possible, shown
-from refbayes.testing.lazy_uniform import Unfollowable, exactly
-from refbayes.testing.paths import Endless, Explorer, Flow, Flows
-from refbayes.testing.stand_in import Abandoned
+from refbayes.testing.proof.lazy_uniform import Unfollowable, exactly
+from refbayes.testing.proof.paths import Endless, Explorer, Flow, Flows
+from refbayes.testing.proof.stand_in import Abandoned
 from refbayes.testing.steps import Step, require_step
 from refbayes.testing.verdict import Status, Verdict
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NoReturn
 
@@ -27,6 +27,8 @@ class NeedsFloat(Unfollowable):
 
 
 def exactly(x: Any) -> Fraction:
+    if isinstance(x, int) or (isinstance(x, float) and math.isfinite(x)):
+        return Fraction(x)
     value = number(x)
     if not isinstance(value, Fraction):
         value = bounds(value, 40)[0]
@@ -83,7 +85,7 @@ class Uniform:
             return or_equal
         if isinstance(level, Uniform):
             raise Unfollowable("a comparison of two uniform draws")
-        if np.ndim(level):
+        if not isinstance(level, int | float) and np.ndim(level):
             answers = [self._is_beyond(x, below=below) for x in np.ravel(level)]
             return np.array(answers).reshape(np.shape(level))
         if isinstance(level, np.ndarray):
@@ -184,23 +186,30 @@ class Uniform:
     __pow__ = __rpow__ = __mod__ = __floordiv__ = __rtruediv__ = __round__ = __abs__ = _refuse
 
 
-def _lazily(name: str) -> Callable[..., Any]:
+def _lazy(name: str) -> Callable[..., Any]:
     def logarithm(x: Any, *base: Any) -> Any:
         return getattr(x, name)(*base) if isinstance(x, Uniform) else _LOGARITHMS[name](x, *base)
 
     return logarithm
 
 
-_LAZY = {id(function): _lazily(name) for name, function in _LOGARITHMS.items()}
+_LAZY = {id(function): _lazy(name) for name, function in _LOGARITHMS.items()}
+
+
+Logarithm = tuple[dict[str, Any], str, Any]
+
+
+def logarithms_in(scopes: Iterable[dict[str, Any]]) -> list[Logarithm]:
+    """Each scope and name under which one of `math`'s logarithms is known."""
+    return [(x, name, f) for x in scopes for name, f in list(x.items()) if id(f) in _LAZY]
 
 
 @contextlib.contextmanager
-def lazy_logarithms(scopes: Iterable[dict[str, Any]]) -> Iterator[None]:
-    """Let `math.log`, by any name in these scopes, take a Uniform. On numbers it is unchanged.
+def lazily(found: Sequence[Logarithm]) -> Iterator[None]:
+    """Let these logarithms take a Uniform. On numbers they are unchanged.
 
-    The real one would demand a float, and what the step did with that could not be seen.
+    The real ones would demand a float, and what the step did with that could not be seen.
     """
-    found = [(x, name, f) for x in scopes for name, f in list(x.items()) if id(f) in _LAZY]
     for scope, name, function in found:
         scope[name] = _LAZY[id(function)]
     try:

@@ -5,19 +5,22 @@ from __future__ import annotations
 import heapq
 import math
 import sys
-from collections.abc import Callable
 from fractions import Fraction
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from refbayes.errors import TooLarge
 from refbayes.markov.states import hashable
-from refbayes.testing.lazy_uniform import NeedsFloat, Unfollowable, lazy_logarithms
-from refbayes.testing.loops import Returned, watching, while_loops
-from refbayes.testing.stand_in import UNREPEATABLE, Abandoned, Script, StandIn
-from refbayes.testing.steps import Step
+from refbayes.testing.proof.lazy_uniform import (
+    Logarithm,
+    NeedsFloat,
+    Unfollowable,
+    lazily,
+    logarithms_in,
+)
+from refbayes.testing.proof.loops import Returned, watching, while_loops
+from refbayes.testing.proof.stand_in import UNREPEATABLE, Abandoned, Script, StandIn
+from refbayes.testing.steps import Step, holder
 
 MAX_PATHS, MAX_PATHS_FROM_ONE_STATE = 500_000, 40_000
 
@@ -82,20 +85,10 @@ class Explorer:
     def __init__(self, step: Step, sample: Any, negligible: Fraction, one: float) -> None:
         self.step, self.negligible, self.one = step, negligible, one
         self.paths, self.most = 0, MAX_PATHS_FROM_ONE_STATE
-        self.holder = self._holder(sample)
+        self.holder = holder(step, sample)
         self.loops: set[CodeType] = set()
         self.scopes: list[dict[str, Any]] = []
-
-    def _holder(self, state: Any) -> Callable[[Any], Any]:
-        """Pass a tuple as an array if the step cannot take a tuple, or gives an array back."""
-        if isinstance(state, tuple):
-            try:
-                result = self.step(state, np.random.default_rng(0))
-            except (TypeError, AttributeError):
-                result = np.array(state)
-            if isinstance(result, np.ndarray | list):
-                return np.array if isinstance(result, np.ndarray) else list
-        return lambda state: state
+        self.logarithms: list[Logarithm] = []
 
     def _on_new_choice(self, rng: StandIn) -> None:
         if len(rng._taken) >= _MANY_CHOICES and rng._chance < self.negligible:
@@ -112,7 +105,7 @@ class Explorer:
         while True:
             rng = StandIn(script, self._on_new_choice, self.one)
             try:
-                with lazy_logarithms(self.scopes), watching(self.loops, rng._taken.__len__):
+                with lazily(self.logarithms), watching(self.loops, rng._taken.__len__):
                     result = self.step(self.holder(state), rng)
                 return hashable(result, "the step's result"), rng
             except Abandoned:
@@ -125,6 +118,7 @@ class Explorer:
                 if any(scope is need.scope for scope in self.scopes):
                     raise
                 self.scopes = [*(self.scopes or [vars(math)]), need.scope]
+                self.logarithms = logarithms_in(self.scopes)
             except Exception:
                 if self.one == 1:
                     raise

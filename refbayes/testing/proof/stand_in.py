@@ -12,7 +12,7 @@ import numpy as np
 
 from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import invalid
-from refbayes.testing.lazy_uniform import Draw, Unfollowable, Uniform, may_be_a_complement
+from refbayes.testing.proof.lazy_uniform import Draw, Unfollowable, Uniform, may_be_a_complement
 
 MAX_BRANCHES, MAX_TRIALS = 100_000, 2_000
 UNREPEATABLE = "a step with hidden state or other randomness"
@@ -25,6 +25,8 @@ class Abandoned(BaseException):
 
 
 def _shaped(draw: Callable[..., Any], size: Any, *parameters: Any) -> Any:
+    if size is None and all(isinstance(x, int | float) for x in parameters):
+        return draw(*parameters)
     shape = np.broadcast(0, *parameters).shape if size is None else size
     if size is None and not shape:
         return draw(*parameters)
