@@ -135,6 +135,9 @@ class _Race:
         size, _ = _spectrum(sum(sharpness), 2 * arb.pi() / step)
         return sampled, error(2 * size / (1 - size)) if size < 1 else NAN
 
+    def nodes(self, goal: int) -> int:
+        return max((len(bump.shares) for bump in self._grids[goal][0]), default=0)
+
     def ball(self, index: int, goal: int) -> arb:
         """It is accurate to 2**-goal, however small the answer."""
         with precision(goal + 16):
@@ -163,7 +166,7 @@ class Largest(Primitive):
 
     def ball(self) -> arb:
         least, ball = ctx.prec - 48, self.race.ball(self.index, ctx.prec)
-        if ball.is_finite() and ball.rel_accuracy_bits() < least:
+        if ball.rel_accuracy_bits() < least and 0 < self.race.nodes(ctx.prec) < 4 * ctx.prec:
             ball = self.race.ball(self.index, ctx.prec + 256)
         if ball.is_finite() and ball.rel_accuracy_bits() >= least:
             return ball

@@ -76,3 +76,38 @@ def test_an_endless_frequency_pickles_and_an_event_must_be_true_or_false():
     assert shown([some]) == shown([1 - rb.exp(-1)])
     with pytest.raises(rb.InvalidInput, match="True or False"):
         rb.frequency(lambda k: np.eye(2), rb.FixedTrials(2), "1/2")
+
+
+@pytest.mark.spec("CLS-INTERVAL")
+def test_an_end_under_a_short_rule_may_be_a_fraction():
+    once = rb.StoppingRule(lambda s, f: True, max_trials=50)
+    assert repr(rb.confidence_interval(once, (1, 0))) == "(Fraction(1, 40), Fraction(1, 1))"
+    lower, _ = rb.confidence_interval(rb.RandomStop(rb.Finite([2, 3])), (1, 1), alternative="less")
+    assert repr(lower) == "Fraction(0, 1)"
+
+
+@pytest.mark.spec("CLS-INTERVAL", "STOP-RANDOM")
+def test_an_interval_when_the_trials_have_no_limit():
+    ends = rb.confidence_interval(rb.RandomStop(rb.Poisson(4)), (3, 2), level="0.9")
+    with mpmath.workdps(40):
+        for end, way in zip(pickle.loads(pickle.dumps(ends)), (1, -1), strict=True):
+            # Successes and failures are independent Poisson counts.
+            s_rate, f_rate = 4 * mpmath.mpf(end), 4 * (1 - mpmath.mpf(end))
+            tail = mpmath.exp(-4) * mpmath.fsum(
+                s_rate**s * f_rate**f / math.factorial(s) / math.factorial(f)
+                for s in range(50)
+                for f in range(50)
+                if s + f and way * (2 * s - 3 * f) >= 0
+            )
+            assert shown([tail]) == shown(["0.05"])
+    with mpmath.workdps(25):
+        assert shown([eval(rb.formula(ends[0]))]) == shown(ends[:1])
+
+
+@pytest.mark.spec("CLS-INTERVAL")
+@pytest.mark.parametrize("none", [39, 30])
+def test_an_interval_that_would_be_empty(none):
+    seldom = rb.RandomStop(rb.Finite({0: none, 9: 1}))
+    assert rb.confidence_interval(seldom, (0, 0)) == (0, 1)
+    with pytest.raises(rb.Undefined, match="every θ"):
+        rb.confidence_interval(seldom, (4, 5))

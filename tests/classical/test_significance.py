@@ -1,4 +1,5 @@
 from fractions import Fraction
+from unittest import mock
 
 import mpmath
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import refbayes as rb
+from refbayes.inference.classical import tails
 from tests.reference import decisions as reference
 
 HALF = Fraction(1, 2)
@@ -142,6 +144,10 @@ def test_intervals_at_the_edges():
         (lambda: rb.p_value(rb.PoissonCounts(), 9), "null"),
         (lambda: rb.p_value(rb.FixedTrials(12), 9, alternative="bigger"), "alternative"),
         (lambda: rb.p_value(rb.Beta(1, 1), 9, null=HALF), "experiment"),
+        (lambda: rb.unbiased_estimate(rb.NormalSample(), [1, 2]), "experiment"),
+        (lambda: rb.confidence_interval(rb.NormalSample(), [1, 2]), "experiment"),
+        (lambda: rb.coverage(lambda k: 3, rb.FixedTrials(2), HALF), "pairs"),
+        (lambda: rb.coverage(lambda k: (0, 1, 2), rb.FixedTrials(2), HALF), "pairs"),
         (lambda: rb.fisher_exact([[1, 2, 3], [4, 5, 6]]), "table"),
         (lambda: rb.fisher_exact([[1, -2], [4, 5]]), "count"),
         (lambda: rb.confidence_interval(rb.FixedTrials(12), 9, level=95), "level"),
@@ -150,3 +156,45 @@ def test_intervals_at_the_edges():
 def test_bad_input_is_named(call, named):
     with pytest.raises(rb.InvalidInput, match=named):
         call()
+
+
+@pytest.mark.parametrize("verb", [rb.unbiased_estimate, rb.confidence_interval])
+def test_no_data_give_no_estimate(verb):
+    for problem in ((rb.PoissonCounts(0), 0), (rb.NormalMean(sd=1), [])):
+        with pytest.raises(rb.Undefined, match="say nothing"):
+            verb(*problem)
+
+
+@pytest.mark.spec("CLS-PVALUE")
+@pytest.mark.parametrize(("n", "null"), [(400, Fraction(3, 10)), (150, Fraction(0.3))])
+def test_near_and_far_counts_with_short_and_long_fractions(n, null):
+    law = reference.binomial(n, null)
+    for k in (0, n // 10, n // 4, n // 3, n // 2, n):
+        found = rb.p_value(rb.FixedTrials(n), k, null=null)
+        right = reference.tail(law, k, "two-sided")
+        assert encloses(found, right)
+        assert rb.fraction(found) == right
+
+
+@pytest.mark.spec("CLS-PVALUE", "CLS-FISHER")
+def test_the_middle_agrees_with_the_tails_at_size(monkeypatch):
+    def answers():
+        return [
+            rb.digits(found, 30)
+            for found in (
+                rb.p_value(rb.FixedTrials(10**6), 301_000, null="0.3"),
+                rb.p_value(rb.FixedTrials(10**6), 318_000, null=rb.sqrt("0.101")),
+                rb.p_value(rb.UntilFailures(10**5), 42_500, null="0.3"),
+                rb.fisher_exact([[30_000, 70_000], [45_500, 104_000]]),
+            )
+        ]
+
+    by_middle = answers()
+    monkeypatch.setattr(tails, "_LONGEST_MIDDLE", 0)
+    assert answers() == by_middle
+
+
+@pytest.mark.spec("CLS-FISHER")
+def test_fisher_takes_a_data_frame():
+    frame = mock.Mock(to_numpy=lambda: [[9, 3], [2, 10]])
+    assert rb.fisher_exact(frame) == reference.fisher(9, 3, 2, 10, "two-sided")

@@ -3,12 +3,15 @@ from fractions import Fraction
 from unittest import mock
 
 import mpmath
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import refbayes as rb
+from refbayes.inference.classical import estimates
 from refbayes.inference.stopping import paths
+from refbayes.inference.stopping import rule as limits
 from tests.classical.test_significance import HALF, alternatives, chances, encloses
 from tests.reference import decisions as reference
 
@@ -241,3 +244,61 @@ def test_exact_intervals_cover_at_least_their_level(experiment):
 def test_refusals(call, error):
     with pytest.raises(error):
         call()
+
+
+@pytest.mark.spec("STOP-RULE")
+def test_limits_are_judged_before_any_path_is_counted(monkeypatch):
+    def never(longest):
+        return rb.StoppingRule(lambda s, f: False, max_trials=longest)
+
+    assert never(10_000).paths(2, 1) == 0
+    monkeypatch.setattr(limits, "MAX_STATES", 2 + 3 + 4)
+    monkeypatch.setattr(estimates, "MAX_INVERTED", 3)
+    assert rb.p_value(never(3), (3, 0)) == Fraction(1, 4)
+    assert rb.confidence_interval(never(2), (2, 0), level=HALF) == (HALF, 1)
+    with pytest.raises(rb.TooLarge, match="outcomes"):
+        rb.digits(rb.confidence_interval(never(3), (2, 1))[0], 5)
+    monkeypatch.setattr(paths, "_step", None)
+    with pytest.raises(rb.TooLarge, match="by trial 4"):
+        rb.p_value(never(4), (4, 0))
+
+
+@pytest.mark.spec("STOP-RULE")
+def test_a_symmetric_rule_knows_its_tie_without_exact_counts(monkeypatch):
+    def stop(s, f):
+        return Fraction(abs(s - f), 11)
+
+    monkeypatch.setattr(paths, "_MOST_BITS", -1)
+    monkeypatch.setattr(paths, "_MOST_CLOSED_FORMS", 0)
+    found = rb.p_value(rb.StoppingRule(stop, max_trials=9), (6, 1))
+    right = reference.tail(reference.stopped_chances(stop, 9, HALF), (6, 1), "two-sided")
+    assert encloses(found, right)
+    with pytest.raises(rb.TooLarge, match="exact form"):
+        rb.fraction(found)
+
+
+@pytest.mark.spec("STOP-RULE")
+@pytest.mark.parametrize("yes", [1, 1.0, "100%", np.True_, np.float64(1), rb.exp(rb.log(1))])
+def test_every_spelling_of_a_certain_stop(yes):
+    rule = rb.StoppingRule(lambda s, f: yes if f == 1 else 0, max_trials=3)
+    assert rule.sampling(HALF).values == [(0, 1), (1, 1), (2, 1), (3, 0)]
+
+
+@pytest.mark.spec("STOP-RANDOM")
+def test_the_predictive_of_a_random_number_of_trials():
+    future = rb.predictive(rb.Beta(1, 1), rb.RandomStop(rb.Finite([1, 2])))
+    assert (future.pmf((1, 0)), future.pmf((1, 1))) == (Fraction(1, 4), Fraction(1, 6))
+
+
+@pytest.mark.spec("STOP-RANDOM", "NUM-FORMULA")
+def test_the_formula_of_an_endless_sum_is_right_or_refuses():
+    even = rb.frequency(lambda k: k % 2 == 0, rb.PoissonCounts(), 1)
+    source = rb.formula(even)
+    with mpmath.workdps(110):
+        assert rb.digits(eval(source), 105) == rb.digits((1 + mpmath.exp(-2)) / 2, 105)
+    with mpmath.workdps(300):
+        with pytest.raises(ValueError, match="more digits"):
+            eval(source)
+        right = rb.digits((1 + mpmath.exp(-2)) / 2, 290)
+        assert rb.digits(even, 290) == right
+        assert rb.digits(eval(rb.formula(even)), 290) == right

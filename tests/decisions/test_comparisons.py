@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import refbayes as rb
+from refbayes.inference.decisions import races
 from tests.classical.test_significance import HALF, encloses
 from tests.reference import decisions as reference
 
@@ -180,6 +181,7 @@ def test_the_sum_matches_the_integral_at_a_million_trials(lead):
         (lambda: rb.prob_greater(rb.Flat(), rb.Beta(1, 1)), rb.Undefined),
         (lambda: rb.prob_greater([1], rb.Beta(1, 1)), rb.InvalidInput),
         (lambda: rb.prob_greater(rb.Finite(["a", "b"]), rb.Beta(1, 1)), rb.InvalidInput),
+        (lambda: rb.prob_greater(rb.Dirichlet([1, 1]), 0), rb.InvalidInput),
         (lambda: rb.prob_best([]), rb.InvalidInput),
         (lambda: rb.prob_best(range(10**12)), rb.TooLarge),
         (lambda: rb.expected_loss(rb.Normal(0, sd=1), rb.StudentT(1)), rb.Undefined),
@@ -188,3 +190,118 @@ def test_the_sum_matches_the_integral_at_a_million_trials(lead):
 def test_refusals(call, error):
     with pytest.raises(error):
         call()
+
+
+@pytest.mark.spec("CMP-GREATER")
+@pytest.mark.parametrize("shapes", [("2.3", "4.1", "3.7", "2.9"), ("0.4", "0.3", "7.5", "0.6")])
+def test_decimal_shapes_to_a_thousand_digits(shapes):
+    a, b, c, d = map(Fraction, shapes)
+    found = rb.prob_greater(rb.Beta(a, b), rb.Beta(c, d))
+    raised = rb.prob_greater(rb.Beta(a + 1, b), rb.Beta(c, d))
+    with mpmath.workdps(1020):
+        a, b, c, d = map(mpmath.mpmathify, (a, b, c, d))
+        # The series raises b and c, so the step in a is an independent check.
+        step = mpmath.beta(a + c, b + d) / mpmath.beta(a, b) / mpmath.beta(c, d) / a
+        assert rb.digits(raised - found, 1000) == rb.digits(step, 1000)
+        assert rb.digits(found, 1000) == rb.digits(eval(rb.formula(found)), 1000)
+
+
+@pytest.mark.spec("CMP-GREATER")
+@pytest.mark.parametrize(
+    "given",
+    [
+        ("2.5", "4.5", "3.5", "2.5"),
+        ("0.005", "1.5", "2.5", "1.5"),
+        ("0.001", "0.005", "2.5", "1.5"),
+    ],
+)
+def test_the_integral_that_backs_up_the_series(given, monkeypatch):
+    arms = rb.Beta(*given[:2]), rb.Beta(*given[2:])
+    by_series = rb.digits(rb.prob_greater(*arms), 20)
+    monkeypatch.setattr(races, "_MOST_STEPS", 0)
+    monkeypatch.setattr(races, "_smaller_chance", races._smaller_chance.__wrapped__)
+    assert rb.digits(rb.prob_greater(*arms), 20) == by_series
+
+
+@pytest.mark.spec("CMP-GREATER", "CMP-BEST", "CMP-LOSS")
+@settings(max_examples=12)
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 3), st.sampled_from(["0.8", "0.9", 1])), min_size=2, max_size=3
+    ),
+    st.fractions(-3, 3, max_denominator=2),
+)
+def test_waiting_counts_give_fractions(arms, by):
+    dists = [rb.NegativeBinomial(*arm) for arm in arms]
+    cut = [rb.Finite({k: dist.pmf(k) for k in range(50)}) for dist in dists]
+    # Cutting moves a chance, or the mean of a count, by less than the counts' means past the cut.
+    slack = 2 * sum(dist.mean() - sum(k * dist.pmf(k) for k in range(50)) for dist in dists)
+    for question in (
+        lambda some: rb.prob_greater(*some[:2], by=by),
+        lambda some: rb.prob_best(some)[0],
+        lambda some: rb.expected_loss(some[0], some[1:]),
+    ):
+        assert isinstance(found := question(dists), Fraction)
+        assert abs(found - question(cut)) <= slack
+
+
+@pytest.mark.spec("CMP-GREATER")
+@pytest.mark.parametrize("by", [Fraction(-3, 2), -1, HALF, 2])
+def test_margins_against_counts_and_uniforms(by):
+    coins, table = rb.Binomial(4, HALF), reference.binomial(4, HALF)
+    above = sum(p * min(max(3 - k - by, 0), 3) / 3 for k, p in table.items())
+    assert exactly(rb.prob_greater(rb.Uniform(0, 3), coins, by=by), above)
+    assert exactly(rb.prob_greater(coins, rb.Uniform(0, 3), by=-by), 1 - above)
+    waiting = rb.NegativeBinomial(1, HALF)
+    above = sum(HALF ** (k + 1) * min(max(3 - k - by, 0), 3) / 3 for k in range(9))
+    assert exactly(rb.prob_greater(rb.Uniform(0, 3), waiting, by=by), above)
+    found = rb.prob_greater(waiting, rb.Uniform(0, 3), by=-by)
+    assert rb.digits(found, 30) == rb.digits(1 - above, 30)
+
+
+@pytest.mark.spec("CMP-GREATER", "CMP-BEST", "CMP-LOSS")
+def test_arms_of_different_families():
+    flat, wait = rb.Beta(1, 1), rb.Gamma(1, rate=1)
+    stays = 1 - rb.exp(-1)  # the mean of exp(-x) over (0, 1)
+    for found, right in [
+        (rb.prob_greater(wait, flat), stays),
+        (rb.prob_greater(flat, wait), 1 - stays),
+        (rb.expected_loss(flat, wait), stays),
+        (rb.expected_loss(wait, flat), stays - HALF),
+        (rb.prob_best([flat, wait, wait])[0], 1 - 2 * stays + (1 - rb.exp(-2)) / 2),
+        (rb.prob_best([wait, flat, rb.Gamma(1, rate="1/9")])[0], _best_of_waits()),
+        (rb.expected_loss(flat, [wait, wait]), 2 * stays - (1 - rb.exp(-2)) / 4),
+        (
+            rb.prob_best([rb.Gamma(1, rate=rb.exp(1)), wait, wait])[0],
+            2 / (rb.exp(1) + 1) / (rb.exp(1) + 2),
+        ),
+    ]:
+        assert rb.digits(found, 20) == rb.digits(right, 20)
+
+
+def _best_of_waits():
+    def density(x):
+        return mpmath.exp(-x) * min(x, 1) * (1 - mpmath.exp(-x / 9))
+
+    return reference.precisely(lambda: mpmath.quad(density, [0, 1, 30, mpmath.inf]))
+
+
+@pytest.mark.spec("CMP-BEST", "CMP-LOSS")
+def test_ranges_that_only_touch_and_rivals_that_are_atoms():
+    low, middle, high = rb.Uniform(0, 1), rb.Uniform(0, 2), rb.Uniform(1, 3)
+    assert rb.prob_best([low, middle, high]) == [0, Fraction(1, 8), Fraction(7, 8)]
+    assert exactly(rb.expected_loss(low, [middle, high]), Fraction(37, 24))
+    coin = rb.Finite([HALF, 2])
+    assert exactly(rb.prob_best([low, coin, coin, rb.Uniform(-2, -1)])[0], Fraction(1, 8))
+    assert exactly(rb.prob_best([low, coin, rb.Uniform(3, 4)])[0], 0)
+    assert rb.prob_best([low] * 50) == [Fraction(1, 50)] * 50
+
+
+@pytest.mark.spec("CMP-GREATER", "CMP-LOSS")
+def test_one_whole_shape_gives_a_fraction():
+    # The cdf of Beta(2, 1) is x**2, and so these are moments.
+    square, odd = rb.Beta(2, 1), rb.Beta("1/3", "1/2")
+    assert exactly(rb.prob_greater(odd, square), Fraction(16, 55))
+    assert exactly(rb.expected_loss(square, odd), Fraction(16, 55) * Fraction(14, 17) / 3)
+    # Here the cdf is a power of x, and the density of the other is another.
+    assert exactly(rb.prob_greater(rb.Beta("1/3", 1), rb.Beta("1/2", 1)), Fraction(2, 5))

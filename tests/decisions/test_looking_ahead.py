@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import refbayes as rb
+from refbayes.inference.decisions import choices
 
 LAUNCH = {"launch": lambda t: 1 - 2 * t, "shelve": 0}
 
@@ -149,12 +150,14 @@ def test_whole_numbers_do_not_divide_as_floats():
 
 
 @pytest.mark.spec("DEC-PRIORS")
-@pytest.mark.parametrize("upper", ["1.1", "1000", "1e9"])
+@pytest.mark.parametrize("upper", ["1.001", "1.1", "1000", "1e9"])
 def test_a_gamma_from_near_or_far_quantiles(upper):
     prior = rb.gamma_from_quantiles({"0.05": 1, "0.95": upper})
-    shape, rate = (mpmath.mpf(rb.digits(x, 30)) for x in (prior.shape, prior.rate))
+    shape, rate = (mpmath.mpf(rb.digits(x, 38)) for x in (prior.shape, prior.rate))
     for x, level in (("1", "0.05"), (upper, "0.95")):
-        assert agrees(level, mpmath.gammainc(shape, 0, rate * mpmath.mpf(x), regularized=True))
+        point = rate * mpmath.mpf(x)
+        front = point**shape * mpmath.exp(-point) / mpmath.gamma(shape + 1)
+        assert agrees(level, front * mpmath.hyp1f1(1, shape + 1, point, maxterms=10**6))
 
 
 @pytest.mark.spec("DEC-DECIDE")
@@ -173,8 +176,8 @@ def test_a_million_trials_under_squared_loss():
 def test_an_integrated_posterior_against_a_named_one():
     post = rb.posterior(rb.StudentT(1), rb.NormalMean(sd=1), 2)
 
-    def mean(function):
-        cuts = [-14, -4, 0, 1, 4, 16]
+    def mean(function, kink=0):
+        cuts = [-14, -4, kink, 1, 4, 16]
         return mpmath.quad(lambda x: function(x) * mpmath.npdf(x, 2) / (1 + x**2), cuts)
 
     area = mean(lambda x: 1)
@@ -182,3 +185,153 @@ def test_an_integrated_posterior_against_a_named_one():
         rb.prob_greater(post, rb.Normal(0, sd=1), 1), mean(lambda x: mpmath.ncdf(x - 1)) / area
     )
     assert agrees(rb.prob_greater(post, rb.Uniform(0, 1)), mean(lambda x: min(max(x, 0), 1)) / area)
+    found = rb.prob_greater(post, rb.Uniform(-1, "1/2"), by="1/2")
+    assert agrees(found, mean(lambda x: min(max(x + 0.5, 0) / 1.5, 1), -0.5) / area)
+
+
+@pytest.mark.spec("DEC-PRIORS")
+@pytest.mark.parametrize(
+    "quantiles",
+    [
+        {"0.99": "0.999", "0.999999": "0.9999"},
+        {"0.1": "0.2", "0.9": "0.6"},
+        {"0.1": "0.3", "0.9": "0.7"},
+    ],
+)
+def test_a_beta_from_far_or_mirrored_quantiles(quantiles):
+    prior = rb.beta_from_quantiles(quantiles)
+    a, b = mpmath.mpf(prior.a), mpmath.mpf(prior.b)
+    for level, x in quantiles.items():
+        assert agrees(level, mpmath.betainc(a, b, 0, mpmath.mpf(x), regularized=True))
+    assert (prior.a == prior.b) == ("0.7" in quantiles.values())
+
+
+@pytest.mark.spec("DEC-RISK")
+def test_waiting_for_a_success_mirrors_waiting_for_a_failure():
+    # After x successes the posterior is Beta(1 + x, 3), with chance 4 / ((x + 1) (x + 2) (x + 3)).
+    right = mpmath.nsum(
+        lambda x: 12 / ((x + 2) * (x + 3) * (x + 4) ** 2 * (x + 5)), [0, mpmath.inf]
+    )
+    assert agrees(rb.bayes_risk(rb.Beta(1, 2), rb.UntilFailures(1), rb.SquaredLoss()), right)
+    assert agrees(rb.bayes_risk(rb.Beta(2, 1), rb.UntilSuccesses(1), rb.SquaredLoss()), right)
+
+
+@pytest.mark.spec("DEC-RISK")
+def test_rules_and_named_losses_on_other_outcomes():
+    once = rb.StoppingRule(lambda s, f: True, max_trials=1)
+    risk = rb.bayes_risk(rb.Beta(1, 1), once, rb.SquaredLoss(), rule=lambda s, f: s)
+    assert risk == Fraction(1, 6)
+    two = rb.Finite(["1/4", "3/4"])
+    assert repr(rb.bayes_risk(two, rb.FixedTrials(1), rb.AbsoluteLoss())) == "Fraction(1, 8)"
+    assert rb.bayes_risk(rb.Gamma(2, rate=1), rb.PoissonCounts(), rb.ZeroOneLoss()) == 1
+    wrong = rb.bayes_risk(rb.Finite([1, 3]), rb.PoissonCounts(), rb.ZeroOneLoss())
+    assert agrees(wrong, sum(map(min, poisson(1), poisson(3))) / 2)
+    # With θ = 0 for certain, no count above zero can be seen.
+    assert rb.bayes_risk(rb.PointMass(0), rb.PoissonCounts(), LAUNCH) == 0
+
+
+@pytest.mark.spec("DEC-RISK")
+def test_the_rest_of_an_endless_risk_is_bounded_at_any_scale():
+    for loss in (rb.AbsoluteLoss(), rb.LinearLoss(under="1e30", over="1e30")):
+        risk = rb.bayes_risk(rb.Finite([1, 3]), rb.PoissonCounts(), loss)
+        assert agrees(risk, sum(map(min, poisson(1), poisson(3))) * mpmath.mpf(loss.over))
+
+
+@pytest.mark.spec("DEC-LOSS")
+def test_linex_by_its_definition():
+    assert agrees(rb.LinexLoss(2)(1, 4), mpmath.exp(6) - 7)
+    assert repr(rb.bayes_estimate(rb.Binomial(3, 1), rb.LinexLoss(rb.exp(1)))) == "Fraction(3, 1)"
+    waiting = rb.NegativeBinomial(1, "1/2")
+    assert agrees(rb.bayes_estimate(waiting, rb.LinexLoss(-rb.log("3/2"))), 1 / mpmath.log(1.5, 2))
+    for c in (-rb.log(2), -1):
+        with pytest.raises(rb.Undefined, match="infinite"):
+            rb.bayes_estimate(waiting, rb.LinexLoss(c))
+    assert rb.decide(rb.Beta(2, 2), rb.ZeroOneLoss(), [0, "1/2"]).loss == 1
+
+
+@pytest.mark.spec("DEC-SUCCESS")
+@pytest.mark.parametrize("side", ["above", "below"])
+def test_success_with_a_normal_value_and_prior(side):
+    # Given x, the posterior is Normal((3 + x) / 4, variance 3/4).
+    problem = rb.Normal(1, sd=1), rb.NormalMean(variance=3)
+    rule, way = rb.SuccessRule(*problem, level="0.9", **{side: 2}), 1 if side == "above" else -1
+    edge = 5 + way * 4 * mpmath.sqrt(1.5) * mpmath.erfinv(mpmath.mpf("0.8"))
+    assert agrees(rule.boundary, edge)
+    assert agrees(rule.power(3), mpmath.ncdf(way * (3 - edge) / mpmath.sqrt(3)))
+    assert agrees(rule.chance_of_success(), mpmath.ncdf(way * (1 - edge) / 2))
+    even = rb.SuccessRule(*problem, level="1/2", **{side: 2})
+    assert repr(even.boundary) == "Fraction(5, 1)"
+
+
+@pytest.mark.spec("DEC-SUCCESS")
+@pytest.mark.parametrize("side", ["above", "below"])
+@pytest.mark.parametrize("prior", [rb.Finite([0, 1, 3]), rb.Uniform(0, 3)])
+def test_success_with_a_normal_value_and_any_prior(prior, side):
+    rule = rb.SuccessRule(prior, rb.NormalMean(sd=2), level="0.8", **{side: 1})
+    verdicts = [rule.succeeds(x) for x in rb.bounds(rule.boundary, 20)]
+    assert verdicts == [side == "below", side == "above"]
+
+
+@pytest.mark.spec("DEC-SUCCESS")
+def test_success_that_no_normal_value_can_change():
+    for prior, side, boundary in [
+        (rb.Uniform(1, 3), "above", -math.inf),
+        (rb.Uniform(0, 1), "below", math.inf),
+        (rb.Finite([0, 1]), "above", None),
+        (rb.Finite([1, 2]), "below", None),
+    ]:
+        rule = rb.SuccessRule(prior, rb.NormalMean(sd=2), **{side: 1})
+        assert (rule.boundary, rule.power(0)) == (boundary, boundary is not None)
+    even = rb.SuccessRule(rb.StudentT(3), rb.NormalMean(sd=1), above=0, level="1/2")
+    assert repr(even.boundary) == "Fraction(0, 1)"
+
+
+@pytest.mark.spec("DEC-SUCCESS")
+@pytest.mark.parametrize(
+    ("prior", "claim", "boundary"),
+    [
+        (rb.Gamma(2, rate=1), {"above": 0}, 0),
+        (rb.Gamma(2, rate=1), {"below": 0}, None),
+        (rb.Uniform(1, 2), {"below": 2}, math.inf),
+        (rb.Uniform(1, 2), {"below": 1}, None),
+        (rb.Finite([1, 2]), {"above": 1}, 6),  # the odds are 2**k / e
+        (rb.Finite([1, 2]), {"below": 2, "level": "1/2"}, 1),
+        (rb.Finite([1, 2]), {"above": 2}, None),
+    ],
+)
+def test_success_with_a_threshold_at_an_end_of_the_prior(prior, claim, boundary):
+    assert rb.SuccessRule(prior, rb.PoissonCounts(), **claim).boundary == boundary
+
+
+NORMALS = rb.Normal(0, sd=1), rb.NormalMean(sd=1)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: rb.decide(rb.Beta(1, 1), 3, [1]), "loss is"),
+        (lambda: rb.beta_from_quantiles({"0.5": "0.3"}), "two values"),
+        (lambda: rb.beta_from_quantiles({"0.5": "0.3", "0.9": 1}), "below 1"),
+        (lambda: rb.gamma_from_quantiles({"0.5": 2, "0.9": 2}), "larger"),
+        (lambda: rb.gamma_from_quantiles({"0.5": 2, "1/2": 3}), "larger"),
+        (lambda: rb.bayes_risk(*NORMALS, rb.SquaredLoss(), rule=abs), "finitely many"),
+        (lambda: rb.bayes_risk(*NORMALS, {"a": lambda t: t**2, "b": 1}), "straight lines"),
+        (lambda: rb.bayes_risk(*NORMALS, {"a": rb.exp, "b": 1}), "straight lines"),
+        (lambda: rb.bayes_risk(rb.Dirichlet([1, 1]), rb.Categories(), LAUNCH), "one quantity"),
+        (lambda: rb.SuccessRule(rb.Poisson(2), NORMALS[1], above=1), "finitely many"),
+        (lambda: rb.SuccessRule(rb.Beta(1, 1), rb.NormalSample(), above=1), "experiment"),
+        (lambda: rb.SuccessRule(3, rb.FixedTrials(3), above=1), "prior"),
+        (lambda: rb.SuccessRule(*NORMALS, above=1, level=1), "level"),
+    ],
+)
+def test_bad_input_is_named(call, words):
+    with pytest.raises(rb.InvalidInput, match=words):
+        call()
+
+
+@pytest.mark.spec("DEC-DECIDE")
+def test_the_most_actions_and_numbers_among_labels(monkeypatch):
+    monkeypatch.setattr(choices, "MAX_ACTIONS", 9)
+    assert rb.decide(rb.PointMass(7), rb.SquaredLoss(), range(9)).best == [7]
+    mixed = rb.decide(rb.Finite([1, 2]), lambda t, a: 1 if a == "x" else a / 3, [1, "x"])
+    assert mixed.loss == Fraction(1, 3)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from fractions import Fraction
+from functools import cache
 from itertools import product
 from math import comb, factorial, prod
 
@@ -123,16 +124,17 @@ def finite_mean(tables, function):
 def gamma_best(arms, index):
     """With whole shapes, each arm is a Poisson process that waits for so many events."""
 
-    def last_is_ours(waiting):
+    @cache
+    def last_is_ours(*waiting):
         running = [i for i, count in enumerate(waiting) if count]
         if index not in running or len(running) == 1:
             return Fraction(index in running)
         return sum(
-            arms[i][1] * last_is_ours([count - (i == j) for j, count in enumerate(waiting)])
+            arms[i][1] * last_is_ours(*(count - (i == j) for j, count in enumerate(waiting)))
             for i in running
         ) / sum(arms[i][1] for i in running)
 
-    return last_is_ours([shape for shape, _ in arms])
+    return last_is_ours(*(shape for shape, _ in arms))
 
 
 def precisely(function):
