@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import gc
 import importlib
 import io
@@ -35,19 +36,21 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         as_json = "--json" in ctx.args
+        refusal: Exception
         try:
             return super().invoke(ctx)
-        except click.exceptions.NoArgsIsHelpError:
+        except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
             raise
         except click.ClickException as problem:
-            report_refusal(InvalidInput(problem.format_message()), as_json)
+            refusal = InvalidInput(problem.format_message())
         except (RefbayesError, MemoryError, RecursionError) as problem:
-            report_refusal(problem, as_json)
-        except BrokenPipeError:
-            raise
+            refusal = problem
         except OSError as problem:
             cause = f"{problem.filename}: {problem.strerror}" if problem.filename else str(problem)
-            report_refusal(InvalidInput(cause), as_json)
+            refusal = InvalidInput(cause)
+        # The output itself may be what failed.
+        with contextlib.suppress(OSError):
+            report_refusal(refusal, as_json)
         sys.exit(REFUSED)
 
 

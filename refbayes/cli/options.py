@@ -47,7 +47,7 @@ class _Expression(click.ParamType):  # type: ignore[type-arg,unused-ignore]
             return value
         with contextlib.suppress(RefbayesError):
             return extended(value)
-        seconds = ctx.params.get("timeout", TIMEOUT) if ctx else TIMEOUT
+        seconds = ctx.params.get("timeout", 0) if ctx else 0
         with Worker(partial(_pickled, option), seconds) as worker:
             answer = worker.ask(value)
         # What cannot be sent back is worked out again, now that it is known to end.

@@ -150,6 +150,12 @@ def test_an_accent_far_down_a_file():
     assert read("x\n" + "no\n" * 100_000 + "sí\n").column("x").values()[-1] == "sí"
 
 
+@pytest.mark.parametrize("title", ["", "Sizes, in m\n"])
+def test_a_decimal_comma_is_no_separator_however_many_columns_are_words(title):
+    content = title + "day;site;arm;x\n" + "Mon;North;a;289,18\n" * 4
+    assert read(content).column("x").values() == [Fraction("289.18")] * 4
+
+
 def test_average_may_be_an_ordinary_label():
     assert read("rating,x\ngood,1\ngood,2\nAverage,3\n").column("x").counts() == [1, 2, 3]
 

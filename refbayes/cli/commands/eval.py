@@ -19,7 +19,7 @@ from refbayes.cli.options import (
     json_option,
     timeout_option,
 )
-from refbayes.cli.progress import progress
+from refbayes.cli.progress import progress, restart_clock
 from refbayes.cli.refusals import REFUSED, plain, report_refusal
 from refbayes.cli.showing import FORMATS, Showing, showing_options
 from refbayes.cli.worker import Worker
@@ -88,6 +88,7 @@ def command(
             return
         refused = False
         for line in _input_lines():
+            restart_clock()
             try:
                 _show(*worker.ask(line))
             except RefbayesError as refusal:

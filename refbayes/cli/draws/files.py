@@ -77,13 +77,13 @@ def _table(table: Table, as_labels: bool) -> Source:
         raise InvalidInput(f"{table.file} has no draws")
     rows = np.arange(len(table))
     notes = [note for note in table.notes() if "comment" not in note]
-    if "lp__" in table.names and (warmup := _stan_warmup(table)).any():
+    if "lp__" in map(str.lower, table.names) and (warmup := _stan_warmup(table)).any():
         rows = rows[~warmup]
         notes.append(f"{np.count_nonzero(warmup):,} warm-up draws")
     if not len(rows):
         raise InvalidInput(f"{table.file} has no draws after its warm-up")
     lengths = (len(rows),)
-    if label := next((name for name in CHAIN_COLUMNS if name in table.names), None):
+    if label := next((name for name in table.names if name.lower() in CHAIN_COLUMNS), None):
         cells = table.column(label)
         codes = {text: code for code, text in enumerate(sorted(set(cells)))}
         chain = np.fromiter(map(codes.__getitem__, cells), np.intp)[rows]

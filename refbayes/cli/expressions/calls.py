@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import refbayes as rb
 from refbayes.cli.expressions import names
-from refbayes.cli.expressions.language import MAX_LENGTH, evaluate, parse
+from refbayes.cli.expressions.language import MAX_LENGTH, as_typed, evaluate, parse
 from refbayes.cli.reports.analysis import posterior_panels
 from refbayes.cli.showing import Panel, Showing
 from refbayes.distributions.base import Joint
@@ -40,7 +40,7 @@ def followed(source: str, data: Any, showing: Showing) -> tuple[Any, list[Call]]
     """
     if len(source) > MAX_LENGTH:
         return evaluate(source), []
-    source, calls = source.strip(), list[Call]()
+    source, calls = as_typed(source), list[Call]()
     answers: dict[str, Any] = {}
     scope = ChainMap(answers, {} if data is None else data)
     while (node := next(_calls(parse(source)), None)) is not None:

@@ -25,6 +25,9 @@ MAX_STEPS = 10_000_000
 # A part of an expression, ready to run: from the values of lambdas' parameters to its own value.
 _Part: TypeAlias = Callable[[dict[str, Any]], Any]
 
+_STRING = r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|“[^“”]*+”|‘[^‘’]*+’)"""
+_PLAIN_SIGNS = str.maketrans("−–×÷（），\xa0\u2009\u202f\u3000", "--*/(),    ")
+
 _ADVICE = {
     ast.BitXor: "write a power as **",
     ast.BitAnd: "write `and`",
@@ -42,7 +45,7 @@ def evaluate(source: str, data: Mapping[str, Any] | None = None, *, argument: bo
     """
     if len(source) > MAX_LENGTH:
         raise TooLarge(f"the expression is past the limit of {MAX_LENGTH:,} characters")
-    source = source.strip()
+    source = as_typed(source)
     try:
         tree = parse(source)
         return _Reader(source, {} if data is None else data, argument).read(tree)({})
@@ -50,6 +53,16 @@ def evaluate(source: str, data: Mapping[str, Any] | None = None, *, argument: bo
         raise
     except Exception as problem:
         raise as_refusal(problem) from problem
+
+
+def as_typed(source: str) -> str:
+    """Without the typography of slides and word processors, except inside strings."""
+    if source.isascii():
+        return source.strip()
+    parts = re.split(_STRING, source)
+    parts[::2] = (part.translate(_PLAIN_SIGNS) for part in parts[::2])
+    parts[1::2] = (repr(part[1:-1]) if part[0] in "“‘" else part for part in parts[1::2])
+    return "".join(parts).strip()
 
 
 def parse(source: str) -> ast.expr:

@@ -178,8 +178,12 @@ def _attributes(value: Any) -> list[str]:
         return ["numerator", "denominator"]
     if isinstance(value, type) or not _is_ours(type(value)):
         return []
-    owners = [vars(kind) for kind in type(value).__mro__ if _is_ours(kind)]
-    return [name for owner in (getattr(value, "__dict__", ()), *owners) for name in owner]
+    return [*getattr(value, "__dict__", ()), *_defined_by(type(value))]  # type: ignore[arg-type]
+
+
+@functools.cache
+def _defined_by(kind: type) -> list[str]:
+    return [name for base in kind.__mro__ if _is_ours(base) for name in vars(base)]
 
 
 def describe(value: Any) -> str:

@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import methodcaller
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from refbayes.cli.tables.numerals import is_missing, is_number
 
@@ -42,13 +42,23 @@ def rows_of(lines: Iterable[str], separator: str, strict: bool = True) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
+class _Fit(NamedTuple):
+    """It is greater for a layout that explains the file better."""
+
+    has_wanted: bool
+    starts_evenly: bool
+    has_plain_names: bool  # A name may well hold a comma, but seldom another separator.
+    share_of_numbers: float
+    even_rows: int
+
+
 @dataclass(frozen=True)
 class Layout:
     separator: str
     names: list[str]
     unnamed: int  # the empty cells after the last name
     header_line: int  # the line on which the header ends, or 0 if there is none
-    fit: tuple[Any, ...]  # greater for a layout that explains the file better
+    fit: _Fit
 
 
 def find_layout(text: TextIO, wanted: str | None) -> Layout | None:
@@ -62,11 +72,10 @@ def find_layout(text: TextIO, wanted: str | None) -> Layout | None:
     single = layouts.get(NO_SEPARATOR)
     # Beside another layout, one column is only a reading of cells such as 4,1 under a plain name.
     if single and set(layouts) - {NO_SEPARATOR, " "}:
-        _, share_of_numbers, _ = single.fit
         header_lines = [
             layout.header_line for layout in layouts.values() if layout.names[1:] or layout.unnamed
         ]
-        if share_of_numbers < 0.5 or single.header_line <= max(header_lines, default=0):
+        if single.fit.share_of_numbers < 0.5 or single.header_line <= max(header_lines, default=0):
             del layouts[NO_SEPARATOR]
     return max(layouts.values(), key=lambda layout: layout.fit, default=None)
 
@@ -113,7 +122,10 @@ def _layout(text: TextIO, separator: str, wanted: str | None) -> Layout | None:
         text.seek(0)
         line, names = _commented_header(text, separator, sample[0][0] - 1, width)
     share = sum(numbers) / max(sum(map(len, present)), 1)
-    fit = _has(names, wanted), share, sum(len(row) == width for row in rows)
+    starts_evenly = all(len(row) == width for row in rows[at or 0 :][:2])
+    is_plain = not re.search("[\t;|]", "".join(names))
+    even_rows = sum(len(row) == width for row in rows)
+    fit = _Fit(_has(names, wanted), starts_evenly, is_plain, share, even_rows)
     named = max(place for place, name in enumerate(names) if name) + 1
     return Layout(separator, names[:named], len(names) - named, line, fit)
 
