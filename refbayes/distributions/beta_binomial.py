@@ -20,7 +20,6 @@ from refbayes.exact import (
     is_evidently_positive,
     number,
     positive,
-    ratio_sum,
     rising,
 )
 
@@ -92,13 +91,6 @@ class BetaBinomial(Counting):
     def _mass(self, k: Number) -> Number:
         return ways(self.a, k) * ways(self.b, self.n - k) / ways(self.a + self.b, self.n)
 
-    def _at_least(self, k: Number) -> Number:
-        n, a, b = self.n, self.a, self.b
-        if self._is_long_sum(n - k):
-            return self._summed(k, n)
-        steps = [(k + a, k + 1), (k - n, k + 1 - n - b)]
-        return self._mass(k) * ratio_sum(steps, ONE, int(n - k) + 1)
-
     def _sf_at(self, k: Number) -> Number:
         n, a, b = self.n, self.a, self.b
         if is_whole(a) and is_whole(b) and a + b <= n:
@@ -107,8 +99,8 @@ class BetaBinomial(Counting):
         if 2 * k + 1 == n and same(a, b):
             return HALF
         if is_evidently_positive(self.mean() - k):
-            return 1 - BetaBinomial(n, b, a)._at_least(n - k)
-        return self._at_least(k + 1)
+            return 1 - self._masses_to(k, ZERO)
+        return self._masses_to(k + 1, n)
 
     def _draw(self, rng: Generator, count: int) -> Any:
         from refbayes.distributions import draws

@@ -23,7 +23,6 @@ from refbayes.exact import (
     minimum,
     number,
     positive,
-    ratio_sum,
     rising,
 )
 
@@ -79,9 +78,7 @@ class BetaNegativeBinomial(Counting):
             if is_whole(whole):
                 # At most k failures means at least r successes in k + r trials.
                 return BetaBinomial(k + whole, a, other)._sf_at(whole - 1)
-        if self._is_long_sum(k):
-            return self._summed(ZERO, k)
-        return self._mass(ZERO) * ratio_sum([(r, ONE), (b, a + b + r)], ONE, int(k) + 1)
+        return self._masses_to(ZERO, k)
 
     def _sf_at(self, k: Number) -> Number:
         is_far = self._is_long_sum(k) and self.a > 1 and k > self.mean()

@@ -12,6 +12,7 @@ from typing import Any
 
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.mass_regions import Slope
+from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Order, check_order
 from refbayes.errors import RefbayesError, TooLarge, Undefined
 from refbayes.exact import (
@@ -24,11 +25,13 @@ from refbayes.exact import (
     Run,
     entropy_series,
     estimate,
+    eventual_polynomial,
     exp,
     integral,
     is_infinite,
     is_open,
     log,
+    maximum,
     number,
     product,
     sign,
@@ -85,6 +88,11 @@ class Counting(Discrete):
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         if upper - lower < _FEW_VALUES:
             return super()._expect(function, lower, upper)
+        beyond = eventual_polynomial(function) if is_infinite(upper) else None
+        if beyond and (start := maximum(lower, beyond[0])) - lower < _FEW_VALUES:
+            terms = [(k, c) for k, c in enumerate(beyond[1]) if not same(c, ZERO)]
+            tail = total(c * self._partial_moment(k, start, upper) for k, c in reversed(terms))
+            return tail + self._expect(function, lower, start - 1) if start > lower else tail
         try:
             return weighted_series(self._runs(lower, upper, ONE), function)
         except TooLarge:
@@ -136,12 +144,20 @@ class Counting(Discrete):
     def _summed(self, lower: Number, upper: Number) -> Number:
         return weighted_series(self._runs(lower, upper, ONE), lambda k: 1)
 
+    def _masses_to(self, k: Number, end: Number) -> Number:
+        """The masses from k to `end`, in either direction. It is quickest if they fall."""
+        if k == end:
+            return self._mass(k)
+        if self._is_long_sum(abs(end - k)):
+            return self._summed(*sorted([k, end]))
+        return self._proportions().sum(int(k), int(end), self._mass(k))
+
     def _all_runs(self, factor: Number) -> list[Run]:
         return self._runs(*self.support(), factor)
 
     def _rise(self, k: Number) -> Number:
         up, down = self._proportions().step(k)
-        return up - down  # type: ignore[no-any-return]
+        return up - down
 
     def _slopes(self) -> list[Slope]:
         return self._slopes_within(*self.support())

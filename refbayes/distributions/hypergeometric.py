@@ -17,7 +17,6 @@ from refbayes.exact import (
     integer,
     invalid,
     number,
-    ratio_sum,
     rising,
 )
 
@@ -81,21 +80,15 @@ class Hypergeometric(Counting):
             choose(many, k) * choose(self.population - many, few - k) / choose(self.population, few)
         )
 
-    def _at_least(self, k: Number) -> Number:
-        successes, draws = self.successes, self.draws
-        if self._is_long_sum(min(successes, draws) - k):
-            return self._summed(k, min(successes, draws))
-        steps = [(k - successes, k + 1), (k - draws, k + 1 + self.population - successes - draws)]
-        return self._mass(k) * ratio_sum(steps, ONE, int(min(successes, draws) - k) + 1)
+    def _is_long_sum(self, count: Number) -> bool:
+        """A tail is negligible after some 14 standard deviations."""
+        return super()._is_long_sum(count) and self.var() > 10**7
 
     def _sf_at(self, k: Number) -> Number:
         if same(self._centre(), k + HALF):
             return HALF
-        if k >= self.mean():
-            return self._at_least(k + 1)
-        failures = self.population - self.successes
-        mirror = Hypergeometric(population=self.population, successes=failures, draws=self.draws)
-        return 1 - mirror._at_least(self.draws - k)
+        lower, upper = self.support()
+        return self._masses_to(k + 1, upper) if k >= self.mean() else 1 - self._masses_to(k, lower)
 
     def _draw(self, rng: Generator, count: int) -> Any:
         from refbayes.distributions import draws

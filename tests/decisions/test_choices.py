@@ -236,3 +236,13 @@ def test_priors_are_recovered_exactly(shape):
 def test_refusals(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.spec("DEC-DECIDE", "DIST-SERIES")
+@given(st.fractions(-2, 6, max_denominator=2))
+def test_a_loss_with_a_kink_under_an_endless_count_is_a_fraction(stock):
+    demand = rb.NegativeBinomial(1, HALF)  # its mean is 1
+    left_over = sum(HALF ** (k + 1) * max(stock - k, 0) for k in range(7))
+    found = rb.decide(demand, lambda k, a: rb.maximum(3 * (k - a), a - k), [stock])
+    assert exactly(found.loss, 3 * (1 - stock) + 4 * left_over)
+    assert exactly(demand.expect(lambda k: rb.minimum(k, stock)), stock - left_over)
