@@ -40,6 +40,7 @@ from refbayes.exact.formula import CrossCheck, cross_check, formula
 from refbayes.exact.function import closed_form, derivative
 from refbayes.exact.gamma import beta, choose, digamma, factorial, gamma, rising
 from refbayes.exact.gamma_ratios import GammaRatio
+from refbayes.exact.gathering import gathered
 from refbayes.exact.graph import variable
 from refbayes.exact.identities import fraction, simplified
 from refbayes.exact.inputs import (
@@ -130,6 +131,7 @@ __all__ = [
     "formula",
     "fraction",
     "gamma",
+    "gathered",
     "incomplete_beta",
     "integer",
     "integral",

@@ -16,6 +16,7 @@ from refbayes.exact.number import ZERO, Number, Rational, Real, is_open, rationa
 from refbayes.exact.primitive import Variable
 
 _STEEP = 8
+_MAX_DEPTH = 3  # slopes have centred forms too, and so have theirs
 
 
 def factors_of(x: Number) -> list[Number]:
@@ -79,7 +80,16 @@ class _Centring:
             return exponent * slope + slope_of(exponent, self.variable) * powers.log(base)
         return exponent * slope
 
+    def slope_for_a_box(self, x: Real) -> Number | None:
+        """The derivative of a term that has no box of its own, if it has one."""
+        try:
+            return slope_of(x, self.variable) if x.op.box is None and x.args else None
+        except Undecided:
+            return None
+
     def rewritten(self, x: Number, depth: int = 0) -> Number:
+        if depth == _MAX_DEPTH:
+            return x
         new: dict[int, Number] = {}
 
         def of(y: Number) -> Number:
@@ -91,14 +101,14 @@ class _Centring:
                 factor for factor in factors if isinstance(factor, Real) and self.is_steep(factor)
             ]
             if len(steep) > 1 or any(map(_is_gamma, steep)):
-                slope = arithmetic.total(map(self.log_slope, steep))
+                rate = arithmetic.total(map(self.log_slope, steep))
                 centre = substituted(arithmetic.product(steep), self.at_centre)
                 rest = [of(factor) for factor in factors if not self.is_steep(factor)]
-                change = Real(powers.EXP, self.rewritten(slope, depth + 1) * self.offset)
-                new[id(node)] = arithmetic.product([centre, change, *rest])
-            elif node.op.box is None and node.args and depth < 3:
-                slope = self.rewritten(slope_of(node, self.variable), depth + 1)
-                new[id(node)] = substituted(node, self.at_centre) + slope * self.offset
+                growth = Real(powers.EXP, self.rewritten(rate, depth + 1) * self.offset)
+                new[id(node)] = arithmetic.product([centre, growth, *rest])
+            elif (slope := self.slope_for_a_box(node)) is not None:
+                change = self.rewritten(slope, depth + 1) * self.offset
+                new[id(node)] = substituted(node, self.at_centre) + change
             elif any(id(arg) in new for arg in node.args):
                 new[id(node)] = Real(node.op, *map(of, node.args))
         return of(x)

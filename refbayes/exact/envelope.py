@@ -18,7 +18,7 @@ from refbayes.exact.function import Function
 _ZERO, _ONE, _HALF = arb(0), arb(1), arb(0.5)
 
 # A reach at which a bound shows, if it ever will.
-VERY_NEAR = arb(2) ** -(2**14)
+VERY_NEAR = arb(2) ** -(2**16)
 
 
 @dataclass(frozen=True)

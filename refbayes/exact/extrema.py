@@ -253,6 +253,21 @@ def _room_below_shift(x: Real) -> Number | None:
     return -term.args[0] if 0 < -scale <= shift and term.op is powers.EXP else None
 
 
+def _gap_between_tails(x: Real) -> Number | None:
+    """For the mass between two points, what shows x >= 0 by being so itself."""
+    if x.op is not arithmetic.SUM or len(x.args) != 2 or not all(map(is_open, x.args)):
+        return None
+    (_, scale, one), (_, opposite, other) = parts = [arithmetic.parts(y) for y in x.args]  # type: ignore[arg-type]
+    tail = one.op
+    if not (isinstance(tail, Tail) and other.op is tail and scale == -opposite):
+        return None
+    *changes, step = (a - b for a, b in zip(one.args[: tail.shapes + 1], other.args, strict=False))
+    changes.append(parts[0][0] + parts[1][0])
+    if any(not isinstance(change, Rational) or change for change in changes):
+        return None
+    return simplified(scale * tail.direction * step)
+
+
 def _is_built_nonnegative(x: Number, like: Function, lower: Number, upper: Number) -> bool:
     """A proof from the form of x, which copes with squares that touch zero anywhere."""
     if not (isinstance(x, Real) and x.free):
@@ -267,7 +282,7 @@ def _is_built_nonnegative(x: Number, like: Function, lower: Number, upper: Numbe
         or isinstance(x.op, Tail)
     ):
         parts = []
-    elif (gap := _room_below_shift(x)) is not None:
+    elif (gap := _room_below_shift(x)) is not None or (gap := _gap_between_tails(x)) is not None:
         parts = [gap]
     elif x.op in _LINEAR:
         parts = x.args

@@ -10,7 +10,6 @@ from flint import acb, arb, ctx
 
 from refbayes.errors import InvalidInput, RefbayesError
 from refbayes.exact import conditions, graph, inputs
-from refbayes.exact.balls import BOX_NAN
 from refbayes.exact.number import FREE_VARIABLE_ADVICE, ONE, ZERO, Number, Real, is_open
 from refbayes.exact.plan import Plan, Shared
 from refbayes.exact.primitive import Primitive, Variable, spread
@@ -20,11 +19,11 @@ if TYPE_CHECKING:
 
 
 def _through_real_line(op: Primitive) -> Callable[..., acb]:
-    """The box of a primitive that has none: known only where no argument varies."""
+    """The box of a primitive that has none."""
 
     def box(*args: acb) -> acb:
         real = all(arg.imag.is_zero() for arg in args)
-        return acb(op.ball(*(arg.real for arg in args))) if real else BOX_NAN
+        return acb(op.ball(*(arg.real for arg in args))) if real else op.rough_box(*args)
 
     return box
 

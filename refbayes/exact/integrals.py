@@ -12,7 +12,6 @@ from flint import acb, arb, ctx
 from refbayes.exact import arithmetic, balls, deciding, graph, inputs, powers
 from refbayes.exact.asymptotics import expanded
 from refbayes.exact.balls import NAN
-from refbayes.exact.complements import without_cancellation
 from refbayes.exact.envelope import VERY_NEAR, envelope_of
 from refbayes.exact.function import Binder, Function, closed_form, traced
 from refbayes.exact.integrand import Integrand, Neighbourhood
@@ -41,9 +40,8 @@ class _End:
         self.end, self.inwards = end, inwards
         if DISTANCE in function.parameters:  # it lies inside another integral that is seen so
             function = closed_form(function, len(function.parameters))
-        self.parameters = (DISTANCE, *function.parameters[1:])
-        self._in_x = {function, tidied := without_cancellation(function)}
-        self.order, self.rest = seen_from(tidied, end, inwards)
+        self.function, self.parameters = function, (DISTANCE, *function.parameters[1:])
+        self.order, self.rest = seen_from(function, end, inwards)
         self.plain = Integrand(self._times_power(self.order))
 
     def _times_power(self, order: Number) -> Function:
@@ -78,12 +76,10 @@ class _End:
         far, largest = arb(1), arb(0)
         while far < _FARTHEST_SWITCH:
             x = far * arb(1, 2**-60)
-            in_x = [form.balls()(-self.inwards * x, *given) * x for form in self._in_x]
+            in_x = self.function.balls()(-self.inwards * x, *given) * x
             in_u = self.plain.forms[0].balls()(1 / x, *given) / x
             largest = largest.max(in_u.abs_upper())
-            if in_u.abs_upper() < largest * 2**-128 or not all(
-                in_u.rad() > 1.25 * y.rad() for y in in_x
-            ):
+            if in_u.abs_upper() < largest * 2**-128 or not in_u.rad() > 1.25 * in_x.rad():
                 break
             far *= 4
         return far
@@ -97,11 +93,11 @@ class _End:
             return panel, _sliver(self.plain, reach, given)
         start = -reach.log()
         # An expansion takes time, so it is kept for where terms cancel or have no envelope.
-        envelope = envelope_of(self.near_zero, VERY_NEAR, *given)
-        is_clear = envelope.diverges() or envelope.integral(VERY_NEAR.log()).is_finite()
+        is_clear = _is_settled(self.near_zero, given)
         near_zero, self.stretched = self._as_written if is_clear else self._expanded
         tail = Tail(near_zero, self.stretched, given, start.mid(), around)
-        return tail, _sliver(self.stretched, start, given)
+        is_bounded = is_clear or _is_settled(near_zero, given)
+        return tail, _sliver(self.stretched, start, given) if is_bounded else NAN
 
     def point(self, panel: Panel, place: arb) -> arb:
         """Where a place in one of its panels lies in the whole range."""
@@ -109,6 +105,12 @@ class _End:
         if is_infinite(self.end):
             return -self.inwards / u
         return graph.enclose(self.end) + self.inwards * u
+
+
+def _is_settled(near_zero: Function, given: Sequence[arb]) -> bool:
+    """Whether envelopes, near enough to the end, bound the integral or show that it diverges."""
+    envelope = envelope_of(near_zero, VERY_NEAR, *given)
+    return envelope.diverges() or bool(envelope.integral(VERY_NEAR.log()).is_finite())
 
 
 def _stretched(function: Function) -> Function:

@@ -12,6 +12,7 @@ from refbayes.exact import balls
 from refbayes.exact.balls import NAN, magnitude
 from refbayes.exact.centred import centred
 from refbayes.exact.function import Function
+from refbayes.exact.intervals import fixed, hull, intervals, spanning
 from refbayes.exact.sharing import MEMORY
 
 Result = TypeVar("Result")
@@ -68,14 +69,11 @@ class Integrand:
         self._has_bounds = False
 
     def _enclosures(
-        self, kind: str, place: Hashable, region: Any, centre: Any, given: Sequence[Any]
+        self, program: Callable[[Function], Any], table: Any, region: Any, centre: Any, given: Any
     ) -> list[Any]:
         """The function over a region, as it stands and in its centred forms."""
-        table = table_at(kind, place)
-        results = [getattr(f, kind)()(region, *given, shared=(1, table)) for f in self.forms]
-        for form in self.centred:
-            results.append(getattr(form, kind)()(region, centre, *given, shared=(2, table)))
-        return [result for result in results if result.is_finite()]
+        plain = [program(form)(region, *given, shared=(1, table)) for form in self.forms]
+        return plain + [program(f)(region, centre, *given, shared=(2, table)) for f in self.centred]
 
     def sample(self, point: arb, given: Sequence[arb]) -> tuple[arb, Function]:
         """The value at a point, and the form that loses least there."""
@@ -87,8 +85,10 @@ class Integrand:
         """A ball around all values within `radius` of `centre`."""
 
         def tightest() -> arb:
-            found = self._enclosures("balls", place, arb(centre, radius), centre, given)
-            return min(found, key=arb.rad, default=NAN)
+            others = [spanning(ball) if balls.is_wide(ball) else fixed(ball) for ball in given]
+            region, table = (centre - radius, centre + radius), table_at("over", place)
+            found = self._enclosures(intervals, table, region, fixed(centre), others)
+            return min(filter(arb.is_finite, map(hull, found)), key=arb.rad, default=NAN)
 
         place = place_of(centre, radius)
         return kept(given, (self, place), tightest)
@@ -98,7 +98,10 @@ class Integrand:
 
         def least() -> arb:
             box, others = acb(arb(centre, width), arb(0, height)), list(map(acb, given))
-            found = self._enclosures("boxes", place, box, acb(centre), others)
+            found = self._enclosures(
+                Function.boxes, table_at("box", place), box, acb(centre), others
+            )
+            found = list(filter(acb.is_finite, found))
             self._has_bounds |= bool(found)
             return min(map(acb.abs_upper, found), default=NAN)
 

@@ -152,6 +152,8 @@ def power(base: Number, exponent: Number) -> Number:
         if side == 0:
             return _power_of_zero(exponent)
         if side < 0 and not whole:
+            if type(exponent) is Real and not exponent.free and exponent == math.floor(exponent):
+                return power(-base, exponent) * (-1) ** (math.floor(exponent) % 2)
             raise Undefined(
                 f"{formatting.brief(base)} to the power {formatting.brief(exponent)} is not real"
             )

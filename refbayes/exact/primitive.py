@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from flint import acb, arb
 
 from refbayes.errors import Undecided
+from refbayes.exact.balls import BOX_NAN
 
 if TYPE_CHECKING:
     from refbayes.exact.envelope import Envelope
@@ -61,6 +62,10 @@ class Primitive:
         It is tuned for narrow balls, and may give NaN where `ball` would not.
         """
         return spread(self.ball, *args)
+
+    def rough_box(self, *args: acb) -> acb:
+        """A stand-in for a missing `box`, where the derivative would give no bound."""
+        return BOX_NAN
 
     def source(self, writer: Writer, node: Real) -> str:
         return self.template.format(*map(writer.write, node.args))

@@ -142,11 +142,8 @@ def _is_sharp(x: arb, *shapes: arb) -> bool:
     return bool(x.rel_accuracy_bits() > guard_bits(*shapes) + 16)
 
 
-def _usable(*shapes: arb) -> bool:
-    return (
-        all(shape > 0 and _is_sharp(shape, shape) for shape in shapes)
-        and guard_bits(*shapes) < 8 * ctx.prec
-    )
+def _is_too_large(*shapes: arb) -> bool:
+    return not (all(map(arb.is_finite, shapes)) and guard_bits(*shapes) < 8 * ctx.prec)
 
 
 def _probability(ball: arb) -> arb:
@@ -157,8 +154,11 @@ def incomplete_beta(a: arb, b: arb, x: arb, y: arb) -> arb:
     """I_x(a, b), given y = 1 - x too. It is 0 below x = 0, and 1 above x = 1."""
     if not (x.is_finite() and y.is_finite() and a > 0 and b > 0):
         return NAN
-    if not _usable(a, b):
+    if _is_too_large(a, b):
         return UNIT
+    if not (_is_sharp(a, a) and _is_sharp(b, b)):  # it falls with a and rises with b
+        low = incomplete_beta(a.upper(), b.lower(), x, y)
+        return low.union(incomplete_beta(a.lower(), b.upper(), x, y))
     near = x if x.mid() < y.mid() else y
     if _is_sharp(near, a, b):
         return _probability(_beta_at_point(a, b, x, y))
@@ -211,8 +211,10 @@ def incomplete_gamma(a: arb, x: arb, upper: bool) -> arb:
     """P(a, x) or Q(a, x), constant below x = 0."""
     if not (x.is_finite() and a > 0):
         return NAN
-    if not _usable(a):
+    if _is_too_large(a):
         return UNIT
+    if not _is_sharp(a, a):  # it is monotone in a
+        return incomplete_gamma(a.lower(), x, upper).union(incomplete_gamma(a.upper(), x, upper))
     if _is_sharp(x, a) and x.rad() < 2**-16:
         return _probability(_gamma_at_point(a, x, upper))
     ends = x.lower(), x.upper()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from flint import acb, arb, ctx, fmpq
 
 from refbayes.exact import arithmetic, conditions, deciding, inputs, tail_balls, tail_cells
-from refbayes.exact.balls import UNIT, error, precision, to_fmpq
+from refbayes.exact.balls import BOX_NAN, UNIT, error, precision, to_fmpq
 from refbayes.exact.gamma import beta, gamma
 from refbayes.exact.limits import SHORT_BITS
 from refbayes.exact.number import HALF, ONE, ZERO, Number, Rational, Real, is_infinite, is_open
@@ -29,9 +29,30 @@ if TYPE_CHECKING:
 class Tail(Primitive):
     largest = 1
 
+    # How many shapes come before x, and whether it rises or falls with x.
+    shapes: int
+    direction: int
+
     def envelope(self, *args: Envelope) -> Envelope:
         bound = super().envelope(*args)
         return bound if bound.factor.is_finite() else bound.constant(UNIT * self.largest)
+
+    def rough_box(self, *args: acb) -> acb:
+        """For complex shapes: the real tail, times what its integrand can gain off the line.
+
+        With a shape s + ti and h = |Im x| / Re x, 1 / |Γ| gains at most exp(t**2 ψ'(s) / 2), and a
+        power of x at most exp(s h**2 / 2 + |t| h).
+        """
+        shapes, points = args[: self.shapes], args[self.shapes :]
+        if all(a.imag.is_zero() for a in shapes) or not all(z.real > 0 for z in args):
+            return BOX_NAN
+        gain = arb(0)
+        for a, x in zip(shapes, points, strict=True):
+            s, t, h = a.real.lower(), a.imag.abs_upper(), x.imag.abs_upper() / x.real.lower()
+            gain += t * t * (1 + 1 / s) / s / 2 + a.real.upper() * h * h / 2 + t * h
+        with precision(32):
+            side = error(self.ball(*(z.real for z in args)) * gain.exp())
+        return acb(side, side)
 
     def effort(self, bits: int) -> float:
         return 3 * bits
@@ -41,6 +62,7 @@ class IncompleteBeta(Tail):
     """I_x(a, b). It carries y = 1 - x too, which may be known to more places."""
 
     template = "mpmath.betainc({0}, {1}, 0, {2}, regularized=True)"
+    shapes, direction = 2, 1
     ball = staticmethod(tail_balls.incomplete_beta)
 
     def across(self, *args: Any) -> Any:
@@ -77,7 +99,7 @@ class IncompleteBeta(Tail):
 
 class IncompleteGamma(Tail):
     def __init__(self, upper: bool) -> None:
-        self.upper = upper
+        self.upper, self.shapes, self.direction = upper, 1, -1 if upper else 1
         limits = "{1}, mpmath.inf" if upper else "0, {1}"
         self.template = f"mpmath.gammainc({{0}}, {limits}, regularized=True)"
 
@@ -117,7 +139,7 @@ class IncompleteGamma(Tail):
 
 class Erfc(Tail):
     template = "mpmath.erfc({0})"
-    largest = 2
+    largest, shapes, direction = 2, 0, -1
     ball = staticmethod(tail_balls.erfc)
 
     def box(self, z: acb) -> acb:

@@ -6,6 +6,7 @@ experiments with proportional likelihoods cannot give different posteriors.
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -19,13 +20,18 @@ from refbayes.exact import (
     ZERO,
     Column,
     Number,
+    bounds,
     brief,
     closed_form,
     exp,
+    gathered,
     invalid,
     is_collection,
+    is_infinite,
     is_open,
+    limit,
     maximum,
+    monotone_stretches,
     number,
     product,
     variable,
@@ -88,8 +94,16 @@ class Kernel(Value):
         return None
 
     def _ceiling(self, first: Number) -> Number:
-        """A bound on the values from a whole θ on."""
-        raise NotImplementedError
+        """A bound on the values at whole θ from `first` on. The largest is beside some turn."""
+        stretches = monotone_stretches(self, first, INFINITY)
+        turns = [bounds(stretch.start) for stretch in stretches]
+        wholes = {k for low, high in turns for k in range(math.floor(low), math.ceil(high) + 2)}
+        heights = [self._anywhere(number(k)) for k in wholes if k >= first]
+        if stretches[-1].sign > 0:
+            heights.append(limit(stretches[-1].function, INFINITY, -1))
+        if is_infinite(ceiling := maximum(heights)):
+            raise Undecided(f"the likelihood {self} has no bound, to cut an endless sum with")
+        return ceiling
 
     def _check(self, *columns: Column) -> None:
         self.check_range(*columns[-1].extremes(), has_atoms=True)
@@ -155,7 +169,7 @@ class RateKernel(_Additive):
 
     def _ceiling(self, first: Number) -> Number:
         if self.events and not self.exposure:
-            raise Undecided(f"the likelihood {self} has no bound, to cut an endless sum with")
+            return super()._ceiling(first)
         return self(maximum(first, self.events / self.exposure) if self.events else first)
 
 
@@ -287,8 +301,7 @@ class FormulaKernel(Kernel):
     """
 
     def __init__(self, function: Callable[[Number], Any]) -> None:
-        self.function = closed_form(function)
-        self.function.checks = ()
+        self.function = gathered(closed_form(function))
 
     def __call__(self, *theta: Number) -> Number:
         return self.function(*theta)

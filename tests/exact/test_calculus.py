@@ -62,6 +62,8 @@ INTEGRALS = [
     (lambda x: incomplete_beta(half, 3 * half, x), 0, 1, lambda: m.mpf(3) / 4),
     (lambda x: exp(x), -sqrt(2), PI, lambda: m.exp(m.pi) - m.exp(-m.sqrt(2))),
     (lambda x: 1 / sqrt(x), 0, PI, lambda: 2 * m.sqrt(m.pi)),
+    (lambda x: 1 / (1 + exp(x)) / (1 + exp(-x)), -(10**9), 10**9, lambda: m.mpf(1)),
+    (lambda x: incomplete_beta(x, ONE, half), 1, 2, lambda: 1 / m.log(16)),
     (lambda x: integral(lambda y: exp(y), 0, x), 0, 1, lambda: m.e - 2),
     (lambda x: integral(lambda y: 1 / (1 + x * y), 0, 1), 0, 1, lambda: m.pi**2 / 12),
 ]
@@ -114,6 +116,8 @@ def test_piecewise_polynomials_integrate_to_fractions():
         (lambda x: x / (1 + x * x), -inf, inf, Undefined),
         (lambda x: 1 / x, -1, 1, Undecided),
         (lambda x: sqrt(x), -1, 1, Undecided),
+        (lambda x: sqrt(x), "-1e-60", 2, Undecided),
+        (lambda x: rb.Normal(0, sd=1).ppf(x) ** 2, 0, 1, Undecided),
         (lambda x: integral(lambda y: exp(-x * y * y), 0, inf), 1, 2, Undecided),
     ],
 )
@@ -127,7 +131,7 @@ def both(write):
     return closed_form(lambda x: write(x, rb)), lambda x: write(x, m)
 
 
-FORMULAS = [
+WITH_SLOPES = [
     both(lambda x, f: x**40 * (3 - x) ** 60),
     both(lambda x, f: x**25 * f.exp(-30 * x) / (1 + x * x)),
     both(lambda x, f: f.sqrt(x) * f.log(x) - x**-3),
@@ -144,6 +148,17 @@ FORMULAS = [
     (
         closed_form(lambda x: lower_gamma(9 * half, x)),
         lambda x: m.gammainc(4.5, 0, x) / m.gamma(4.5),
+    ),
+]
+FORMULAS = [
+    *WITH_SLOPES,
+    (
+        closed_form(lambda x: lower_gamma(3 * x, 2 + x)),
+        lambda x: m.gammainc(3 * x, 0, 2 + x) / m.gamma(3 * x),
+    ),
+    (
+        closed_form(lambda x: incomplete_beta(x, 4 * x, 1 / (3 + x))),
+        lambda x: m.betainc(x, 4 * x, 0, 1 / (3 + x), regularized=True),
     ),
 ]
 places = st.integers(-8, 8).map(lambda k: k / 8)
@@ -192,7 +207,7 @@ def test_envelopes_hold_all_the_way_to_zero(formulas, halvings, nearer):
 
 
 @pytest.mark.spec("NUM-VARIABLE")
-@given(st.sampled_from(FORMULAS), st.fractions("1/8", 2, max_denominator=64))
+@given(st.sampled_from(WITH_SLOPES), st.fractions("1/8", 2, max_denominator=64))
 def test_derivatives_and_floats(formulas, x):
     function, reference = formulas
     slope, right = derivative(function)(number(x)), m.diff(reference, mpf(x))

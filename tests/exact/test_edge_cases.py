@@ -177,3 +177,11 @@ def test_a_column_with_an_irrational_scale():
 def test_a_rewritten_complement_is_the_same_function(write):
     function = closed_form(lambda x: write(x, exp(x)))
     assert digits(without_cancellation(function)(HALF)) == digits(write(0.5, m.exp(0.5)))
+
+
+@pytest.mark.spec("NUM-KIND")
+def test_a_negative_base_takes_any_whole_power():
+    assert (-1) ** (number(3) ** 20_000) == -1
+    assert digits((-2) ** (sqrt(2) * sqrt(8))) == digits(16)
+    with pytest.raises(Undefined):
+        (-2) ** sqrt(2)
