@@ -302,3 +302,22 @@ def test_the_formula_of_an_endless_sum_is_right_or_refuses():
         right = rb.digits((1 + mpmath.exp(-2)) / 2, 290)
         assert rb.digits(even, 290) == right
         assert rb.digits(eval(rb.formula(even)), 290) == right
+
+
+@pytest.mark.spec("STOP-RANDOM")
+@pytest.mark.parametrize("alternative", ["greater", "two-sided"])
+def test_an_endless_number_of_trials_is_cut_on_both_sides(alternative):
+    # Past the cut, Poisson(150) has a chance below 1e-40, and both sums leave that much out.
+    trials = rb.Poisson(150)
+    found, right = (
+        rb.p_value(rb.RandomStop(law), (90, 65), null=0.5, alternative=alternative)
+        for law in (trials, rb.Truncated(trials, upper=360))
+    )
+    assert rb.digits(found, 30) == rb.digits(right, 30)
+
+
+@pytest.mark.spec("STOP-RANDOM")
+def test_a_sum_from_the_middle_bounds_the_side_that_is_left():
+    trials = rb.Mixture([rb.PointMass(1), rb.Truncated(rb.Poisson(1), lower=99)], [1, 2])
+    found = rb.p_value(rb.RandomStop(trials), (1, 0), alternative="greater")
+    assert rb.digits(found, 20) == rb.digits(Fraction(1, 6), 20)

@@ -151,11 +151,12 @@ def _rare_under_random_stop(
         return ZERO
     if experiment._is_bounded:
         return total(itertools.starmap(rare, experiment._lengths()))
-    # Once all the longer experiments together are as rare as what was seen, each outcome is.
+    # Once all the shorter or longer experiments are together as rare, so is each outcome.
     trials = experiment.trials
-    last = check_length(int(trials.isf(seen)), "numbers of trials")
-    shorter = total(rare(n, trials.pmf(n)) for n in range(last + 1))
-    return shorter + trials._sf_anywhere(number(last))
+    first, last = sorted([int(trials.ppf(seen)), int(trials.isf(seen))])
+    check_length(last - first, "numbers of trials")
+    between = total(rare(n, trials.pmf(n)) for n in range(first, last + 1))
+    return trials._below(number(first)) + between + trials._sf_anywhere(number(last))
 
 
 def fisher_exact(table: Any, alternative: Any = "two-sided") -> Number:

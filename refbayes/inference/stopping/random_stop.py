@@ -23,6 +23,8 @@ from refbayes.exact import (
 from refbayes.inference.atoms import atoms, parts
 from refbayes.inference.stopping.base import Stopped
 
+_Chance = Callable[[Number, int], Number]
+
 
 class RandomStop(Stopped):
     """The number of trials is drawn from a distribution, whatever the trials show.
@@ -50,21 +52,24 @@ class RandomStop(Stopped):
         values = {int(value) for _, part in parts(self.trials) for value, _ in atoms(part)}
         return [(n, self.trials.pmf(n)) for n in sorted(values)]
 
-    def _average(self, chance: Callable[[Number, int], Number], theta: Number) -> Number:
+    def _average(self, chance: _Chance, theta: Number) -> Number:
         """The mean of a chance that depends on θ and on the number of trials."""
         if self._is_bounded:
             return total(weight * chance(theta, n) for n, weight in self._lengths())
-        term = partial(self._term, chance)
+        middle = int(self.trials.median())
+        term, rest = partial(self._term, chance, middle), partial(self._farther, middle)
         if is_open(theta):
-            return listed_series(term, self._at_least, theta)
-        return listed_series(partial(term, theta=theta), self._at_least)
+            return listed_series(term, rest, theta)
+        return listed_series(partial(term, theta=theta), rest)
 
-    def _term(self, chance: Callable[[Number, int], Number], n: int, theta: Number) -> Number:
-        weight = self.trials._pmf_anywhere(number(n))
-        return weight * chance(theta, n) if weight else weight
+    def _term(self, chance: _Chance, middle: int, distance: int, theta: Number) -> Number:
+        """The sum runs outwards on both sides of the middle."""
+        pair = middle - 1 - distance, middle + distance
+        return total(p * chance(theta, n) for n in pair if (p := self.trials.pmf(n)))
 
-    def _at_least(self, n: int) -> Number:
-        return self.trials._from(number(n))
+    def _farther(self, middle: int, distance: int) -> Number:
+        below, above = number(middle - distance), number(middle + distance)
+        return self.trials._below(below) + self.trials._from(above)
 
     def _can_end_at(self, successes: int, failures: int) -> bool:
         return bool(self.trials.pmf(successes + failures))

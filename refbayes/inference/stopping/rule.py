@@ -30,7 +30,14 @@ MAX_TRIALS = 10_000
 MAX_STATES = 5_000_000
 
 _STOP = "stop", "(successes, failures)"
-_PLAIN, _EXACT = (bool, int, float, str), (Fraction, Rational)
+
+
+def _key(answer: Any) -> Any:
+    """What an answer is remembered by, if that is quicker than checking it again."""
+    kind = type(answer)
+    if kind is Fraction or kind is Rational:
+        return answer.as_integer_ratio()  # a fraction's own hash is slow
+    return answer if kind in (bool, int, float, str) else None
 
 
 def _checked(answer: Any, name: str) -> Number:
@@ -72,12 +79,7 @@ class StoppingRule(Stopped):
                 continue
             if isinstance(answer, float):
                 answer = at_counts(stop, *_STOP, s, n - s)
-            # Checking a number takes far longer than asking for it, and most rules repeat theirs.
-            kind = type(answer)
-            key = (
-                answer if kind in _PLAIN else answer.as_integer_ratio() if kind in _EXACT else None
-            )
-            if key is None or key not in known:
+            if (key := _key(answer)) is None or key not in known:
                 known[key] = _checked(answer, f"stop({s}, {n - s})")
             if (chance := known[key]) is not ZERO:
                 chances[s] = chance
