@@ -76,12 +76,22 @@ def test_a_norm_does_not_pass_over_a_lost_entry():
     assert not spectral_radius._norm(arb_mat([[1, 0], [arb("nan"), 1]])).is_finite()
 
 
-def test_a_root_that_no_eigenvalue_is_near_proves_nothing():
+@pytest.mark.parametrize("size", [1, 8])
+def test_a_root_that_no_eigenvalue_is_near_proves_nothing(size):
     with precision(100):
-        power = arb_mat([[2**-10, 0], [0, 0]])
+        power = arb_mat(np.diag([2**-10] * size).tolist())
         square = power * power
         ball = spectral_radius._near(square - power, arb(1), arb(1), 1, square)
     assert holds(ball, m.mpf(2**-10))
+
+
+def test_each_small_root_makes_the_residual_small():
+    root, radius = 2**-6, 2**-6 + 2**-16
+    with precision(100):
+        power = arb_mat([[0, radius], [-radius, 0]])
+        ball = spectral_radius._near(power**3 + power * root**2, arb(root), arb(root), 2, power**2)
+    assert ball.is_finite()
+    assert holds(ball, m.mpf(radius))
 
 
 X = fmpq_poly([0, 1])
@@ -156,6 +166,9 @@ def diagonal(*entries):
 HALF, HAIR = fmpq(1, 2), fmpq(1, 2**110)
 TURN = [{0: fmpq(0), 1: HALF + HAIR}, {0: -HALF - HAIR}]
 
+# Their squares are negative, and take as much from a trace as one large eigenvalue adds.
+SMALL_TURNS = [row for k in (2, 4, 6, 8) for row in ({k + 1: HALF}, {k: -HALF / 8})]
+
 
 @pytest.mark.parametrize(
     ("rows", "is_half"),
@@ -166,11 +179,17 @@ TURN = [{0: fmpq(0), 1: HALF + HAIR}, {0: -HALF - HAIR}]
         (diagonal(HALF + HAIR), False),
         (diagonal(HALF / 2), False),
         ([*TURN, {2: HALF}], False),
+        ([*diagonal(HALF, HALF + HAIR), *SMALL_TURNS], False),
     ],
 )
 def test_a_short_eigenvalue_is_not_taken_for_its_larger_neighbour(rows, is_half):
     with precision(300):
         assert spectral_radius._is_radius(rows, HALF) == is_half
+
+
+def test_a_guessed_radius_is_checked():
+    radius = Fraction(1, 2) + Fraction(1, 2**400)
+    assert Matrix.diagonal([radius, *[0] * 40]).spectral_radius() == radius
 
 
 @pytest.mark.parametrize("order", [None, Order([0, 1, 2], 9)])
@@ -207,14 +226,14 @@ def test_a_bisection_keeps_its_last_bracket(size, bits, wanted):
     assert wanted > bits // 3 or ball.rad() < 2**-wanted
 
 
-def spoiled_block(values, vectors, accuracy=0):
+def spoiled_block(values, vectors, accuracy=0, others_below=None):
     """The block of diag(1, 1/2, 1/4), as if the floats had given these eigenpairs."""
     right = np.diag([1, 0.5, 0.25])
     guess = leading_block.LeadingBlock(right)
     guess._values, guess._vectors = np.array(values), np.array(vectors, float)
     with precision(64):
         matrix = arb_mat(right.tolist())
-        return guess.of(matrix, accuracy, guess.bound_on_the_rest(matrix))
+        return guess.of(matrix, accuracy, others_below or guess.bound_on_the_rest(matrix))
 
 
 @pytest.mark.parametrize(
@@ -234,9 +253,20 @@ def test_a_leading_block_allows_for_rough_eigenvectors(vectors, accuracy):
         assert holds(inertia.eigenvalue(upper, 2, arb(2) ** -60), m.mpf(0.5))
 
 
-@pytest.mark.parametrize("values", [[1, 0.25, 0.125], [1, 0.75, 0.5]])
-def test_a_block_of_the_wrong_eigenvalues_proves_nothing(values):
-    assert not spoiled_block(values, [[1, 0, 0], [0, 0, 1], [0, 1, 0]])[1, 1].is_finite()
+@pytest.mark.parametrize(
+    ("values", "last", "others_below"),
+    [([1, 0.25, 0.125], 1, None), ([1, 0.25, 0], 0, None), ([1, 0.75, 0.5], 1, 0.5)],
+)
+def test_a_block_of_the_wrong_eigenvalues_proves_nothing(values, last, others_below):
+    block = spoiled_block(values, [[1, 0, 0], [0, 0, last], [0, 1, 0]], 0, others_below)
+    assert not block[1, 1].is_finite()
+
+
+@pytest.mark.spec("CHAIN-DISTANCE")
+def test_fixed_point_compares_its_last_digits():
+    third, hair = Fraction(1, 3), Fraction(1, 2**50)
+    row, law = (Matrix.of([[x, 1 - x]]).floors(63) for x in (third + hair, third))
+    assert [row.sides(law, number(level)) for level in (hair / 2, 2 * hair)] == [[1], [-1]]
 
 
 @pytest.mark.spec("CHAIN-DISTANCE")

@@ -36,9 +36,9 @@ def _norm(matrix: arb_mat) -> arb:
 def _near(residual: arb_mat, modulus: arb, apart: arb, degree: int, square: arb_mat) -> arb:
     """The radius of B, given residual = B q(B), where the roots of q have that modulus.
 
-    Zero and the roots are `apart`, so all but one of them are at least half that far from m. As
-    |m q(m)| <= |residual|, that one is within `reach`. Were it zero for every m, the trace of B**2
-    would be small.
+    Zero and the roots are at least `apart`, so all but one of them are half that far from m or
+    more. As |m q(m)| <= |residual|, that one is within `reach`. Were it zero for every m, the trace
+    of B**2 would be small.
     """
     reach = _norm(residual) / (apart / 2) ** degree
     if abs(square.trace()) > square.nrows() * reach**2:
@@ -56,7 +56,7 @@ def _by_complex_pair(power: arb_mat, square: arb_mat, fourth: arb_mat) -> arb:
     t1, t2, t3, t4 = (x.trace() for x in (power, square, cube, fourth))
     scale = t2 * t2 - t1 * t3
     total, product = ((t2 * t3 - t1 * t4) / scale).mid(), ((t3 * t3 - t2 * t4) / scale).mid()
-    apart = product.min(4 * product - total * total).sqrt()  # NaN if the roots are real
+    apart = (product - total * total / 4).sqrt()  # from the real line, and NaN if they are on it
     return _near(cube - square * total + power * product, product.sqrt(), apart, 2, square)
 
 
@@ -134,15 +134,15 @@ def short_fraction_in(ball: arb) -> fmpq | None:
 def _is_radius(rows: Rows, radius: fmpq) -> bool:
     """Whether r or -r is proved to be an eigenvalue, and all the others to be smaller.
 
-    For an even power B of A / r, each m is within `reach` of 0 or 1, and the known ones are 1. One
-    more of modulus 1 or above would make the trace at least known + 1 - n reach.
+    For an even power B of A / r the known ones are 1, and |m (m - 1)| <= reach. So each real part
+    is at least -reach, and 1 - reach if |m| >= 1. One more such m would make the trace too large.
     """
     size = len(rows)
     if not radius or not (known := nullity(rows, radius) + nullity(rows, -radius)):
         return False
     power = arb_mat(eager().dense(rows, size) / radius) ** 2
     for _ in range(3 * _USUAL_SQUARINGS):
-        reach = 2 * _norm((square := power * power) - power)
+        reach = _norm((square := power * power) - power)
         if power.trace() + size * reach < known + 1:
             return True
         power = square
