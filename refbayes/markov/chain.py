@@ -166,18 +166,22 @@ class MarkovChain(Value):
         row = self._kernel.after(self._start(start), step_count(steps))
         return finite(self._states, row.entries(), total=ONE)
 
+    @cached_property
+    def _mixing(self) -> Mixing:
+        return Mixing(self._kernel, self._stationary_row)
+
     def distance(self, steps: Any, start: Any = None) -> Number:
         """The total variation distance from the stationary law after so many steps.
 
         With no start, it is the largest over all starting states.
         """
         steps, law = step_count(steps), None if start is None else self._start(start)
-        return maximum(Mixing(self._kernel, self._stationary_row).distances(steps, law).entries())
+        return maximum(self._mixing.distances(steps, law).entries())
 
     def mixing_time(self, epsilon: Any = "1/4", start: Any = None) -> int | float:
         """The fewest steps after which `distance` is at most epsilon: infinite if it never is."""
         level, law = positive(epsilon, "epsilon"), None if start is None else self._start(start)
-        return Mixing(self._kernel, self._stationary_row).time(level, law)
+        return self._mixing.time(level, law)
 
     def spectral_gap(self) -> Number:
         """One minus the largest modulus of an eigenvalue, leaving out the eigenvalue 1 once.

@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from functools import reduce
+from itertools import accumulate, islice, repeat
+from operator import matmul
+from typing import Any
 
 from refbayes.errors import TooLarge
 from refbayes.exact import INFINITY, ONE, Floors, Matrix, Number, estimate, log, total
@@ -11,8 +16,8 @@ from refbayes.markov.kernel import ALWAYS_SQUARED, Kernel, chained, ones, points
 # The chains that are squared in fixed point, and the most work for that, in products of 60 bits.
 _FLOORED_SIZES, _MOST_FLOORED_WORK = range(64, 2_001), 1e11
 
-# The moves that a guess follows: more than any proof would.
-_MOST_GUESSED_MOVES = 60_000_000
+# The moves that a guess follows, which is more than any proof would, and that a picture does.
+_MOST_GUESSED_MOVES, _MOST_DRAWN_MOVES = 60_000_000, 2_000_000_000
 
 # Floats say nothing of a smaller distance.
 _LEAST_GUESSED_LEVEL = 1e-9
@@ -104,18 +109,40 @@ class Mixing:
         shares = chained([law, *kernel.into, ending]).entries()
         return total(abs(share - ONE / period) for share in shares) / 2
 
-    def _guessed_steps(self, level: Number, law: Matrix, moves: int) -> int:
-        """Unproved: the mixing time, or else the first step past so many moves."""
+    def _in_floats(self, rows: Any) -> Iterator[Any]:
+        """The rows less the stationary law, now and after each step."""
         import numpy as np
 
         stages = [(x.width, *x.matrix.sparse_estimates()) for x in self.kernel.stages]
-        (row,), (target,), steps = law.estimates(), self.stationary.estimates(), 0
-        most = 2 * max(estimate(level), _LEAST_GUESSED_LEVEL)
-        while steps * self.kernel.moves <= moves and abs(row - target).sum() > most:
-            for width, sources, targets, chances in stages:
-                row = np.bincount(targets, row[sources] * chances, width)
-            steps += 1
-        return steps
+        target = self.stationary.estimates()
+        while True:
+            yield (rows := rows - rows.sum(1, keepdims=True) * target)
+            for width, sources, ends, chances in stages:
+                rows = np.array([np.bincount(ends, row[sources] * chances, width) for row in rows])
+
+    def estimates(self, counts: range, law: Matrix | None) -> Iterator[float]:
+        """Unproved, for a picture: the distance after each count of steps, from none."""
+        import numpy as np
+
+        kernel, target = self.kernel, self.stationary.estimates()
+        laws = law or points(kernel.distinct_starts, kernel.size)
+        moves = laws.height * kernel.moves * counts[-1]
+        gaps: Iterator[Any]
+        if kernel.size <= _FLOORED_SIZES[-1] and moves > kernel.size**3 / 10:
+            step = reduce(matmul, (stage.matrix.estimates() for stage in kernel.stages))
+            stride = np.linalg.matrix_power(step - target, counts.step)
+            gaps = accumulate(repeat(stride), matmul, initial=laws.estimates() - target)
+        elif moves <= _MOST_DRAWN_MOVES:
+            gaps = islice(self._in_floats(laws.estimates()), 0, None, counts.step)
+        else:
+            raise TooLarge(f"{moves:,} moves are past the limit of {_MOST_DRAWN_MOVES:,}")
+        return (float(abs(rows).sum(1).max()) / 2 for rows in islice(gaps, len(counts)))
+
+    def _guessed_steps(self, level: Number, law: Matrix, moves: int) -> int:
+        """Unproved: the mixing time, or else the first step past so many moves."""
+        most, last = 2 * max(estimate(level), _LEAST_GUESSED_LEVEL), moves // self.kernel.moves + 1
+        gaps = enumerate(self._in_floats(law.estimates()))
+        return next(steps for steps, row in gaps if steps == last or abs(row).sum() <= most)
 
     def _guessed_bits(self, level: Number, law: Matrix | None, step: Matrix) -> int | None:
         """Enough for the search in fixed point, or None if that would take too long."""

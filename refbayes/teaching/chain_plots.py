@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 from refbayes.distributions import Finite
@@ -116,6 +117,19 @@ def _of_model(
     return _shaded(ax, edges[0], edges[1], counts / len(draws[names[0]])), paths[0], paths[1]
 
 
+def _distances(chain: MarkovChain, counts: range, start: Any) -> list[float]:
+    """In floats, until a sudden fall leaves them nothing but their rounding errors."""
+    estimates = chain._mixing.estimates(counts, None if start is None else chain._start(start))
+    found = [float(chain.distance(0, start))]
+    for distance in islice(estimates, 1, None):
+        if distance <= 1e-9 * found[-1]:
+            break
+        found.append(distance)
+    for count in counts[len(found) :]:
+        found.append(found[-1] and float(chain.distance(count, start)))
+    return found
+
+
 def plot_distance(chain: Any, steps: Any = 30, *, start: Any = None, ax: Any = None) -> Any:
     """The total variation distance from the stationary law, step by step. It returns `ax`.
 
@@ -125,7 +139,7 @@ def plot_distance(chain: Any, steps: Any = 30, *, start: Any = None, ax: Any = N
         raise invalid("chain", chain, "a MarkovChain, such as gibbs(joint)")
     steps, ax = _steps(steps), axes(ax)
     counts = range(0, steps + 1, 1 + steps // (_MOST_POINTS + 1))
-    distances = [float(chain.distance(count, start)) for count in counts]
+    distances = _distances(chain, counts, start)
     origin = "the worst start" if start is None else label(start)
     ax.plot(counts, distances, "o-", color=MAIN, ms=3.5, label=f"from {origin}", clip_on=False)
     if min(distances) > 0 and max(distances) > 10 * min(distances):

@@ -99,13 +99,29 @@ def atoms_within(dist: Univariate, view: Window) -> list[Number]:
     return list(map(number, range(first, last + 1, 1 + max(last - first, 0) // _MOST_ATOMS)))
 
 
+def _sized(values: Iterable[Number]) -> tuple[Number, list[float]]:
+    """About the sum of some numbers of any size, none below zero, and each one's share of it."""
+    column = Column.of(values)
+    whole = bounds(column.sum(), 8)[0]  # which also leaves every entry tight enough to draw
+    return whole, column.shares() if whole else [0.0] * len(column)
+
+
 def relative(values: Iterable[Number]) -> list[float]:
     """Numbers of any size, as shares of the largest."""
-    column = Column.of(values)
-    if not len(column) or not any(column.signs()):
-        return [0.0] * len(column)
-    top = max(bounds(x, 3)[1] for x in column)
-    return [float(bounds(x / top, 3)[0]) for x in column]
+    whole, shares = _sized(values)
+    top = max(shares) if whole else 1
+    return [share / top for share in shares]
+
+
+def densities(dist: Univariate, points: list[Number], unit: Number | None = None) -> list[float]:
+    """The density for each unit at increasing points, or with no unit its share of the largest."""
+    least, most = dist.support()
+    first, last = bisect.bisect_right(points, least), bisect.bisect_left(points, most)
+    if first >= last:
+        return [0.0] * len(points)
+    whole, shares = _sized(Column.of(points[first:last]).map(dist._density))
+    scale = float(whole * unit) if unit else 1 / (max(shares) or 1)
+    return [0.0] * first + [scale * share for share in shares] + [0.0] * (len(points) - last)
 
 
 def require_proper(dist: object) -> Univariate:

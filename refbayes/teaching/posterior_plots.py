@@ -9,7 +9,7 @@ from refbayes.distributions import Finite
 from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
-from refbayes.exact import ONE, ZERO, Number, bounds, probability, text
+from refbayes.exact import ONE, ZERO, Number, bounds, maximum, minimum, probability, text
 from refbayes.inference import grid, posterior
 from refbayes.inference.conjugate import row_for
 from refbayes.inference.experiments import as_experiment
@@ -21,6 +21,7 @@ from refbayes.teaching.curves import (
     Window,
     around,
     atoms_within,
+    densities,
     has_labels,
     relative,
     require_proper,
@@ -51,9 +52,6 @@ class _Frame:
     def across(self, points: Sequence[Number]) -> list[float]:
         return [float((x - self.origin) / self.unit) for x in points]
 
-    def densities(self, dist: Univariate, points: Sequence[Number]) -> list[float]:
-        return [float(bounds(dist.pdf(x) * self.unit, 4)[0]) for x in points]
-
     def line(self, points: Sequence[Number], heights: list[float], **style: Any) -> None:
         self.ax.plot(self.across(points), heights, **style)
         # A density may climb without limit at an end, which must not flatten all the rest.
@@ -65,14 +63,14 @@ class _Frame:
         points = self.view.midpoints(_POINTS) if dist.has_density else atoms_within(dist, self.view)
         if not dist.has_density:
             heights = [float(dist.pmf(x)) for x in points]
-            self.line(points, heights, label=name, **marked(style, len(points)))
+            self.line(points, heights, label=name, **_marked(style, len(points)))
             self.tops += heights
             return heights
         if dist.is_proper:
-            heights = self.densities(dist, points)
+            heights = densities(dist, points, self.unit)
         else:
             points = [x for x in points if dist.support()[0] < x < dist.support()[1]]
-            shares = relative(map(dist._density, points))
+            shares = densities(dist, points)
             heights = [max(self.tops) / 6 * share / shares[len(shares) // 2] for share in shares]
             name += " (improper: any scale)"
         self.line(points, heights, label=name, **style)
@@ -80,20 +78,28 @@ class _Frame:
             self.tops.pop()  # Its height means nothing, so it must not set the scale.
         return heights
 
-    def shade(self, dist: Univariate, interval: tuple[Number, Number], level: Number) -> None:
+    def shade(self, dist: Univariate, level: Number, heights: list[float]) -> None:
+        """The equal-tailed interval, under the heights that `curve` gave."""
+        import numpy as np
+
+        interval = dist.interval(level)
         core = around(*interval)
         ends = " to ".join(quantity(end, core.figures() + 1).text for end in interval)
         name = f"{100 * level:.6g}% interval, {ends}"
         if dist.has_density:
-            start, stop = (bounds(end, core.figures() + 4)[0] for end in interval)
-            points = Window(start, stop).midpoints(_POINTS)
-            heights = self.densities(dist, points) if start < stop else [0.0] * _POINTS
-            self.ax.fill_between(self.across(points), heights, color=SHADE, label=name, zorder=0)
+            curve = self.across(self.view.midpoints(_POINTS))
+            start, stop = self.across(
+                [minimum(maximum(x, self.view.lower), self.view.upper) for x in interval]
+            )
+            across = [start, *(x for x in curve if start < x < stop), stop]
+            under = np.interp(across, curve, heights)
+            self.ax.fill_between(across, under, color=SHADE, label=name, zorder=0)
         else:
-            points = [x for x in atoms_within(dist, self.view) if interval[0] <= x <= interval[1]]
-            heights = [float(dist.pmf(x)) for x in points]
-            width = min(6, 260 / len(atoms_within(dist, self.view)) + 0.6)
-            self.ax.vlines(self.across(points), 0, heights, SHADE, lw=width, label=name, zorder=0)
+            atoms = zip(atoms_within(dist, self.view), heights, strict=True)
+            inside = {x: height for x, height in atoms if interval[0] <= x <= interval[1]}
+            width = min(6, 260 / len(heights) + 0.6)
+            across, up = self.across(list(inside)), list(inside.values())
+            self.ax.vlines(across, 0, up, SHADE, lw=width, label=name, zorder=0)
 
     def spikes(self, dist: Univariate, prior: Any) -> None:
         """Point masses beside a density have no height on its scale, so their chance is written."""
@@ -112,7 +118,7 @@ class _Frame:
         legend(self.ax)
 
 
-def marked(style: dict[str, Any], count: int) -> dict[str, Any]:
+def _marked(style: dict[str, Any], count: int) -> dict[str, Any]:
     """A few separate values get markers, of a shape that goes with the line's pattern."""
     if count > _MOST_MARKERS:
         return style
@@ -159,7 +165,7 @@ def plot_posterior(
         frame.curve(prior, _named("prior", prior), _PRIOR)
     if kernel:
         _likelihood(frame, kernel, prior, heights)
-    frame.shade(after, after.interval(level), level)
+    frame.shade(after, level, heights)
     frame.finish(after, prior)
     return ax
 
@@ -169,7 +175,7 @@ def _likelihood(frame: _Frame, kernel: Kernel, prior: Univariate, heights: list[
     points, style = frame.view.midpoints(_POINTS), _LIKELIHOOD
     if not prior.has_density:
         points = atoms_within(prior, frame.view)
-        style = marked(style, len(points))
+        style = _marked(style, len(points))
     # A likelihood that a user wrote need not make sense where the prior is zero.
     least, most = kernel.space if row_for(kernel) else prior.support()
     points = [x for x in points if least <= x <= most]
@@ -210,8 +216,8 @@ def plot_distribution(dist: Any, *, level: Any = "0.95", name: str = "x", ax: An
     if has_labels(dist):
         return _bars(ax, dist)
     frame = _Frame(ax, window(dist, dist.interval("0.95")), label(name))
-    frame.curve(dist, label(dist) if len(repr(dist)) < 44 else "distribution", _POSTERIOR)
-    frame.shade(dist, dist.interval(level), level)
+    heights = frame.curve(dist, label(dist) if len(repr(dist)) < 44 else "distribution", _POSTERIOR)
+    frame.shade(dist, level, heights)
     frame.finish(dist)
     return ax
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from refbayes.distributions.univariate import Univariate
 from refbayes.exact import Number, text
-from refbayes.teaching.curves import Window, around, atoms_within, relative, window
+from refbayes.teaching.curves import Window, around, atoms_within, densities, relative, window
 
 _COLUMNS, _ROWS = 60, 6
 
@@ -25,7 +25,7 @@ def text_plot(dist: Univariate, interval: tuple[Number, Number], caption: str = 
     view, core = window(dist, interval), around(*interval)
     places = view.midpoints(_COLUMNS)
     if dist.has_density:
-        heights = relative(map(dist.pdf, places))
+        heights = densities(dist, places)
         inside = [core.lower <= x <= core.upper for x in places]
     else:
         heights, inside = [0.0] * _COLUMNS, [False] * _COLUMNS

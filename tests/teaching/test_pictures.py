@@ -19,9 +19,11 @@ def ax():
 
 def test_the_curves_and_the_interval(ax):
     rb.plot_posterior(rb.Beta(2, 2), *PIN, level="0.8", ax=ax)
-    # Heights are kept to four digits, and a likelihood's shares to three.
+    # The likelihood's area is matched by a sum over 300 midpoints.
     for line, shape in zip(ax.lines, [(11, 5), (2, 2), (10, 4)], strict=True):
-        assert line.get_ydata() == pytest.approx(stats.beta.pdf(line.get_xdata(), *shape), rel=1e-2)
+        assert line.get_ydata() == pytest.approx(
+            stats.beta.pdf(line.get_xdata(), *shape), rel=1 / 300
+        )
     shaded = ax.collections[0].get_paths()[0].vertices[:, 0]
     ends = stats.beta.interval(0.8, 11, 5)
     assert (shaded.min(), shaded.max()) == pytest.approx(ends, abs=1 / 300)
@@ -79,14 +81,26 @@ def test_a_gibbs_path_stays_on_the_states(ax):
     assert set(map(tuple, path)) == {(0, 0), (0, 1), (1, 1)}
 
 
-def test_distances(ax):
-    chain = rb.MarkovChain([["3/4", "1/4"], ["1/4", "3/4"]])
-    assert list(rb.plot_distance(chain, 3, ax=ax).lines[0].get_ydata()) == [
-        1 / 2,
-        1 / 4,
-        1 / 8,
-        1 / 16,
+@pytest.mark.parametrize("start", [None, 0])
+def test_distances(start, ax):
+    """Floats keep their digits however small the distance, and an exact zero stays one."""
+    fading = rb.MarkovChain([["3/4", "1/4"], ["1/4", "3/4"]])
+    steps, drawn = rb.plot_distance(fading, 200, start=start, ax=ax).lines[0].get_data()
+    assert drawn == pytest.approx(0.5 ** (steps + 1.0), rel=200 * 2**-50, abs=0)
+    ax.clear()
+    sudden = rb.MarkovChain([["1/3", "2/3"]] * 2)
+    assert list(rb.plot_distance(sudden, 2, start=start, ax=ax).lines[0].get_ydata()) == [
+        2 / 3,
+        0,
+        0,
     ]
+
+
+def test_distances_of_a_long_chain(ax):
+    """A walk from the end of a line has reached one more state with each step."""
+    chain = rb.metropolis_hastings(range(2500), lambda x: [x - 1, x + 1])
+    drawn = rb.plot_distance(chain, 5, start=0, ax=ax).lines[0].get_ydata()
+    assert drawn == pytest.approx(1 - np.arange(1, 7) / 2500, rel=2500 * 2**-50)
 
 
 def test_without_the_extra(monkeypatch):
