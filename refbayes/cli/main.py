@@ -21,6 +21,16 @@ from refbayes.cli.refusals import REFUSED, report_refusal, suggestion
 from refbayes.errors import InvalidInput, RefbayesError
 
 
+def _with_advice(problem: click.UsageError) -> str:
+    words = problem.format_message()
+    command = problem.ctx.command_path if problem.ctx else "refbayes"
+    if "extra argument" in words:
+        return f"{words}: quote whatever has spaces, and see `{command} --help` for the options"
+    if isinstance(problem, click.MissingParameter):
+        return f"{words} `{command} --help` has examples."
+    return words
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         names = (module.name for module in pkgutil.iter_modules(commands.__path__))
@@ -34,6 +44,9 @@ class _Commands(click.Group):
         module = importlib.import_module(f"{commands.__name__}.{cmd_name}")
         return module.command  # type: ignore[no-any-return]
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, [*args[1:2], "--help"] if args[:1] == ["help"] else args)
+
     def invoke(self, ctx: click.Context) -> Any:
         as_json = "--json" in ctx.args
         refusal: Exception
@@ -41,8 +54,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
             raise
-        except click.ClickException as problem:
-            refusal = InvalidInput(problem.format_message())
+        except click.UsageError as problem:
+            refusal = InvalidInput(_with_advice(problem))
         except (RefbayesError, MemoryError, RecursionError) as problem:
             refusal = problem
         except OSError as problem:

@@ -1,9 +1,11 @@
+import errno
 import json
 import os
 import signal
 import sys
 import time
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 
@@ -194,3 +196,54 @@ def test_missing_values_never_shift_one_column_against_another(tmp_path, exposur
     assert "InvalidInput" in refusal("eval", source.format(exposure, "n"), "--data", file)
     paired = source.format("known(hours, n)", "known(n, hours)")
     assert run("eval", paired, "--data", file).stdout == "Gamma(3, rate=2)\n"
+
+
+@pytest.mark.spec("CLI-COLUMNS")
+def test_arithmetic_on_columns_goes_row_by_row(tmp_path):
+    file = tmp_path / "sizes.csv"
+    file.write_text("x,y\n1,10\n2,\n4,30\n")
+    shown = {
+        "x * 2": "[2, 4, 8]",
+        "(x + y) * 2 - 1": "[21, None, 67]",
+        "8 / known(x, y)[:2] + [1, 0]": "[9, 2]",
+        "[0] * len(y) + [sum(x)] * 2": "[0, 0, 0, 7, 7]",
+        "(sum(known(y)), len(known(y)), min(x), max(known(y)))": "(40, 2, 1, 30)",
+    }
+    for source, result in shown.items():
+        assert run("eval", source, "--data", file).stdout == result + "\n"
+    assert "row by row" in refusal("eval", "x + x[1:]", "--data", file)
+    assert "missing" in refusal("eval", "sum(y)", "--data", file)
+
+
+@pytest.mark.spec("CLI-STATUS")
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["1,000"], "write 1000"),
+        (["1 2 3"], "commas"),
+        (["x = 1"], "no variables"),
+        (["Gamma(1, 1)"], "rate= or scale="),
+        (["Beta(1, 1).quantile(0.5)"], "'ppf'"),
+        (["pumps"], "problem('pumps')"),
+        (["Beta(1,", "1)"], "quote"),
+    ],
+)
+def test_ordinary_slips_get_advice(arguments, advice):
+    assert advice in refusal("eval", *arguments)
+
+
+def test_the_names_and_the_help_can_be_found():
+    assert {"Beta", "posterior", "known"} <= set(run("eval", "--list").stdout.split())
+    assert run("help", "eval").stdout == run("eval", "--help").stdout
+
+
+def test_a_file_that_cannot_be_written_whole_is_left_as_it_was(tmp_path, monkeypatch):
+    def fill_the_disk(path, content):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left")
+
+    file = tmp_path / "vectors.json"
+    file.write_text("old")
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    assert "No space" in refusal("vectors", "--topic", "Uniform", "-o", file, "--force")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -75,6 +75,11 @@ def coda_all():
     return [*coda_chains(), "CODAindex.txt"]
 
 
+def pattern():
+    cmdstan()
+    return ["out_*.csv"]
+
+
 def posteriordb():
     chains = [{f"theta[{i + 1}]": c[:, i].astype(float).tolist() for i in range(2)} for c in TEXTS]
     with zipfile.ZipFile("m.json.zip", "w") as archive:
@@ -102,6 +107,7 @@ def npz():
         coda,
         coda_chains,
         coda_all,
+        pattern,
         posteriordb,
         npy,
         npz,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import sys
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from refbayes.cli import results
+from refbayes.cli.expressions import names
 from refbayes.cli.expressions.language import MAX_LENGTH, evaluate
 from refbayes.cli.options import (
     data_option,
@@ -41,10 +43,30 @@ class TakesExpressions(click.Command):
         return super().parse_args(ctx, [" " * n + a for n, a in zip(negative, args, strict=True)])
 
 
+def _list_names(ctx: click.Context, param: click.Parameter, is_wanted: bool) -> None:
+    if is_wanted:
+        from refbayes.cli.report import print_table
+
+        values = {name: names.public(name) for name in names.public_names()}
+        helps = {
+            name: inspect.getdoc(value) if callable(value) else "" for name, value in values.items()
+        }
+        print_table((name, (words or "").partition("\n")[0]) for name, words in helps.items())
+        ctx.exit()
+
+
 @click.command(
     "eval", cls=TakesExpressions, short_help="Work out an expression, or one on each input line."
 )
 @click.argument("expression")
+@click.option(
+    "--list",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_list_names,
+    help="List the names.",
+)
 @data_option
 @dialect_options
 @showing_options

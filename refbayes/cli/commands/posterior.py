@@ -50,6 +50,13 @@ def command(explain: str | None, plot: str | None, **options: Any) -> None:
       refbayes posterior --prior "Gamma(1, rate=1)" --data coal.csv --column disasters
       refbayes posterior --prior "Flat()" --experiment "NormalMean(sd=2)" --outcome "4.1, 5.3"
 
+    \b
+    Experiments:
+      FixedTrials(12), UntilFailures(3), UntilSuccesses(9)     successes and failures
+      PoissonCounts(), Categories()                            counts
+      NormalMean(sd=2), NormalVariance(mean=0), NormalSample(),
+      ExponentialTimes(), UniformBound()                       measurements
+
     Empty and NA cells are left out, and counted in the report.
     """
     _Report.serve(showing=Showing.of(explain, plot, options["digits"]), **options)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ import click
 from refbayes.cli import results
 from refbayes.cli.options import digits_option, json_option
 from refbayes.cli.progress import progress
-from refbayes.cli.report import json_or_error, print_json, print_table, text_or_reason
+from refbayes.cli.report import Quantities, json_or_error, print_json, print_table, text_or_reason
 from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
 from refbayes.models import problem, problems
@@ -69,7 +68,7 @@ def _description(entry: problem) -> dict[str, Any]:
     return {key: getattr(entry, key) for key in ("name", "title", "model", "credit")}
 
 
-def _quantities(law: Univariate, quantiles: bool) -> dict[str, Callable[[], Any]]:
+def _quantities(law: Univariate, quantiles: bool) -> Quantities:
     levels = ("5%", "50%", "95%") if quantiles else ()
     return {"mean": law.mean, "sd": law.std} | {level: partial(law.ppf, level) for level in levels}
 

@@ -12,11 +12,9 @@ from refbayes.cli.tables.layout import folded
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import brief
-from refbayes.testing.draws import Chains, chains_of, listed, matched, pair_names
+from refbayes.testing.draws import Chains, chains_of, is_bookkeeping, listed, matched, pair_names
 from refbayes.testing.labels import has_labels, states_of
 from refbayes.testing.subject import by_position
-
-_BOOKKEEPING = frozenset(("draw", "iteration", "iter", "index", "step", "sample", "deviance"))
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def _picked(
     names = list(dict.fromkeys(_find(source, column) for column in columns)) or source.names
     if isinstance(target, Univariate):
         if not columns and len(names) > 1:
-            names = [name for name in names if not _is_bookkeeping(name)] or names
+            names = [name for name in names if not is_bookkeeping(name)] or names
         states = states_of(target) if has_labels(target) else None
         if len(names) == 1 and states is not None:
             return {names[0]: states.chains(*source.read(names))}, []
@@ -71,11 +69,7 @@ def _picked(
     wanted = [name for name in names if name in used]
     read = dict(zip(wanted, source.read(wanted), strict=True))
     found, unmatched = matched({name: read.get(name) for name in names}, parameters)
-    return found, [name for name in unmatched if not _is_bookkeeping(name)]
-
-
-def _is_bookkeeping(name: str) -> bool:
-    return name.endswith("__") or name.lower().strip(".") in _BOOKKEEPING
+    return found, [name for name in unmatched if not is_bookkeeping(name)]
 
 
 def _find(source: Source, column: str) -> str:

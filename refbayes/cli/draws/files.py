@@ -6,6 +6,7 @@ Some numbers are kept as text too, so that the check knows how many digits were 
 from __future__ import annotations
 
 import contextlib
+import glob
 import json
 import math
 import re
@@ -52,7 +53,12 @@ def sources(
     files: Sequence[str], wanted: str | None, dialect: Dialect, as_labels: bool
 ) -> Iterator[Source]:
     """Each file in turn. A CODA index serves the chains given with it, or else those beside it."""
-    paths = [Path(file) for file in files]
+    # The shells of Windows leave a pattern such as *.csv to the program.
+    paths = [
+        Path(found)
+        for file in files
+        for found in ([] if Path(file).exists() else sorted(glob.glob(file))) or [file]  # noqa: PTH207
+    ]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InvalidInput("a file is given twice, which would count its draws twice")
     indexes = [path for path in paths if _coda_index(path, dialect)]

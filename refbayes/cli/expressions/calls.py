@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import ast
-from collections import ChainMap
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Callable
+from functools import partial, wraps
 from typing import Any, NamedTuple
 
 import refbayes as rb
 from refbayes.cli.expressions import names
-from refbayes.cli.expressions.language import MAX_LENGTH, as_typed, evaluate, parse
+from refbayes.cli.expressions.language import evaluate
 from refbayes.cli.reports.analysis import posterior_panels
 from refbayes.cli.showing import Panel, Showing
 from refbayes.distributions.base import Joint
@@ -20,9 +18,6 @@ from refbayes.teaching.page import Working
 from refbayes.teaching.working import DERIVATIONS, EXPLAINED
 
 MAX_CALLS = 20
-
-_EXPLAINED = {verb.__name__ for verb in DERIVATIONS}
-_FOLLOWED = {*_EXPLAINED, "gibbs"}
 
 
 class Call(NamedTuple):
@@ -34,63 +29,25 @@ class Call(NamedTuple):
 
 
 def followed(source: str, data: Any, showing: Showing) -> tuple[Any, list[Call]]:
-    """An expression's value, and its calls from the inside out.
+    """An expression's value, and its calls from the inside out. What is shown is what was used."""
+    calls: list[Call] = []
 
-    Each call is made once and then replaced by its answer, so what is shown is what was used.
-    """
-    if len(source) > MAX_LENGTH:
-        return evaluate(source), []
-    source, calls = as_typed(source), list[Call]()
-    answers: dict[str, Any] = {}
-    scope = ChainMap(answers, {} if data is None else data)
-    while (node := next(_calls(parse(source)), None)) is not None:
-        if len(calls) == MAX_CALLS:
-            raise TooLarge(f"the calls to show are past the limit of {MAX_CALLS} in one expression")
-        calls.append(_made(node, source, scope, showing, has_data=data is not None))
-        name = f"{calls[-1].name}_{len(calls)}"
-        while name in source or name in scope:
-            name += "_"
-        answers[name], source = calls[-1].answer, _replaced(source, node, name)
-    return evaluate(source, scope), calls
+    def recorded(verb: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(verb)
+        def call(*args: Any, **named: Any) -> Any:
+            if len(calls) == MAX_CALLS:
+                raise TooLarge(f"the calls to show are past the limit of {MAX_CALLS}")
+            names.signature(verb).bind(*args, **named)
+            is_explained = showing.form and verb in DERIVATIONS
+            working = showing.explain(verb, *args, **named) if is_explained else None
+            answer = verb(*args, **named) if working is None else working.answer
+            calls.append(Call(verb.__name__, list(args), named, answer, working))
+            return answer
 
+        return call
 
-def _calls(tree: ast.AST) -> Iterator[ast.Call]:
-    """Innermost first. What is in a lambda or under a condition need not run just once."""
-    found, waiting = [], [tree]
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, ast.Call) and getattr(node.func, "id", None) in _FOLLOWED:
-            found.append(node)
-        if not isinstance(node, ast.Lambda | ast.IfExp | ast.BoolOp):
-            waiting += ast.iter_child_nodes(node)
-    return reversed(found)
-
-
-def _replaced(source: str, node: ast.expr, words: str) -> str:
-    lines = source.encode().splitlines(keepends=True)
-    start = sum(map(len, lines[: node.lineno - 1])) + node.col_offset
-    stop = start + len((ast.get_source_segment(source, node) or "").encode())
-    return source.encode()[:start].decode() + words + source.encode()[stop:].decode()
-
-
-def _made(
-    node: ast.Call, source: str, scope: Mapping[str, Any], showing: Showing, has_data: bool
-) -> Call:
-    name = ast.unparse(node.func)
-    verb = getattr(rb, name)
-
-    def make(*args: Any, **named: Any) -> Call:
-        if showing.form is None or name not in _EXPLAINED:
-            return Call(name, list(args), named, names.call(verb, name, list(args), named), None)
-        names.check_fit(verb, name, list(args), named)
-        working = showing.explain(verb, *args, **named)
-        return Call(name, list(args), named, working.answer, working)
-
-    # The language reads the arguments as it always does, and hands them to `make`.
-    maker = names.without_missing(make) if has_data and name in names.TAKE_A_SAMPLE else make
-    call = f"{name}_{ast.get_source_segment(source, node) or ''}"
-    made: Call = evaluate(call, ChainMap({f"{name}_{name}": maker}, scope))  # type: ignore[arg-type]
-    return made
+    stand_ins = {verb.__name__: recorded(verb) for verb in (*DERIVATIONS, rb.gibbs)}
+    return evaluate(source, data, stand_ins=stand_ins), calls
 
 
 def workings(calls: list[Call]) -> list[tuple[str, Working]]:

@@ -8,25 +8,20 @@ from __future__ import annotations
 
 import ast
 import inspect
-import re
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from refbayes.cli.expressions import names, operators
+from refbayes.cli.expressions.syntax import MAX_DEPTH, as_typed, parse, too_deep
 from refbayes.cli.refusals import as_refusal
 from refbayes.errors import InvalidInput, RefbayesError, TooLarge
 from refbayes.exact import brief, integer, number
 
 MAX_LENGTH = 1_000_000
-MAX_DEPTH = 100
 MAX_STEPS = 10_000_000
 
 # A part of an expression, ready to run: from the values of lambdas' parameters to its own value.
 _Part: TypeAlias = Callable[[dict[str, Any]], Any]
-
-_STRING = r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|“[^“”]*+”|‘[^‘’]*+’)"""
-_PLAIN_SIGNS = str.maketrans("−–×÷（），\xa0\u2009\u202f\u3000", "--*/(),    ")
 
 _ADVICE = {
     ast.BitXor: "write a power as **",
@@ -37,8 +32,16 @@ _ADVICE = {
 }
 
 
-def evaluate(source: str, data: Mapping[str, Any] | None = None, *, argument: bool = False) -> Any:
+def evaluate(
+    source: str,
+    data: Mapping[str, Any] | None = None,
+    *,
+    argument: bool = False,
+    stand_ins: Mapping[str, Any] | None = None,
+) -> Any:
     """The value of an expression. `data` binds more names; an `argument` may be a lambda.
+
+    `stand_ins` take the place of the public functions of the same names, except in a lambda.
 
     >>> evaluate("Beta(2 + 9, 5).mean() + 0.1")
     Fraction(63, 80)
@@ -47,48 +50,11 @@ def evaluate(source: str, data: Mapping[str, Any] | None = None, *, argument: bo
         raise TooLarge(f"the expression is past the limit of {MAX_LENGTH:,} characters")
     source = as_typed(source)
     try:
-        tree = parse(source)
-        return _Reader(source, {} if data is None else data, argument).read(tree)({})
+        return _Reader(source, data or {}, stand_ins or {}, argument).read(parse(source))({})
     except RefbayesError:
         raise
     except Exception as problem:
         raise as_refusal(problem) from problem
-
-
-def as_typed(source: str) -> str:
-    """Without the typography of slides and word processors, except inside strings."""
-    if source.isascii():
-        return source.strip()
-    parts = re.split(_STRING, source)
-    parts[::2] = (part.translate(_PLAIN_SIGNS) for part in parts[::2])
-    parts[1::2] = (repr(part[1:-1]) if part[0] in "“‘" else part for part in parts[1::2])
-    return "".join(parts).strip()
-
-
-def parse(source: str) -> ast.expr:
-    if not source:
-        raise InvalidInput("the expression is empty")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source, mode="eval").body
-    except (RecursionError, MemoryError):
-        raise TooLarge(f"{_too_deep()}, or has thousands of terms: use sum([...])") from None
-    except SyntaxError as problem:
-        if "too many nested" in problem.msg:
-            raise _too_deep() from None
-        if "Exceeds the limit" in problem.msg:
-            raise TooLarge("a whole number is past the limit of 4,300 digits") from None
-        place = f" at character {problem.offset}" if problem.offset else ""
-        advice = ' (a percentage goes in quotes: "2%")' * bool(
-            re.search(r"\d% *([,)\]]|$)", source)
-        )
-        raise InvalidInput(f"cannot read {brief(source)}{place}: {problem.msg}{advice}") from None
-    except ValueError as problem:
-        raise InvalidInput(f"cannot read {brief(source)}: {problem}") from None
-
-
-def _too_deep() -> TooLarge:
-    return TooLarge(f"the expression is nested past the limit of {MAX_DEPTH} levels")
 
 
 class _Lambda:
@@ -112,19 +78,21 @@ class _Lambda:
 class _Reader:
     """Turns one expression into closures. There is a method for each kind of node it allows."""
 
-    def __init__(self, source: str, data: Mapping[str, Any], argument: bool) -> None:
+    def __init__(
+        self, source: str, data: Mapping[str, Any], stand_ins: Mapping[str, Any], argument: bool
+    ) -> None:
         self._lines = source.encode().splitlines()
-        self._data = data
+        self._data, self._stand_ins = data, stand_ins
         self._in_argument = argument
         self._parameters: tuple[str, ...] = ()
-        self._depth = self._nodes = self._steps = 0
+        self._depth = self._nodes = self._steps = self._data_names = 0
 
     def read(self, node: ast.expr) -> _Part:
         method = getattr(self, f"_read_{type(node).__name__.lower()}", None)
         if method is None:
             raise self._foreign(node, node)
         if self._depth > MAX_DEPTH:
-            raise _too_deep()
+            raise too_deep()
         self._depth += 1
         self._nodes += 1
         part: _Part = method(node)
@@ -161,6 +129,8 @@ class _Reader:
             value = number(self._text(node).replace("_", ""))
         elif not (value is None or isinstance(value, int | str)):
             raise self._foreign(node, node)
+        elif value == 0 and self._text(node).startswith("00"):
+            raise InvalidInput(f"{self._text(node)} is no number: write 1000, and not 1,000")
         return lambda scope: value
 
     def _read_name(self, node: ast.Name, called: bool = False) -> _Part:
@@ -171,10 +141,14 @@ class _Reader:
         value: Any
         if name in self._data and not (called and names.is_public(name)):
             value = self._data[name]
+            self._data_names += 1
         elif name == "data" and self._data:
             value = self._data
+            self._data_names += 1
         else:
             value = names.public(name, [*self._parameters, *self._data])
+            if not self._parameters:
+                value = self._stand_ins.get(name, value)
             if self._data and name in names.TAKE_A_SAMPLE:
                 value = names.without_missing(value)
         return lambda scope: value
@@ -240,9 +214,9 @@ class _Reader:
         while isinstance(node, ast.BinOp):
             if type(node.op) not in operators.ARITHMETIC:
                 raise self._foreign(node, node.op)
-            rest.append((operators.ARITHMETIC[type(node.op)], self.read(node.right)))
+            rest.append((operators.ARITHMETIC[type(node.op)], self._read_operand(node.right)))
             node = node.left
-        first = self.read(node)
+        first = self._read_operand(node)
         rest.reverse()
 
         def work_out(scope: dict[str, Any]) -> Any:
@@ -251,9 +225,16 @@ class _Reader:
                 value = operators.combine(operation, value, part(scope))
                 if isinstance(value, list | tuple | str):
                     self._spend(len(value))
-            return value
+            return list(value) if type(value) is operators.ByRow else value
 
         return work_out
+
+    def _read_operand(self, node: ast.expr) -> _Part:
+        """A list that comes from the data is worked on row by row, and not joined or repeated."""
+        before, part = self._data_names, self.read(node)
+        if self._data_names == before or isinstance(node, ast.List):
+            return part
+        return lambda scope: operators.ByRow(got) if type(got := part(scope)) is list else got
 
     def _read_compare(self, node: ast.Compare) -> _Part:
         if any(type(op) not in operators.COMPARISONS for op in node.ops):

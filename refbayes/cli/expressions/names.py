@@ -24,6 +24,8 @@ from refbayes.exact import (
     integer,
     invalid,
     is_collection,
+    maximum,
+    minimum,
     number,
     total,
 )
@@ -32,6 +34,8 @@ MAX_ITEMS = 2_000_000
 
 # Types that would let an expression build a number's insides, and whatever draws or writes.
 _WITHHELD = re.compile(r"_.*|Number|Rational|Real|(.*_)?(plot|save|write)(_.*)?")
+
+_SCIPY_NAMES = {"quantile": "ppf", "sd": "std", "sample": "rvs", "density": "pdf"}
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,28 @@ def _count(values: Any, item: Any) -> int:
     return values.count(item)
 
 
+def _abs(x: Any) -> Number:
+    """The absolute value."""
+    return abs(extended(x))
+
+
+def _extreme(pick: Callable[..., Number], *values: Any) -> Number:
+    items = list(values[0]) if len(values) == 1 and is_collection(values[0]) else values
+    if not items or any(item is None for item in items):
+        raise InvalidInput("min and max need numbers, with none missing: known(...) drops those")
+    return pick(*items)
+
+
+def _min(*values: Any) -> Number:
+    """The least of some numbers, or of one list."""
+    return _extreme(minimum, *values)
+
+
+def _max(*values: Any) -> Number:
+    """The greatest of some numbers, or of one list."""
+    return _extreme(maximum, *values)
+
+
 # Their last argument is an outcome, in which a missing value has no place to keep.
 TAKE_A_SAMPLE = ("posterior", "evidence", "bayes_factor")
 TAKE_UNLISTED = (*TAKE_A_SAMPLE, "sum", "len")
@@ -125,10 +151,12 @@ def without_missing(function: Callable[..., Any]) -> Callable[..., Any]:
 _BUILT_IN: dict[str, Any] = {
     "range": _range,
     "sum": _sum,
+    "min": _min,
+    "max": _max,
     "len": len,
     "known": _known,
     "count": _count,
-    "abs": lambda x: abs(extended(x)),
+    "abs": _abs,
     "inf": INFINITY,
     "pi": PI,
 }
@@ -157,13 +185,16 @@ def public(name: str, others: Sequence[str] = ()) -> Any:
         return _BUILT_IN[name]
     if _is_offered(name):
         return getattr(refbayes, name)
-    if name in ("rb", "refbayes", "math"):
+    if name in ("rb", "refbayes", "math", "np", "stats"):
         raise InvalidInput(f"names need no prefix here: leave out '{name}.'")
     if name in refbayes.__all__:
         raise InvalidInput(f"{name} is for use from Python, not in an expression")
     hint = suggestion(name, [*public_names(), "True", "False", "None", *others])
-    if not hint and others:
+    if name in refbayes.problems():
+        hint = f": write problem({name!r})"
+    elif not hint and others:
         hint = f": the names in reach are {', '.join(map(brief, others[:20]))}"
+    hint = hint or ": `refbayes eval --list` shows the names"
     raise InvalidInput(f"the name {brief(name)} is not known{hint}")
 
 
@@ -198,7 +229,8 @@ def attribute(value: Any, name: str) -> Any:
     if name in names and not _WITHHELD.fullmatch(name):
         return getattr(value, name)
     offered = sorted({name for name in names if not _WITHHELD.fullmatch(name)})
-    hint = suggestion(name, offered) or (f": it has {', '.join(offered)}" if offered else "")
+    hint = suggestion(_SCIPY_NAMES.get(name, name), offered)
+    hint = hint or (f": it has {', '.join(offered)}" if offered else "")
     if isinstance(value, type) or inspect.isroutine(value):
         hint = f": call it first, as in {describe(value)}(...).{name}"
     raise InvalidInput(f"{describe(value)} has no public attribute {brief(name)}{hint}")
@@ -219,7 +251,7 @@ def call(function: Any, label: str, args: list[Any], named: dict[str, Any]) -> A
     try:
         return function(*args, **named)
     except TypeError as problem:
-        check_fit(function, label, args, named)
+        _check_fit(function, label, args, named)
         raise as_refusal(problem, label) from None
     except RefbayesError:
         raise
@@ -227,12 +259,15 @@ def call(function: Any, label: str, args: list[Any], named: dict[str, Any]) -> A
         raise as_refusal(problem, label) from problem
 
 
-def check_fit(function: Any, label: str, args: list[Any], named: dict[str, Any]) -> None:
+def _check_fit(function: Any, label: str, args: list[Any], named: dict[str, Any]) -> None:
     usage = signature(function)
     try:
         usage.bind(*args, **named)
     except TypeError as problem:
         cause = str(problem)
+        by_name = [f"{p.name}=" for p in usage.parameters.values() if p.kind is p.KEYWORD_ONLY]
+        if by_name and "too many" in cause:
+            cause = f"say which is meant, with {' or '.join(by_name)}"
         if unknown := [name for name in named if name not in usage.parameters]:
             cause = f"there is no {unknown[0]}={suggestion(unknown[0], usage.parameters)}"
         raise InvalidInput(f"the arguments do not fit {label}{usage}: {cause}") from None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from refbayes.cli.expressions.names import MAX_ITEMS, check_items, describe
@@ -38,6 +39,10 @@ _REPEATABLE = (list, tuple, str)
 _CONTAINERS = frozenset((list, tuple, str, range, dict))
 
 
+class ByRow(list[Any]):
+    """An operand with a value, or None, for each row of a data file."""
+
+
 def size(value: Any) -> int:
     """The items in a container and in those inside it. Counting stops once past the limit."""
     count, waiting = 0, [value]
@@ -60,6 +65,8 @@ def operand(value: Any) -> Number:
 
 def combine(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
     """Arithmetic on numbers, or else joining or repeating sequences."""
+    if type(left) is ByRow or type(right) is ByRow:
+        return _by_row(operation, left, right)
     if operation is operator.mul and isinstance(right, _REPEATABLE):
         left, right = right, left
     if isinstance(left, _REPEATABLE):
@@ -80,6 +87,20 @@ def combine(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
     if is_infinite(left) and operation in (operator.floordiv, operator.mod):
         raise Undefined("infinity has no whole part and no remainder")
     return operation(left, right)
+
+
+def _by_row(operation: Callable[[Any, Any], Any], *sides: Any) -> ByRow:
+    lengths = {len(side) for side in sides if isinstance(side, list)}
+    if len(lengths) > 1:
+        raise InvalidInput(
+            f"arithmetic on columns goes row by row, but one has {min(lengths):,} rows "
+            f"and the other {max(lengths):,}"
+        )
+    rows = zip(*(side if isinstance(side, list) else repeat(side) for side in sides), strict=False)
+    return ByRow(
+        None if a is None or b is None else combine(operation, operand(a), operand(b))
+        for a, b in rows
+    )
 
 
 def subscript(container: Any, key: Any) -> Any:

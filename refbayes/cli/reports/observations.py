@@ -89,7 +89,12 @@ class Source:
             )
         by_column = by_column or (self.file is not None and not by_counts)
         if by_counts + by_column + bool(self.outcome) > 1:
-            raise InvalidInput("give the data in one way: as counts, as a column or as an outcome")
+            hint = " (a column's label for a success is --success)" * bool(
+                self.column and by_counts
+            )
+            raise InvalidInput(
+                f"give the data in one way: as counts, as a column or as an outcome{hint}"
+            )
         if self.file is not None:
             wanted = self.column or self.successes or self.failures
             with progress("reading"):
@@ -132,6 +137,7 @@ class Source:
             if successes is None or failures is None:
                 raise InvalidInput(
                     "give two of --successes, --failures and --trials, or give --data"
+                    + ": --outcome needs an --experiment here" * bool(self.outcome)
                 )
             experiment = FixedTrials(successes + failures)
         outcome = _outcome(experiment, successes, failures)
