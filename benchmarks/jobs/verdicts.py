@@ -1,4 +1,4 @@
-"""A verdict on a million draws, from a target that has not been seen before."""
+"""A verdict on draws, from a target that has not been seen before."""
 
 import numpy as np
 from scipy import stats
@@ -7,7 +7,7 @@ import refbayes as rb
 from benchmarks.job import Job
 from refbayes.testing import check_draws
 
-COUNT, RATE = 1_000_000, 1e-5
+RATE = 1e-5
 FAMILIES = {
     "normal": (lambda a, b: rb.Normal(a, sd=b), stats.norm),
     "beta": (rb.Beta, stats.beta),
@@ -16,13 +16,13 @@ FAMILIES = {
 }
 
 
-def samples(random):
-    """Right draws from each family, and draws 2% too close to their median."""
+def samples(random, count):
+    """Right draws from each family, and draws that are plainly too close to their median."""
     cases = []
     for family, (_, peer) in FAMILIES.items():
-        for stretch in (1, 0.98):
+        for stretch in (1, 1 - 20 / count**0.5):
             a, b = random.randint(2, 40), random.randint(2, 40)
-            draws = peer(a, b).rvs(COUNT, random_state=random.getrandbits(32))
+            draws = peer(a, b).rvs(count, random_state=random.getrandbits(32))
             centre = np.median(draws)
             cases.append((family, a, b, centre + stretch * (draws - centre)))
     return cases
@@ -41,15 +41,16 @@ def kstest(case):
 JOBS = [
     Job(
         name=name,
-        title=f"A verdict on a million {kind}",
+        title=f"A verdict on {kind}",
         peer_name="scipy.stats.kstest",
         goal=2,
-        draw=samples,
+        draw=lambda random, count=count: samples(random, count),
         ours=lambda case, independent=independent: ours(case, independent),
         peer=kstest,
     )
-    for name, kind, independent in [
-        ("verdict", "independent draws", True),
-        ("verdict-chain", "draws of a chain", False),
+    for name, kind, count, independent in [
+        ("verdict", "a million independent draws", 10**6, True),
+        ("verdict-chain", "a million draws of a chain", 10**6, False),
+        ("verdict-small", "4,000 draws of a chain", 4000, False),
     ]
 ]

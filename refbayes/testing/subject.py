@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from refbayes.distributions import Finite
 from refbayes.distributions.base import Joint, Value
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
-from refbayes.exact import invalid
+from refbayes.exact import Number, invalid
 from refbayes.testing.draws import (
     Chains,
     as_array,
@@ -67,7 +69,10 @@ class Subject:
 
 
 def checked_target(target: Any) -> Any:
-    """A distribution, a model, or distributions by name. A problem stands for its posterior."""
+    """A distribution, a model, or distributions by name.
+
+    A problem stands for its posterior, and weights by value for a `Finite`.
+    """
     if isinstance(target, Univariate | Joint):
         return target
     if isinstance(target, Value) and hasattr(type(target), "posterior"):
@@ -75,6 +80,8 @@ def checked_target(target: Any) -> Any:
     pairs = list(target.items()) if isinstance(target, Mapping) else []
     if pairs and all(isinstance(k, str) and isinstance(v, Univariate) for k, v in pairs):
         return target
+    if pairs and all(isinstance(v, numbers.Real | Number | str) for _, v in pairs):
+        return Finite(target)
     raise invalid("target", target, "a refbayes distribution or model, or distributions by name")
 
 

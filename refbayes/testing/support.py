@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,14 +58,23 @@ class Support:
         return least, np.max([np.where(a <= b, b, -np.inf) for a, b in parts], axis=0)
 
 
+def _union(spans: Iterable[Span]) -> tuple[Span, ...]:
+    joined: list[Span] = []
+    for start, stop in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            start, stop = joined[-1][0], max(joined.pop()[1], stop)
+        joined.append((start, stop))
+    return tuple(joined)
+
+
 def support_of(dist: Univariate) -> Support:
     if isinstance(dist, Finite):
         return Support(atoms=np.unique([as_float(x) for x in dist._points.take(dist._possible)]))
     if isinstance(dist, Mixture):
         parts = [support_of(component) for _, component in dist._parts]
         return Support(
-            tuple(dict.fromkeys(span for part in parts for span in part.intervals)),
-            tuple(dict.fromkeys(span for part in parts for span in part.runs)),
+            _union(span for part in parts for span in part.intervals),
+            _union(span for part in parts for span in part.runs),
             np.unique(np.concatenate([part.atoms for part in parts])),
         )
     lower, upper = map(as_float, dist.support())

@@ -165,6 +165,7 @@ def test_the_stated_biases_are_caught_four_times_in_five(independent, rng):
         (rb.Binomial(3, "0.5"), 4, "outside the support"),
         (rb.Finite({1: 1, 2: 0, 3: 1}), 2, "outside the support"),
         (rb.Mixture([rb.Uniform(0, 1), rb.Uniform(2, 3)]), 1.5, "outside the support"),
+        (rb.Mixture([rb.Uniform(4, 5), rb.Uniform(0, 3), rb.Uniform(1, 2)]), 3.5, "outside"),
         (rb.Truncated(rb.Poisson(3), lower=1), 0, "outside the support"),
         (rb.PointMass("1/3"), 0.3333, "outside the support"),
     ],

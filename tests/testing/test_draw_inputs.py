@@ -83,6 +83,12 @@ def test_what_was_not_checked_is_listed():
     assert "thetta" in repr(verdict)
 
 
+def test_weights_by_value_stand_for_a_finite_distribution():
+    tosses = np.random.default_rng(1).choice(["up", "down"], 1000, p=[0.75, 0.25])
+    assert check_draws(tosses, {"up": 3, "down": 1})
+    assert check_draws(tosses, {"up": "1/2", "down": 0.5}).status == "fail"
+
+
 def test_a_problem_stands_for_its_posterior():
     assert check_draws(np.random.default_rng(1).beta(11, 5, 1000), rb.problem("pin"))
 
