@@ -22,11 +22,19 @@ __all__ = [
 ]
 
 # These load on first use, so that a report's text plot does not wait for every other layer.
-_MODULES = ("grading", "working", "posterior_plots", "tail_plots", "chain_plots")
+_MODULES = {
+    "explain": "working",
+    "grade": "grading",
+    "plot_distance": "chain_plots",
+    "plot_distribution": "posterior_plots",
+    "plot_gibbs": "chain_plots",
+    "plot_grid": "posterior_plots",
+    "plot_posterior": "posterior_plots",
+    "plot_sample_space": "tail_plots",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    modules = (importlib.import_module(f"{__name__}.{module}") for module in _MODULES)
-    return next(vars(module)[name] for module in modules if name in vars(module))
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

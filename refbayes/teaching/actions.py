@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from refbayes.distributions import Finite
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import number
+from refbayes.exact import Number, number, total
 from refbayes.inference import predictive
 from refbayes.inference.decisions import LinearLoss, LinexLoss, SquaredLoss
 from refbayes.inference.decisions.choices import Decision, Problem
+from refbayes.inference.experiments import as_experiment
 from refbayes.inference.priors import AnyMixture, as_prior
-from refbayes.teaching.formulas import OUTCOME_LAWS, family
-from refbayes.teaching.notation import joined, printable
+from refbayes.teaching.formulas import OUTCOME_LAWS, described, family
+from refbayes.teaching.notation import Math, joined, printable
 from refbayes.teaching.page import ROWS, Page, attempt
 
 # A sum of more terms than this is not written out.
@@ -30,14 +33,14 @@ def of_predictive(page: Page, answer: Any, prior: Any, experiment: Any) -> None:
         "If $θ$ were known, #e would give the chance of each outcome $y$. It is not known, so "
         "those chances are averaged over #p:",
         e=experiment,
-        p=prior,
+        p=described(prior),
     )
     is_sum = isinstance(prior, Finite)
     page.show("p(y) = ∑ p(y | θ) p(θ)" if is_sum else "p(y) = ∫ p(y | θ) p(θ) dθ")
     if isinstance(prior, AnyMixture):
         page.say("Each component makes its own prediction, and keeps its weight.")
         parts = [(w, c) for w, c in zip(prior.weights, prior.components, strict=True) if w]
-        rows = [[c, w, predictive(c, experiment)] for w, c in parts[:ROWS]]
+        rows = [[described(c), w, described(predictive(c, experiment))] for w, c in parts[:ROWS]]
         page.table(["component", "weight", "predicts"], rows + [["…"] * 3] * (len(parts) > ROWS))
     elif not (is_sum or family(answer).startswith("_")):
         page.say("This is #q.", q=answer)
@@ -46,10 +49,28 @@ def of_predictive(page: Page, answer: Any, prior: Any, experiment: Any) -> None:
         if family(answer) in OUTCOME_LAWS:
             page.show(OUTCOME_LAWS[family(answer)], q=answer)
     if isinstance(answer, Univariate):
-        _outcomes(page, answer)
+        _outcomes(page, answer, _few_states(prior), as_experiment(experiment))
+        _moments(page, answer)
 
 
-def _outcomes(page: Page, law: Univariate) -> None:
+def _few_states(dist: Any) -> list[tuple[Any, Number]]:
+    """The values and their chances, if a sum over them is short enough to write out."""
+    is_short = isinstance(dist, Finite) and len(dist._values) <= _TERMS
+    return [(state, chance) for state, chance in dist.items() if chance] if is_short else []
+
+
+def _averaged(page: Page, states: list[tuple[Any, Number]], value: Callable[[Any], Any]) -> Math:
+    return joined((page.math("#p × #x", p=p, x=number(value(s))) for s, p in states), " + ")
+
+
+def _name_states(page: Page, states: list[tuple[Any, Number]]) -> None:
+    if states:
+        page.say("In order, $θ$ is: #s.", s=", ".join(printable(state) for state, _ in states))
+
+
+def _outcomes(
+    page: Page, law: Univariate, states: list[tuple[Any, Number]], experiment: Any
+) -> None:
     if isinstance(law, Finite):
         shown = [law._values[i] for i in range(min(len(law._values), ROWS))]
         has_more = len(law._values) > ROWS
@@ -58,32 +79,33 @@ def _outcomes(page: Page, law: Univariate) -> None:
         first = int(max(least, min(law.median() - ROWS // 2, most - ROWS + 1)))
         shown, has_more = list(range(first, int(min(most + 1, first + ROWS)))), most - least >= ROWS
     else:
-        shown, has_more = [], False
-    if shown:
-        rows = [[y, law.pmf(y)] for y in shown]
-        page.table(["outcome", "chance"], rows + [["the others", "…"]] * has_more)
+        return
+    rows: list[list[Any]] = [[y, law.pmf(y)] for y in shown]
+    others = [["the others", 1 - total(row[1] for row in rows)]] if has_more else []
+    _name_states(page, states)
+    for row in rows if states else ():
+        steps = _averaged(page, states, partial(experiment.likelihood, outcome=row[0]))
+        row[1] = page.math("#s =#x", s=steps, x=row[1])
+    page.table(["outcome", "chance"], rows + others)
+
+
+def _moments(page: Page, law: Univariate) -> None:
     if (mean := attempt(law.mean)) is not None:
         page.show("mean =#m", m=mean)
-    if (variance := attempt(law.var)) is not None:
+    if family(law) != "Normal" and (variance := attempt(law.var)) is not None:
         page.show("variance =#v", v=variance)
 
 
 def of_decide(page: Page, answer: Decision, dist: Any, loss: Any, actions: Any = None) -> None:
     dist, costs = as_prior(dist), Problem(loss, actions).costs
-    page.say("Each action's loss is averaged over what is believed of $θ$, which is #q.", q=dist)
-    shown = list(dict.fromkeys([*list(costs)[:ROWS], answer.action]))
-    if isinstance(dist, Finite) and len(dist._values) <= _TERMS:
-        states = [(state, chance) for state, chance in dist.items() if chance]
-        page.say("The states, in order, are: #s.", s=", ".join(printable(s) for s, _ in states))
+    page.say("Each action's loss is averaged over the belief about $θ$, #q.", q=described(dist))
+    shown, states = list(dict.fromkeys([*list(costs)[:ROWS], answer.action])), _few_states(dist)
+    _name_states(page, states)
 
-        def steps(action: Any) -> Any:
-            terms = (page.math("#p × #x", p=p, x=number(costs[action](s))) for s, p in states)
-            return joined(terms, " + ")
-
-    else:
-
-        def steps(action: Any) -> Any:
-            return page.math("∫ loss(θ) p(θ) dθ" if dist.has_density else "∑ loss(θ) p(θ)")
+    def steps(action: Any) -> Math:
+        if states:
+            return _averaged(page, states, costs[action])
+        return page.math("∫ loss(θ) p(θ) dθ" if dist.has_density else "∑ loss(θ) p(θ)")
 
     rows = [[a, page.math("#s =#x", s=steps(a), x=answer.expected_losses[a])] for a in shown]
     page.table(
@@ -95,7 +117,9 @@ def of_decide(page: Page, answer: Decision, dist: Any, loss: Any, actions: Any =
 
 
 def of_bayes_estimate(page: Page, answer: Any, dist: Any, loss: Any) -> None:
-    page.say("The estimate $a$ should make the mean of #l least under #q.", l=loss, q=dist)
+    page.say(
+        "The estimate $a$ should make the mean of #l least under #q.", l=loss, q=described(dist)
+    )
     if isinstance(loss, SquaredLoss):
         page.show("E (a - θ)^2 = variance + (a - mean)^2")
         page.say("The best estimate is therefore the mean, $a =#a$.", a=answer)
@@ -115,4 +139,5 @@ def of_bayes_estimate(page: Page, answer: Any, dist: Any, loss: Any) -> None:
         )
         page.show(r"a = -\frac{log E exp(-c θ)}{c} =#a", a=answer)
     else:
-        page.say("Only a hit counts, so the best estimate is the mode, #a.", a=answer)
+        mode = "$a =#a$" if isinstance(answer, Number) else "#a"
+        page.say(f"Only a hit counts, so the best estimate is the mode, {mode}.", a=answer)

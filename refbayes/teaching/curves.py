@@ -25,7 +25,7 @@ from refbayes.exact import (
 
 # A window may be this many times as wide as the interval that it is there to show.
 _WIDEST = 10
-_MOST_ATOMS = 240
+_MOST_ATOMS, _MOST_PEAKS, _PEAK_POINTS = 240, 12, 25
 
 
 class Window(NamedTuple):
@@ -76,6 +76,23 @@ def window(
     step = number(10) ** math.floor(estimate(log(upper - lower)) / math.log(10) - 1)
     lower, upper = math.floor(lower / step) * step, math.ceil(upper / step) * step
     return around(maximum(lower, least), minimum(upper, most))
+
+
+def _peaks(dist: Univariate) -> list[tuple[Number, Number]]:
+    """Where each part of a short mixture has its density."""
+    if isinstance(dist, Truncated):
+        return _peaks(dist.dist)
+    if not isinstance(dist, Mixture) or len(dist._leaves()) > _MOST_PEAKS:
+        return []
+    return [part.interval("0.999") for _, part in dist._leaves() if part.has_density]
+
+
+def places(dist: Univariate, view: Window, count: int) -> list[Number]:
+    """So many even steps, and finer ones over any peak that they would step across."""
+    peaks = (around(*ends) for ends in _peaks(dist))
+    narrow = (peak for peak in peaks if peak.width * count < view.width * _PEAK_POINTS)
+    finer = {x for peak in narrow for x in peak.midpoints(_PEAK_POINTS)}
+    return sorted({*view.midpoints(count), *(x for x in finer if view.lower < x < view.upper)})
 
 
 def has_labels(dist: object) -> bool:

@@ -7,7 +7,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from refbayes.distributions import Finite, PointMass
+from refbayes.inference.densities import Posterior
+from refbayes.inference.endless import EndlessPosterior
 from refbayes.inference.kernels import CategoryKernel, Kernel
+from refbayes.inference.priors import AnyMixture
 from refbayes.teaching.notation import Math, joined
 from refbayes.teaching.page import ROWS, Page
 
@@ -141,6 +145,19 @@ OUTCOME_LAWS = {
 
 def family(x: Any) -> str:
     return type(x).__name__
+
+
+def described(dist: Any) -> Any:
+    """A distribution itself, or words for one whose parameters would tell a reader nothing."""
+    if isinstance(dist, Posterior):
+        return "a curve with no name, each of whose summaries is another integral"
+    if isinstance(dist, EndlessPosterior):
+        return "an endless table of chances, one for each whole number"
+    if isinstance(dist, Finite) and not isinstance(dist, PointMass):
+        return f"a table of chances for {len(dist._values):,} values"
+    if isinstance(dist, AnyMixture):
+        return f"a mixture of {len(dist.components):,} components"
+    return "a joint law with no name" if family(dist) == "NormalPair" else dist
 
 
 def _product(page: Page, template: str, powers: Any) -> Math:

@@ -5,17 +5,32 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from fractions import Fraction
+from numbers import Real
 from typing import Any
 
 from refbayes.distributions.base import Distribution
 from refbayes.errors import InvalidInput, Undecided
-from refbayes.exact import Number, Rational, brief, extended, invalid, is_infinite, number, text
+from refbayes.exact import (
+    Number,
+    Rational,
+    brief,
+    extended,
+    integer,
+    invalid,
+    is_collection,
+    is_infinite,
+    number,
+    text,
+)
+from refbayes.teaching.answers import parted, tidied
+from refbayes.teaching.notation import printable
+from refbayes.teaching.page import attempt
 from refbayes.testing.verdict import Status, Verdict
 
 _DECIMAL = re.compile(
-    r"[-+]?(?=\.?\d)\d*(?:\.(?P<places>\d*))?(?P<power>[eE][-+]?\d+)?(?P<cent>%?)"
+    r"[-+]?(?=\.?\d)(?P<whole>\d*)(?:\.(?P<places>\d*))?(?P<power>[eE][-+]?\d+)?(?P<cent>%?)"
 )
-_TIMES_TEN = re.compile(r"[x×*]10(?:\^|\*\*)[({]?([-+]?\d+)[)}]?")
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,11 +40,12 @@ class Grade(Verdict):
     expected: str = ""
 
 
-def grade(value: Any, answer: Any) -> Grade:
+def grade(value: Any, answer: Any, *, digits: Any = 0) -> Grade:
     """Whether `answer` is `value`, correctly rounded to the last digit given.
 
     A fraction must be exact, and a value halfway between two answers makes both right. Give the
-    answer as text, which keeps its trailing zeros. An interval is graded end by end.
+    answer as text, which keeps its trailing zeros. An interval is graded end by end. A decimal
+    with fewer significant digits than `digits` is right only if it is exact.
 
     >>> grade(p_value(UntilFailures(3), 9, alternative="greater"), "3.25%")
     FAIL: 3.25% is wrong: it should be 3.27%
@@ -37,32 +53,38 @@ def grade(value: Any, answer: Any) -> Grade:
     >>> [bool(grade("299/4096", answer)) for answer in ("0.073", "7.3%", "0.0729", "299/4096")]
     [True, True, False, True]
     """
-    if isinstance(value, list | tuple):
-        return _of_several(value, answer)
+    digits = integer(digits, "digits")
+    if is_collection(value):
+        return _of_several(_flat(value), answer, digits)
     if isinstance(value, Distribution):
         if not isinstance(answer, Distribution):
-            raise InvalidInput(f"{brief(value)} is not a number: grade its .mean(), for example")
+            raise InvalidInput(f"{brief(value)} is not a number: give a distribution as the answer")
         return _verdict(value == answer, repr(answer), repr(value), "")
+    if isinstance(value, str) and attempt(lambda: extended(value)) is None:
+        given = printable(str(answer).strip())
+        return _verdict(
+            given.casefold() == printable(value).casefold(), given, printable(value), ""
+        )
     value = extended(value, "the value to grade against")
-    given = str(answer).strip() if isinstance(answer, str | float | int | Decimal) else None
-    typed = "" if given is None else _tidied(given)
+    is_written = isinstance(answer, str | Decimal | Real) and not isinstance(
+        answer, Fraction | Number
+    )
+    typed = tidied(str(answer)) if is_written else ""
     exact, details = extended(typed or answer, "the answer"), (f"the value is {_in_full(value)}",)
-    given = given or brief(exact)
+    given = printable(str(answer).strip()) if is_written else brief(exact)
     try:
-        if (form := _DECIMAL.fullmatch(typed)) and not is_infinite(value):
-            return _of_decimal(value, exact, given, form, details)
-        return _verdict(value == exact, given, brief(value), ", exactly", details)
+        if not (form := _DECIMAL.fullmatch(typed)) or is_infinite(value):
+            return _verdict(value == exact, given, brief(value), ", exactly", details)
+        verdict = _of_decimal(value, exact, given, form, details)
+        figures = (form["whole"] + (form["places"] or "")).lstrip("0")
+        if verdict and len(figures) < digits and value != exact:
+            expected = text(value * 100, digits) + "%" if form["cent"] else text(value, digits)
+            return Grade(
+                "fail", f"{given} is too rough: it should be {expected}", details, expected
+            )
+        return verdict
     except Undecided:
         return Grade("inconclusive", f"{given} is too near the line to be decided", details)
-
-
-def _tidied(given: str) -> str:
-    """A number as people write it, in the form that `number` reads."""
-    typed = re.sub(r"\s*([%/x×*^])\s*", r"\1", given.replace("\N{MINUS SIGN}", "-"))
-    typed = _TIMES_TEN.sub(r"e\1", typed)
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}%?", typed):
-        raise invalid("the answer", given, "written without a comma, which could be read two ways")
-    return typed.replace(",", ".") if re.fullmatch(r"[^,.]*\d,\d[^,.]*", typed) else typed
 
 
 def _in_full(value: Number) -> str:
@@ -99,19 +121,19 @@ def _of_decimal(
     if abs(answer) < abs(value) < abs(answer) + unit and answer * value > 0:
         details += ("the last digit was cut off, not rounded",)
     elif answer and not form["cent"] and rounds_to_it(100 * value):
-        details += (f"{given}% would be right",)
+        expected = f"{given}%"
     return _verdict(False, given, expected, "", details)
 
 
-def _of_several(values: Any, answer: Any) -> Grade:
-    answers = answer
-    if isinstance(answer, str):
-        inside = answer.strip().strip("()[]").strip()
-        between = r"\s*;\s*|\s+to\s+" if re.search(r";|\sto\s", inside) else r",\s+|\s+|,(?=\S*$)"
-        answers = re.split(between, inside)
-    if not isinstance(answers, list | tuple) or len(answers) != len(values):
+def _flat(items: Any) -> list[Any]:
+    return [x for item in items for x in (_flat(item) if is_collection(item) else [item])]
+
+
+def _of_several(values: list[Any], answer: Any, digits: int) -> Grade:
+    answers = parted(answer, len(values)) if isinstance(answer, str) else _flat([answer])
+    if len(answers) != len(values):
         raise invalid("the answer", answer, f"{len(values)} numbers, with commas between them")
-    grades = [grade(*pair) for pair in zip(values, answers, strict=True)]
+    grades = [grade(*pair, digits=digits) for pair in zip(values, answers, strict=True)]
     worst_first: list[Status] = ["fail", "inconclusive", "pass"]
     status = min((each.status for each in grades), key=worst_first.index, default=worst_first[-1])
     right = sum(map(bool, grades))

@@ -129,12 +129,12 @@ def _in_full(x: Number) -> Math | None:
     if not isinstance(x, Rational):
         return None
     top, bottom = x.as_integer_ratio()
-    if bottom == 1 and top.bit_length() <= 2 * _SHORT_BITS:
-        return _decimal(str(top))
+    # Halves and quarters read best as fractions only below 1.
+    is_decimal = 10**8 % bottom == 0 and (bottom % 5 == 0 or bottom <= min(abs(top), 8) or not top)
+    if is_decimal and top.bit_length() <= 2 * _SHORT_BITS:
+        return _decimal(f"{x:.8f}".rstrip("0").rstrip("."))
     if max(top.bit_length(), bottom.bit_length()) > _SHORT_BITS:
         return None
-    if bottom % 5 == 0 and 10**8 % bottom == 0:
-        return _decimal(f"{x:.8f}".rstrip("0"))
     size = typeset(rf"{'-' * (top < 0)}\frac{{{abs(top)}}}{{{bottom}}}")
     return size._replace(text=str(x), is_atom=False)
 
@@ -201,7 +201,9 @@ def typeset(template: str, digits: int = 6, /, **values: Any) -> Math:
         shown = quantity(x, digits)
         is_base = tokens[-1:] == ["^"] and not shown.is_atom
         follows_sign = shown.text[0] == "-" and before in ("+", "-", "×")
-        return _bracketed(shown) if is_base or follows_sign else shown
+        # 1/3 θ could be read as 1 / (3 θ).
+        is_factor = "/" in shown.text and re.fullmatch(r" [(\w]", "".join(tokens[:-3:-1]))
+        return _bracketed(shown) if is_base or follows_sign or is_factor else shown
 
     def item(before: str = "") -> Math:
         token = tokens.pop()
@@ -240,7 +242,7 @@ def typeset(template: str, digits: int = 6, /, **values: Any) -> Math:
             else:
                 parts.append(item(next((p.text for p in parts[::-1] if p.text != " "), "")))
         del tokens[-1:]
-        is_call = re.fullmatch(r"\w+\([^()]*\)", "".join(part.text for part in parts))
+        is_call = re.fullmatch(r"\w+(\([^()]*\)|!)", "".join(part.text for part in parts))
         return row(parts, bool(is_call) or (len(parts) == 1 and parts[0].is_atom))
 
     return group()

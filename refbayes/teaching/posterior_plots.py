@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from refbayes.distributions import Finite
 from refbayes.distributions.base import Joint
@@ -23,6 +24,7 @@ from refbayes.teaching.curves import (
     atoms_within,
     densities,
     has_labels,
+    places,
     relative,
     require_proper,
     window,
@@ -31,16 +33,28 @@ from refbayes.teaching.notation import quantity
 
 _POINTS, _MOST_BARS, _MOST_MARKERS = 300, 12, 60
 
+# The height of the picture, at most, over that of its first curve.
+_TALLEST = 4
+
 _PRIOR = {"color": FAINT, "linestyle": "--", "linewidth": 1.6}
 _LIKELIHOOD = {"color": ACCENT, "linestyle": ":", "linewidth": 2}
 _POSTERIOR = {"color": MAIN, "linestyle": "-", "linewidth": 2}
+
+
+class _Curve(NamedTuple):
+    across: list[float]
+    heights: list[float]
+
+    def area(self) -> float:
+        steps = zip(pairwise(self.across), pairwise(self.heights), strict=True)
+        return sum((right - left) * sum(pair) / 2 for (left, right), pair in steps)
 
 
 class _Frame:
     """Axes over a window. One that floats cannot resolve is shifted and scaled to fit them."""
 
     def __init__(self, ax: Any, view: Window, name: str) -> None:
-        self.ax, self.view, self.tops = ax, view, [0.0]
+        self.ax, self.view, self.tops = ax, view, list[float]()
         self.origin = view.lower if view.figures() > 7 else ZERO
         self.unit = ONE if 1e-200 < view.width < 1e200 else bounds(view.width, 1)[0]
         if self.origin:
@@ -52,54 +66,46 @@ class _Frame:
     def across(self, points: Sequence[Number]) -> list[float]:
         return [float((x - self.origin) / self.unit) for x in points]
 
-    def line(self, points: Sequence[Number], heights: list[float], **style: Any) -> None:
-        self.ax.plot(self.across(points), heights, **style)
+    def line(self, points: Sequence[Number], heights: list[float], **style: Any) -> _Curve:
+        self.ax.plot(across := self.across(points), heights, **style)
         # A density may climb without limit at an end, which must not flatten all the rest.
-        edge = len(heights) // 50
+        edge = len(heights) // 50 if len(heights) >= _POINTS else 0
         self.tops.append(max(heights[edge : len(heights) - edge], default=0))
+        return _Curve(across, heights)
 
-    def curve(self, dist: Univariate, name: str, style: dict[str, Any]) -> list[float]:
-        """Draws the density, or else the masses, and returns the heights."""
-        points = self.view.midpoints(_POINTS) if dist.has_density else atoms_within(dist, self.view)
+    def curve(self, dist: Univariate, name: str, style: dict[str, Any]) -> _Curve:
+        """Draws the density, or else the masses."""
         if not dist.has_density:
+            points = atoms_within(dist, self.view)
             heights = [float(dist.pmf(x)) for x in points]
-            self.line(points, heights, label=name, **_marked(style, len(points)))
-            self.tops += heights
-            return heights
+            return self.line(points, heights, label=name, **_marked(style, len(points)))
+        points = places(dist, self.view, _POINTS)
         if dist.is_proper:
-            heights = densities(dist, points, self.unit)
-        else:
-            points = [x for x in points if dist.support()[0] < x < dist.support()[1]]
-            shares = densities(dist, points)
-            heights = [max(self.tops) / 6 * share / shares[len(shares) // 2] for share in shares]
-            name += " (improper: any scale)"
-        self.line(points, heights, label=name, **style)
-        if not dist.is_proper:
-            self.tops.pop()  # Its height means nothing, so it must not set the scale.
-        return heights
+            return self.line(points, densities(dist, points, self.unit), label=name, **style)
+        points = [x for x in points if dist.support()[0] < x < dist.support()[1]]
+        shares = densities(dist, points)
+        heights = [max(self.tops) / 6 * share / shares[len(shares) // 2] for share in shares]
+        drawn = self.line(points, heights, label=f"{name} (improper: any scale)", **style)
+        self.tops.pop()  # Its height means nothing, so it must not set the scale.
+        return drawn
 
-    def shade(self, dist: Univariate, level: Number, heights: list[float]) -> None:
-        """The equal-tailed interval, under the heights that `curve` gave."""
+    def shade(self, dist: Univariate, level: Number, curve: _Curve) -> None:
+        """The equal-tailed interval."""
         import numpy as np
 
         interval = dist.interval(level)
-        core = around(*interval)
-        ends = " to ".join(quantity(end, core.figures() + 1).text for end in interval)
-        name = f"{100 * level:.6g}% interval, {ends}"
+        ends = " to ".join(quantity(end, around(*interval).figures() + 1).text for end in interval)
+        style = {"color": SHADE, "label": f"{100 * level:.6g}% interval, {ends}", "zorder": 0}
+        start, stop = self.across(
+            [minimum(maximum(x, self.view.lower), self.view.upper) for x in interval]
+        )
+        across = [x for x in curve.across if start <= x <= stop]
         if dist.has_density:
-            curve = self.across(self.view.midpoints(_POINTS))
-            start, stop = self.across(
-                [minimum(maximum(x, self.view.lower), self.view.upper) for x in interval]
-            )
-            across = [start, *(x for x in curve if start < x < stop), stop]
-            under = np.interp(across, curve, heights)
-            self.ax.fill_between(across, under, color=SHADE, label=name, zorder=0)
+            across = [start, *across, stop]
+            self.ax.fill_between(across, np.interp(across, *curve), **style)
         else:
-            atoms = zip(atoms_within(dist, self.view), heights, strict=True)
-            inside = {x: height for x, height in atoms if interval[0] <= x <= interval[1]}
-            width = min(6, 260 / len(heights) + 0.6)
-            across, up = self.across(list(inside)), list(inside.values())
-            self.ax.vlines(across, 0, up, SHADE, lw=width, label=name, zorder=0)
+            width = min(6, 260 / len(curve.across) + 0.6)
+            self.ax.vlines(across, 0, np.interp(across, *curve), lw=width, **style)
 
     def spikes(self, dist: Univariate, prior: Any) -> None:
         """Point masses beside a density have no height on its scale, so their chance is written."""
@@ -112,7 +118,7 @@ class _Frame:
     def finish(self, dist: Univariate, prior: Any = None) -> None:
         self.spikes(dist, prior)
         self.ax.set_ylabel("density" if dist.has_density else "probability")
-        self.ax.set_ylim(0, 1.12 * max(self.tops) or None)
+        self.ax.set_ylim(0, 1.12 * min(max(self.tops), _TALLEST * self.tops[0]) or None)
         if dist.has_density:
             self.ax.set_xlim(*self.across(self.view))
         legend(self.ax)
@@ -130,6 +136,10 @@ def _marked(style: dict[str, Any], count: int) -> dict[str, Any]:
 def _named(role: str, dist: Any) -> str:
     name = repr(dist)
     return f"{role}, {label(name)}" if len(name) <= 32 and not isinstance(dist, Finite) else role
+
+
+def _in_view(dist: Univariate, level: Number) -> Any:
+    return dist.interval(maximum(level, "0.95") if level < 1 else "0.95")
 
 
 def plot_posterior(
@@ -159,18 +169,18 @@ def plot_posterior(
     others = [] if prior is None else [prior]
     if kernel and (row := row_for(kernel)) and (alone := row.normalised(kernel, 0)):
         others.insert(0, alone[0])
-    frame = _Frame(ax, window(after, after.interval("0.95"), others), label(parameter or "θ"))
-    heights = frame.curve(after, _named("posterior", after), _POSTERIOR)
+    frame = _Frame(ax, window(after, _in_view(after, level), others), label(parameter or "θ"))
+    curve = frame.curve(after, _named("posterior", after), _POSTERIOR)
     if prior is not None:
         frame.curve(prior, _named("prior", prior), _PRIOR)
     if kernel:
-        _likelihood(frame, kernel, prior, heights)
-    frame.shade(after, level, heights)
+        _likelihood(frame, kernel, prior, curve)
+    frame.shade(after, level, curve)
     frame.finish(after, prior)
     return ax
 
 
-def _likelihood(frame: _Frame, kernel: Kernel, prior: Univariate, heights: list[float]) -> None:
+def _likelihood(frame: _Frame, kernel: Kernel, prior: Univariate, after: _Curve) -> None:
     """It has no scale of its own, so it is given the area that the posterior has in view."""
     points, style = frame.view.midpoints(_POINTS), _LIKELIHOOD
     if not prior.has_density:
@@ -180,7 +190,10 @@ def _likelihood(frame: _Frame, kernel: Kernel, prior: Univariate, heights: list[
     least, most = kernel.space if row_for(kernel) else prior.support()
     points = [x for x in points if least <= x <= most]
     shares = relative(kernel.over(points))
-    scale = sum(heights) / (sum(shares) or 1)
+    if prior.has_density:
+        scale = after.area() / (_Curve(frame.across(points), shares).area() or 1)
+    else:
+        scale = sum(after.heights) / (sum(shares) or 1)
     frame.line(points, [scale * share for share in shares], label="likelihood (scaled)", **style)
 
 
@@ -215,9 +228,9 @@ def plot_distribution(dist: Any, *, level: Any = "0.95", name: str = "x", ax: An
     dist, level, ax = require_proper(dist), probability(level, "level"), axes(ax)
     if has_labels(dist):
         return _bars(ax, dist)
-    frame = _Frame(ax, window(dist, dist.interval("0.95")), label(name))
-    heights = frame.curve(dist, label(dist) if len(repr(dist)) < 44 else "distribution", _POSTERIOR)
-    frame.shade(dist, level, heights)
+    frame = _Frame(ax, window(dist, _in_view(dist, level)), label(name))
+    curve = frame.curve(dist, label(dist) if len(repr(dist)) < 44 else "distribution", _POSTERIOR)
+    frame.shade(dist, level, curve)
     frame.finish(dist)
     return ax
 
@@ -257,6 +270,6 @@ def plot_grid(
         linewidth=0.6 * (len(points) <= _MOST_MARKERS),
         label=f"grid of {len(rough._values):,} cells",
     )
-    frame.tops += heights
+    frame.tops[0] = max(frame.tops + heights)
     frame.finish(exact)
     return frame.ax

@@ -6,8 +6,9 @@ import heapq
 from typing import Any
 
 from refbayes.distributions import Finite, Flat, LogFlat, PointMass, Truncated, Uniform
+from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import Column, Number, estimate, log, number, total
+from refbayes.exact import Column, Number, Rational, estimate, log, number, total
 from refbayes.inference.conjugate import row_for
 from refbayes.inference.densities import Posterior
 from refbayes.inference.diagnosis import diagnostic_problem
@@ -19,6 +20,7 @@ from refbayes.inference.updating import Update, shortened, update
 from refbayes.teaching.formulas import (
     MEANS,
     RULES,
+    described,
     family,
     kernel_formula,
     shape_formula,
@@ -31,10 +33,15 @@ _MULTIPLY = "Multiply each prior chance by its likelihood, and divide by the sum
 
 def of_posterior(page: Page, answer: Any, prior: Any, experiment: Any, outcome: Any = None) -> None:
     _theorem(page, prior, experiment, outcome)
-    page.say("The posterior is #q.", q=_name(answer))
+    page.say("The posterior is #q.", q=described(answer))
     if isinstance(answer, Univariate) and (mean := attempt(answer.mean)) is not None:
         steps = f"= {MEANS[family(answer)]} " if family(answer) in MEANS else ""
         page.show(f"mean {steps}=#m", q=answer, m=mean)
+    elif isinstance(answer, Joint) and len(answer) <= ROWS:
+        means = {name: attempt(answer[name].mean) for name in answer}
+        page.table(
+            ["parameter", "mean"], [[k, "none" if m is None else m] for k, m in means.items()]
+        )
 
 
 def of_evidence(page: Page, answer: Any, prior: Any, experiment: Any, outcome: Any = None) -> None:
@@ -47,7 +54,7 @@ def of_bayes_factor(
     kernel, _ = _likelihood(page, experiment, outcome)
     masses = []
     for name, prior in ((1, prior1), (0, prior0)):
-        page.say(f"Under hypothesis {name}, the prior is #p.", p=_name(prior))
+        page.say(f"Under hypothesis {name}, the prior is #p.", p=described(prior))
         masses.append(_updated(page, as_prior(prior), kernel))
     page.say("The Bayes factor is the ratio of the two values of $Z$:")
     page.show(r"\frac{Z_1}{Z_0} = \frac{#a}{#b} =#x", a=masses[0], b=masses[1], x=answer)
@@ -73,24 +80,18 @@ def of_diagnose(page: Page, answer: Any, **problem: Any) -> None:
     page.show(r"P(ill | results) = \frac{#a}{#z} =#x", a=joint, z=found.mass, x=answer)
 
 
-def _name(dist: Any) -> Any:
-    if isinstance(dist, Posterior):
-        return "this curve, which has no name: each of its summaries is another integral"
-    if isinstance(dist, EndlessPosterior):
-        return "an endless table of chances, one for each whole number"
-    if isinstance(dist, Finite) and not isinstance(dist, PointMass):
-        return f"a table of chances for {len(dist._values):,} values"
-    return dist
+def _is_one(x: Number) -> bool:
+    return isinstance(x, Rational) and x == 1
 
 
 def _theorem(page: Page, prior: Any, experiment: Any, outcome: Any) -> None:
     prior = as_prior(prior)
     kernel, constant = _likelihood(page, experiment, outcome)
-    page.say("The prior is #p.", p=_name(prior))
+    page.say("The prior is #p.", p=described(prior))
     mass = _updated(page, prior, kernel)
     if not is_proper(prior):
         page.say("The prior is improper, so $Z$ has no scale, and there is no evidence.")
-    elif isinstance(as_experiment(experiment), Likelihood):
+    elif _is_one(constant):
         page.say("$Z$ is also the evidence, the prior's chance of these data.")
     else:
         page.say("The evidence, $p(data)$, puts the likelihood's constant factor back:")
@@ -113,6 +114,9 @@ def _likelihood(page: Page, experiment: Any, outcome: Any) -> tuple[Kernel, Numb
         meaning=kernel.meaning,
         d=kernel,
     )
+    if _is_one(constant):
+        page.show("p(data | θ) = L(θ) = #k", k=kernel_formula(page, kernel))
+        return kernel, constant
     page.show("p(data | θ) = #c × #k", c=constant, k=kernel_formula(page, kernel))
     page.say("Only the part with $θ$ in it can affect the posterior. Call that part $L(θ)$.")
     return kernel, constant
@@ -205,8 +209,8 @@ def _mixture(page: Page, prior: Any, kernel: Kernel, found: Update) -> None:
     for weight, component in list(zip(prior.weights, prior.components, strict=True))[:ROWS]:
         part = update(component, kernel) if weight else Update(component, weight)
         share = found.posterior.weights[len(rows)]
-        after = "(no name)" if isinstance(part.posterior, Posterior) else part.posterior
-        rows.append([component, weight, part.mass, weight * part.mass, share, after])
+        after = "(no name)" if isinstance(part.posterior, Posterior) else described(part.posterior)
+        rows.append([described(component), weight, part.mass, weight * part.mass, share, after])
     if len(prior.components) > ROWS:
         rows.append([f"{len(prior.components) - ROWS:,} more", *["…"] * 5])
     header = ["component", "weight", page.math("Z_i"), "product", "new weight", "becomes"]
@@ -258,7 +262,8 @@ def _rows(
     if has_others:
         rows.append(["the others", 1 - total(chances), "…", "…", "…"])
     rows.append(["sum", 1, "", found.mass, 1 if found.mass else "none"])
-    page.table([label or page.math("θ"), "prior", "likelihood", "product", "posterior"], rows)
+    value, likelihood = (label, "likelihood") if label else (page.math("θ"), page.math("L(θ)"))
+    page.table([value, "prior", likelihood, "product", "posterior"], rows)
 
 
 def _likeliest(dist: Finite) -> list[int]:

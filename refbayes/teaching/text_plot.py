@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from refbayes.distributions.univariate import Univariate
 from refbayes.exact import Number, text
-from refbayes.teaching.curves import Window, around, atoms_within, densities, relative, window
+from refbayes.teaching.curves import (
+    Window,
+    around,
+    atoms_within,
+    densities,
+    places,
+    relative,
+    window,
+)
 
 _COLUMNS, _ROWS = 60, 6
 
@@ -23,17 +31,12 @@ def text_plot(dist: Univariate, interval: tuple[Number, Number], caption: str = 
     0                            0.5                           1
     """
     view, core = window(dist, interval), around(*interval)
-    places = view.midpoints(_COLUMNS)
-    if dist.has_density:
-        heights = densities(dist, places)
-        inside = [core.lower <= x <= core.upper for x in places]
-    else:
-        heights, inside = [0.0] * _COLUMNS, [False] * _COLUMNS
-        points = atoms_within(dist, view)
-        for x, height in zip(points, relative(map(dist.pmf, points)), strict=True):
-            column = _column(x, view)
-            heights[column] = max(heights[column], height)
-            inside[column] |= core.lower <= x <= core.upper
+    points = places(dist, view, _COLUMNS) if dist.has_density else atoms_within(dist, view)
+    shares = densities(dist, points) if dist.has_density else relative(map(dist.pmf, points))
+    heights, inside = [0.0] * _COLUMNS, [False] * _COLUMNS
+    for x, share in zip(points, shares, strict=True):
+        if share >= heights[column := _column(x, view)]:
+            heights[column], inside[column] = share, core.lower <= x <= core.upper
     marks = ["#" if is_inside else ":" for is_inside in inside]
     if dist.has_density:
         for x in filter(dist.pmf, atoms_within(dist, view)):

@@ -1,6 +1,7 @@
 from decimal import ROUND_HALF_DOWN, ROUND_HALF_UP, Decimal
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +18,8 @@ P = Fraction(299, 4096)  # 0.072998046875
     [
         *("0.073", ".073", "0.07", "0.07300", "7.3%", "7.3 %", "7,3%", "7%", "7.3e-2"),
         *("7.3 × 10^-2", "299/4096", "598 / 8192", 0.073, Decimal("0.0730"), P),
+        *("p ≈ 0.073", "299/4096 = 0.073.", "~7.3 per cent", "7.3 × 10⁻²", "０.０７３"),
+        *(r"$\frac{299}{4096}$", np.float32(0.073), np.int64(0)),
     ],
 )
 def test_right(answer):
@@ -29,7 +32,8 @@ def test_right(answer):
         ("0.0729", "0.0730"),
         ("0.073000", "0.072998"),
         ("7.2%", "7.3%"),
-        ("7.3", "0.1"),
+        ("7.3", "7.3%"),
+        ("7.5", "0.1"),
         ("-0.073", "0.073"),
         ("7.4e-2", "7.3e-2"),
         ("73/1000", "299/4096"),
@@ -58,6 +62,32 @@ def test_other_kinds_of_value():
     for answer in ("(0.33, 0.667)", "0.33,0.667", "0.33 to 0.667", "0,33; 0,667", [0.33, "2/3"]):
         assert rb.grade(("1/3", "2/3"), answer)
     assert rb.grade(("1/3", "2/3"), "0.33, 0.66").expected == "(0.33, 0.67)"
+
+
+@pytest.mark.parametrize(
+    ("value", "answer"),
+    [
+        *[("-3/2", answer) for answer in ("-1 1/2", "−1½")],
+        *[("12345.678", answer) for answer in ("12,345.7", "12 346")],
+        ("1234567", "1,234,567"),
+        *[(("0.45", "0.88"), answer) for answer in ("0.45-0.88", "45 % – 88 %", "0,45 0,88")],
+        *[(("-2", "-1e-3"), answer) for answer in ("-2 -1e-3", "-2 to -0.001", "-2,-1e-3")],
+        ([("0.45", "0.88")], "[0.45 and 0.88]"),
+        (np.array([0.5, 0.25]), np.array([0.5, 0.25])),
+        ("take an umbrella", " Take an Umbrella"),
+    ],
+)
+def test_answers_as_students_write_them(value, answer):
+    assert rb.grade(value, answer)
+
+
+def test_a_least_number_of_digits():
+    verdicts = [rb.grade(P, answer, digits=3) for answer in ("0", "7.3%", "0.0730", "299/4096")]
+    assert list(map(bool, verdicts)) == [False, False, True, True]
+    assert [verdict.expected for verdict in verdicts[:2]] == ["0.0730", "7.30%"]
+    assert rb.grade("1/2", "0.5", digits=3)
+    assert not rb.grade(("1/2", "1/3"), "0.5, 0.3", digits=3)
+    assert not rb.grade("umbrella", "none")
 
 
 def test_a_tie_that_cannot_be_proved_is_inconclusive():

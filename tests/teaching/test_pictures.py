@@ -40,6 +40,20 @@ def test_every_posterior_is_in_view(problem, ax):
     assert ax.get_legend()
 
 
+def test_a_narrow_peak_is_not_stepped_over(ax):
+    dist = rb.Mixture([rb.Normal(0, sd=1), rb.Normal(50, sd="0.02")])
+    across, heights = rb.plot_distribution(dist, ax=ax).lines[0].get_data()
+    assert max(zip(heights, across, strict=True)) == pytest.approx(
+        (stats.norm.pdf(0, 0, 0.02) / 2, 50), rel=1e-3
+    )
+    assert text_plot(dist, dist.interval("0.95")).index("#") > 30
+
+
+def test_a_wide_interval_is_in_view(ax):
+    left, right = rb.plot_distribution(rb.StudentT(3), level="0.999", ax=ax).get_xlim()
+    assert left < stats.t.ppf(0.0005, 3) < stats.t.ppf(0.9995, 3) < right
+
+
 def test_labels_are_not_mathematics(ax):
     prior = rb.Finite({"$x^$": 1, AWKWARD: 1})
     rb.plot_distribution(prior, ax=ax).figure.draw_without_rendering()

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import refbayes as rb
+from refbayes.teaching.lessons import LESSONS
+from refbayes.teaching.lessons.lesson import as_text
 from refbayes.teaching.sample_space import endings, tails
 from tests.teaching.calls import AWKWARD, CALLS, COFFEE, CONJUGATE, LEAD, ODD, ODD_PRIOR, PIN
 
@@ -74,6 +76,7 @@ def test_the_working_has_the_answer_and_is_well_formed(call):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_latex_compiles(tmp_path):
     body = "\n\n".join(rb.explain(*call).latex() for call in CALLS)
+    body += as_text(dict(enumerate(LESSONS, 1)), "latex")
     source = (
         rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
     )
@@ -128,6 +131,16 @@ def test_a_bayes_table_that_never_ends():
     for away, row in enumerate(rows):
         chance = mpmath.exp(-1.5) * 1.5**away / math.factorial(away)
         assert float(row[-1]) == float(mpmath.nstr(chance, 6))
+
+
+def test_a_prediction_from_a_few_values_shows_its_terms():
+    shown = rb.explain(rb.predictive, rb.Finite({"0.2": 1, "0.6": 3}), rb.FixedTrials(2)).text()
+    assert "1/4 × 0.04 + 3/4 × 0.36 = 0.28" in shown
+
+
+def test_data_are_shown_as_they_were_typed_and_fractions_cannot_be_misread():
+    shown = rb.explain(rb.Normal(0, sd=1), rb.NormalMean(sd=3), ["1000000.502"]).text()
+    assert "(1/9) (θ - 1000000.502)^2" in shown
 
 
 def test_the_terms_of_a_tail():

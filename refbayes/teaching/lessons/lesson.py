@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import html
 from collections.abc import Callable, Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from refbayes.exact import Number
@@ -80,10 +81,12 @@ class Lesson(NamedTuple):
         return page.pieces
 
 
-def as_text(lessons: Mapping[int, Lesson]) -> str:
+def as_text(lessons: Mapping[int, Lesson], form: str = "text") -> str:
+    """For a terminal, or as the Markdown or LaTeX body of a handout."""
+    heading = {"text": "{}\n" + "=" * WIDTH, "markdown": "## {}", "latex": r"\section*{{{}}}"}[form]
     return "\n\n\n".join(
         "\n\n".join(
-            [f"{n}. {lesson.title}\n{'=' * WIDTH}", *(p.text for p in lesson.pieces(False))]
+            [heading.format(f"{n}. {lesson.title}"), *map(attrgetter(form), lesson.pieces(False))]
         )
         for n, lesson in lessons.items()
     )
