@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from functools import cache
-from itertools import cycle, product, repeat
-from operator import mul, sub
+from itertools import chain, cycle, product, repeat
+from operator import mul
+from typing import Any
 
 MISSING = frozenset(
     "".join(letters)
@@ -88,42 +88,39 @@ def decimals(chunks: Iterable[str], mark: str) -> tuple[list[int], int]:
 
 
 def _decimals(content: bytes, at_least: int) -> tuple[Iterable[int], int]:
-    exponents = None
+    """A cell's form, which is its shape and exponent, gives the factor that lines it up."""
+    forms: list[Any]
     if b"e" in content:
-        cells = content.split(b"\n")
-        parts = [
-            part for cell in cells for part in (cell if b"e" in cell else cell + b"e0").split(b"e")
-        ]
-        if len(parts) != 2 * len(cells):
-            raise ValueError("two exponents")
-        content, exponents = b"\n".join(parts[::2]), map(cache(int), parts[1::2])
-    own = _places_in(content)
-    if exponents:
-        own = list(map(sub, cycle(own), exponents))
-    kinds = set(own)
-    if max(map(abs, kinds)) > _MOST_PLACES:
+        parts = list(chain.from_iterable(map(bytes.partition, content.split(b"\n"), repeat(b"e"))))
+        content = b"\n".join(parts[::3])
+        forms = list(zip(cycle(_shapes(content)), parts[1::3], parts[2::3]))
+        own = {form: _places(form[0]) - (int(form[2]) if form[1] else 0) for form in set(forms)}
+    else:
+        forms = _shapes(content)
+        own = {form: _places(form) for form in set(forms)}
+    if max(map(abs, own.values())) > _MOST_PLACES:
         raise ValueError("too many places")
-    places = max(at_least, *kinds)
+    places = max(at_least, *own.values())
+    factors = {form: 10 ** (places - fewer) for form, fewer in own.items()}
     integers = map(int, content.translate(None, b".").split(b"\n"))
-    if kinds == {places}:
+    if set(factors.values()) == {1}:
         return integers, places
-    factors = {kind: 10 ** (places - kind) for kind in kinds}
-    return map(mul, integers, cycle([factors[kind] for kind in own])), places
+    return map(
+        mul, integers, map(factors.__getitem__, forms if forms[1:] else cycle(forms))
+    ), places
 
 
-def _places_in(content: bytes) -> list[int]:
-    """The decimal places of each cell, or just once if all have the same."""
+def _shapes(content: bytes) -> list[bytes]:
+    """The shape of each cell, or just one if all have as many decimal places."""
     if b"." not in content:
-        return [0]
+        return [b"1"]
     shapes = content.translate(_TO_SHAPE)
-    places = _places(shapes.partition(b"\n")[0])
-    ends = (shapes + b"\n").count(b"." + b"1" * places + b"\n")
-    if places and ends == shapes.count(b".") == shapes.count(b"\n") + 1:
-        return [places]
-    return list(map(_places, shapes.split(b"\n")))
+    ending = b"." + b"1" * max(_places(shapes.partition(b"\n")[0]), 1)
+    ends = shapes.count(ending + b"\n") + shapes.endswith(ending)
+    is_even = ends == shapes.count(b"\n") + 1 == shapes.count(b".")
+    return [ending] if is_even else shapes.split(b"\n")
 
 
-@cache
 def _places(shape: bytes) -> int:
     if (parts := _SHAPE.fullmatch(shape)) is None:
         raise ValueError("not a decimal")
