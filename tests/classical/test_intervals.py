@@ -111,3 +111,5 @@ def test_an_interval_that_would_be_empty(none):
     assert rb.confidence_interval(seldom, (0, 0)) == (0, 1)
     with pytest.raises(rb.Undefined, match="every θ"):
         rb.confidence_interval(seldom, (4, 5))
+    with pytest.raises(rb.Undefined, match="every θ"):
+        rb.confidence_interval(seldom, (4, 5), level=1 - Fraction(1, none + 1), alternative="less")

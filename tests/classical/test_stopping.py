@@ -238,6 +238,7 @@ def test_exact_intervals_cover_at_least_their_level(experiment):
         (lambda: rb.RandomStop(rb.Finite(["1/2"])), rb.InvalidInput),
         (lambda: rb.RandomStop(rb.Gamma(2, rate=1)), rb.InvalidInput),
         (lambda: rb.p_value(rb.RandomStop(rb.Poisson(3)), 9), rb.InvalidInput),
+        (lambda: rb.p_value(rb.RandomStop(rb.Poisson(3)), {1, 2}), rb.InvalidInput),
         (lambda: rb.unbiased_estimate(rb.RandomStop(rb.Poisson(3)), (1, 1)), rb.Undefined),
     ],
 )

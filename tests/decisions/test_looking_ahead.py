@@ -310,6 +310,9 @@ NORMALS = rb.Normal(0, sd=1), rb.NormalMean(sd=1)
     ("call", "words"),
     [
         (lambda: rb.decide(rb.Beta(1, 1), 3, [1]), "loss is"),
+        (lambda: rb.decide(rb.Beta(1, 1), {"a": 1}, ["b"]), "an action"),
+        (lambda: rb.decide(rb.Beta(1, 1), rb.SquaredLoss(), []), "at least one"),
+        (lambda: rb.bayes_risk(rb.Uniform(0, 1), NORMALS[1], LAUNCH), "must be Normal"),
         (lambda: rb.beta_from_quantiles({"0.5": "0.3"}), "two values"),
         (lambda: rb.beta_from_quantiles({"0.5": "0.3", "0.9": 1}), "below 1"),
         (lambda: rb.gamma_from_quantiles({"0.5": 2, "0.9": 2}), "larger"),
@@ -335,3 +338,46 @@ def test_the_most_actions_and_numbers_among_labels(monkeypatch):
     assert rb.decide(rb.PointMass(7), rb.SquaredLoss(), range(9)).best == [7]
     mixed = rb.decide(rb.Finite([1, 2]), lambda t, a: 1 if a == "x" else a / 3, [1, "x"])
     assert mixed.loss == Fraction(1, 3)
+
+
+LINES = {"low": (0, 1), "middle": (1, "1/2"), "high": (4, 0), "idle": (9, 1)}
+
+
+@pytest.mark.spec("DEC-RISK", "DEC-INFORMATION")
+@pytest.mark.parametrize("order", list(itertools.permutations(LINES))[::5])
+def test_the_action_for_large_counts_is_found_in_any_order(order):
+    lines = {name: tuple(map(Fraction, LINES[name])) for name in order}
+    table = {name: lambda t, a=a, b=b: a + b * t for name, (a, b) in lines.items()}
+
+    def least(mean):
+        return min(a + b * mean for a, b in lines.values())
+
+    # From a count of 10 on, the posterior mean is at least 6, and "high" is best.
+    saving = sum(Fraction(k + 1, 2 ** (k + 2)) * (4 - least(Fraction(k + 2, 2))) for k in range(10))
+    problem = rb.Gamma(2, rate=1), rb.PoissonCounts(), table
+    assert rb.bayes_risk(*problem) == 4 - saving
+    assert rb.value_of_sample_information(*problem) == least(2) - 4 + saving
+    assert rb.value_of_sample_information(problem[0], rb.PoissonCounts(0), table) == 0
+
+
+@pytest.mark.spec("DEC-RISK")
+def test_outcomes_that_cannot_happen_or_are_too_many():
+    dearer = {"a": {0: 0, 1: 1}, "b": {0: 1, 1: 0}}
+    assert rb.bayes_risk(rb.Finite([0, 1]), rb.FixedTrials(3), dearer) == 0
+    far = {"a": lambda t: t - 10**6, "b": 0}
+    with pytest.raises(rb.TooLarge, match="outcomes that matter"):
+        rb.bayes_risk(rb.Gamma(2, rate=1), rb.PoissonCounts(), far)
+
+
+@pytest.mark.spec("CMP-BEST")
+def test_a_leader_by_its_mean_may_have_a_tiny_chance():
+    long_shot = rb.Mixture([rb.Uniform(-2, -1), rb.PointMass(10**4000)], [1, "1e-3000"])
+    found = rb.prob_best([long_shot, rb.Normal(0, sd=1), rb.Gamma("1/2", rate=1)])
+    assert agrees(found[0], mpmath.mpf(10) ** -3000)
+
+
+@pytest.mark.spec("CMP-GREATER")
+def test_waiting_counts_that_are_too_long_for_fractions():
+    for a in (rb.NegativeBinomial(200, "0.99"), rb.NegativeBinomial(2, rb.sqrt("1/2"))):
+        found = rb.prob_greater(rb.NegativeBinomial(1, "1/2"), a)
+        assert agrees(found, (a.p / (1 - (1 - a.p) / 2)) ** a.r / 2)

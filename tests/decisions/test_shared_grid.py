@@ -6,13 +6,14 @@ from functools import partial
 
 import mpmath
 import pytest
-from flint import acb, arb
+from flint import arb
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import refbayes as rb
 from refbayes.exact import chances_largest, largest
 from refbayes.exact.balls import precision
+from refbayes.exact.formula import Writer
 from refbayes.inference.decisions import races
 from tests.decisions.test_comparisons import shapes
 from tests.exact.support import ball_of, holds
@@ -101,16 +102,29 @@ def test_the_sums_own_error_and_the_mass_beyond_the_nodes_are_counted(monkeypatc
 )
 def test_each_family_is_no_sharper_than_it_says(arm):
     density, centre, sharpness = races.bumps([arm] * 3)[0]
-    with precision(60):
-        on_boxes = density.boxes()
+    at, centre, sharpness = eval(Writer().function(density)), *map(mpmath.mpf, (centre, sharpness))
+    width = 1 / mpmath.sqrt(sharpness)
 
-        def area(height):
-            width = 1 / float(sharpness) ** 0.5 / 4
-            points = (acb(float(centre) + width * k, height) for k in range(-200, 200))
-            return sum(abs(on_boxes(point)) for point in points)
+    def area(height):
+        points = (mpmath.mpc(centre + width * k / 4, height) for k in range(-200, 200))
+        return mpmath.fsum(abs(at(point)) for point in points)
 
-        height = 1 / float(sharpness) ** 0.5
-        assert not area(height) > area(0) * arb(height).cos() ** -float(sharpness) * 1.000001
+    # A gamma meets the bound exactly, so it is allowed the sums' own error.
+    assert area(width) <= area(0) * mpmath.cos(width) ** -sharpness * (1 + mpmath.mpf(2) ** -20)
+
+
+def test_normals_on_the_grid(monkeypatch):
+    arms = [rb.Normal(0, sd=4), rb.Normal(0, sd=3), rb.Normal(0, sd=3)]
+    orthant = 0.25 + mpmath.asin(mpmath.mpf(16) / 25) / (2 * mpmath.pi)
+    assert encloses(on_the_grid(arms, monkeypatch)[0].op.race.ball(0, 60), orthant)
+
+
+def test_no_bound_is_claimed_where_none_is_proved(monkeypatch):
+    assert not largest._beyond(arb(2), arb(1)).is_finite()
+    monkeypatch.setattr(largest, "_step", lambda sharpness, goal: arb(1) / 8)
+    monkeypatch.setattr(largest, "_spectrum", lambda sharpness, _: (sharpness / 10, arb(10**9)))
+    race = on_the_grid([rb.Beta(4, 4)] * 3, monkeypatch)[0].op.race
+    assert not race.ball(0, 20).is_finite()  # the three sharpnesses together pass 10
 
 
 @pytest.mark.spec("CMP-BEST", "CMP-LOSS")

@@ -1,6 +1,7 @@
 """Sums of terms with a rational ratio, and the sequences of gamma functions that give them."""
 
 import math
+import sys
 from fractions import Fraction
 
 import mpmath
@@ -9,7 +10,18 @@ from flint import arb, fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refbayes.exact import ONE, PI, GammaRatio, fraction, number, ratio_sum, ratio_sums
+from refbayes.exact import (
+    HALF,
+    ONE,
+    PI,
+    GammaRatio,
+    formula,
+    fraction,
+    listed_series,
+    number,
+    ratio_sum,
+    ratio_sums,
+)
 from refbayes.exact.balls import precision
 from tests.exact.support import ball_of, holds
 
@@ -56,3 +68,12 @@ def test_a_gamma_ratio_is_summed_and_ordered_either_way(start, stop, unit):
     assert fraction(sequence.sum(start, stop, unit * term(start)) / unit) == right
     order = (term(stop) > term(start)) - (term(stop) < term(start))
     assert sequence.evident_order(start)(stop) == order
+
+
+def test_a_listed_formula_claims_only_the_bits_that_its_terms_give(monkeypatch):
+    monkeypatch.setattr(sys.modules[listed_series.__module__], "MAX_LISTED_TERMS", 160)
+    source = formula(listed_series(lambda k: HALF**k, lambda k: 2 * HALF**k))
+    with mpmath.workprec(150):
+        assert eval(source) == 2
+    with mpmath.workprec(170), pytest.raises(ValueError, match="bits"):
+        eval(source)
