@@ -132,10 +132,20 @@ def _smooth(op: Primitive, *args: Expansion) -> Expansion:
     return Expansion(CONSTANT, value, ZERO if is_zero(limit) else limit)
 
 
-@lru_cache(maxsize=8)
-@conditions.gathered()  # these were checked as the user wrote them
 def expanded(function: Function) -> Function:
     """A formula, made for a small first parameter, that equals the function where it is finite."""
+    return _expansion(function)[1]
+
+
+def likely_limit(function: Function) -> Number:
+    """What the function seems to tend to, if that is finite. It is not a proof."""
+    expansion = _expansion(function)[0]
+    return ZERO if expansion.scale.logarithm or expansion.limit is None else expansion.limit
+
+
+@lru_cache(maxsize=8)
+@conditions.gathered()  # these were checked as the user wrote them
+def _expansion(function: Function) -> tuple[Expansion, Function]:
     variable, *given = function.parameters
     body = function.body if variable is DISTANCE else substituted(function.body, {variable: U})
     function = Function((DISTANCE, *given), body)
@@ -154,4 +164,5 @@ def expanded(function: Function) -> Function:
             found[name] = rules.of(node, args) if args else constant(ONE, DISTANCE_SCALE)
         except (RefbayesError, RecursionError):
             found[name] = Expansion(CONSTANT, node, None)
-    return Function(function.parameters, arithmetic.product([of(body).value, *rules.conditions]))
+    formula = arithmetic.product([of(body).value, *rules.conditions])
+    return of(body), Function(function.parameters, formula)

@@ -65,21 +65,24 @@ class Integrand:
     """A function, written in one or more ways."""
 
     def __init__(self, *forms: Function) -> None:
-        self.forms, self.centred = forms, list(filter(None, map(centred, forms)))
+        self.forms, self.centred = forms, centred(forms[0])
         self._has_bounds = False
 
     def _enclosures(
         self, program: Callable[[Function], Any], table: Any, region: Any, centre: Any, given: Any
     ) -> list[Any]:
-        """The function over a region, as it stands and in its centred forms."""
-        plain = [program(form)(region, *given, shared=(1, table)) for form in self.forms]
-        return plain + [program(f)(region, centre, *given, shared=(2, table)) for f in self.centred]
+        """The function over a region, in each of its forms and centred."""
+        found = [program(form)(region, *given, shared=(1, table)) for form in self.forms]
+        if self.centred is not None:
+            found.append(program(self.centred)(region, centre, *given, shared=(2, table)))
+        return found
 
-    def sample(self, point: arb, given: Sequence[arb]) -> tuple[arb, Function]:
-        """The value at a point, and the form that loses least there."""
+    def sample(self, point: arb, given: Sequence[arb]) -> tuple[arb, list[Function]]:
+        """The value at a point, and the forms in order: the first, unless it loses much there."""
         shared = 1, table_at("point", place_of(point))
         values = [(form.balls()(point, *given, shared=shared), form) for form in self.forms]
-        return min(values, key=lambda pair: doubt(pair[0]))
+        values.sort(key=lambda pair: doubt(pair[0]) - 12 * (pair[1] is self.forms[0]))
+        return values[0][0], [form for _, form in values]
 
     def over(self, centre: arb, radius: arb, given: Sequence[arb]) -> arb:
         """A ball around all values within `radius` of `centre`."""

@@ -11,7 +11,7 @@ from flint import arb
 
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import arithmetic, deciding, graph, powers
-from refbayes.exact.asymptotics import expanded
+from refbayes.exact.asymptotics import expanded, likely_limit
 from refbayes.exact.balls import precision
 from refbayes.exact.centred import factors_of
 from refbayes.exact.envelope import VERY_NEAR, Envelope, envelope_of
@@ -89,10 +89,12 @@ def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
         with contextlib.suppress(Undefined, InvalidInput):
             return Function(seen.parameters, arithmetic.product(rest))(ZERO)
     with precision(deciding.FIRST_PRECISION):
-        for reach in reaches(14):
-            for near in _envelopes(seen, reach):
-                if near.vanishes():
-                    return ZERO
-                if sign_of(near.factor) and near.outgrows(0, 0):
-                    return INFINITY * sign_of(near.factor)
+        for near in _envelopes(seen, VERY_NEAR):
+            if near.vanishes():
+                return ZERO
+            if sign_of(near.factor) and near.outgrows(0, 0):
+                return INFINITY * sign_of(near.factor)
+        gap = Function(seen.parameters, seen.body - (candidate := likely_limit(seen)))
+        if envelope_of(expanded(gap), VERY_NEAR).vanishes():
+            return candidate
     raise Undecided(f"the limit of a function at {brief(x)} has no proof")

@@ -63,10 +63,10 @@ class Panel:
 
     def refined(self, scale: arb, goal: int) -> arb | list[Panel | Tail]:
         """Its integral to within 2**-goal of the scale, or else its halves."""
-        sample, form = self.integrand.sample(self.centre, self.given)
+        sample, forms = self.integrand.sample(self.centre, self.given)
         sample *= self.radius
         tolerance = max(magnitude(scale), magnitude(sample)) - goal
-        if self.value.is_finite() and (value := self._gauss(form, tolerance)) is not None:
+        if self.value.is_finite() and (value := self._gauss(forms, tolerance)) is not None:
             return value
         # No split can remove rounding, which may be most of its width.
         is_stuck = not sample.is_finite() or 64 * sample.rad() > self.value.rad()
@@ -117,7 +117,7 @@ class Panel:
                 break
         return best if best and best[0] <= (_DEAR_RULES * 3 + ctx.prec) / 4.5 else None
 
-    def _gauss(self, form: Function, tolerance: int | float) -> arb | None:
+    def _gauss(self, forms: list[Function], tolerance: int | float) -> arb | None:
         if not isinstance(tolerance, int) or (rule := self._rule(tolerance)) is None:
             return None
         needed, rho, error = rule
@@ -128,10 +128,10 @@ class Panel:
         if count not in rules:
             rules[count] = [self.centre + self.radius * node for node in nodes], {}
         points, table = rules[count]
-        values = form.across(points, *self.given, shared=(1, table))
-        total = sum(map(operator.mul, weights, values), _ZERO)
-        if not total.is_finite() and len(self.integrand.forms) > 1:
-            return None  # this form holds on only a part of the panel
+        for form in forms:  # one may hold on only a part of the panel
+            values = form.across(points, *self.given, shared=(1, table))
+            if (total := sum(map(operator.mul, weights, values), _ZERO)).is_finite():
+                break
         return total * self.radius + balls.error(error / arb(rho) ** (2 * count))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from flint import arb, ctx
@@ -13,16 +14,19 @@ from refbayes.exact.balls import INFINITE, NAN, precision
 _ROUGH_PRECISION = 48
 
 
-def _between(low: arb, high: arb) -> arb:
+def between(low: arb, high: arb) -> arb:
     """A point that halves a bracket: in its exponent, if the ends differ much in size."""
     if low < 0 < high:
         return arb(0)
     if high <= 0:
-        return -_between(-high, -low)
+        return -between(-high, -low)
     if high == INFINITE:
         return (low * low * 2).mid() if low >= 1 else arb(1)
     if low == 0:
         return (high * high / 2).mid() if high <= 1 else arb(1)
+    near, far = sorted((int(balls.magnitude(end)) for end in (low, high)), key=abs)
+    if abs(far) > 16 * abs(near) + 256:  # then even the exponents differ much in size
+        return arb((1, math.isqrt(abs(far) * (abs(near) + 16)) * (1 if far > 0 else -1)))
     return ((low * high).sqrt() if high > 4 * low else (low + high) / 2).mid()
 
 
@@ -127,7 +131,7 @@ class Search:
         last: tuple[arb, arb] | None = None
         for _ in range(4 * ctx.prec + 200):
             if not self.low < x < self.high:
-                x = _between(self.low, self.high)
+                x = between(self.low, self.high)
                 if not self.low < x < self.high:
                     break
             value = self.value(x)
@@ -135,7 +139,7 @@ class Search:
             if not gap.is_finite() or (last is not None and self.is_vague(gap, last[1])):
                 if last is None or (retreats := retreats + 1) > 40:
                     break
-                x = _between(*sorted([last[0], x]))
+                x = between(*sorted([last[0], x]))
                 continue
             has_sign, slope = self.narrow(x, gap), self.slope(x)
             if slope > 0 and gap.is_zero():

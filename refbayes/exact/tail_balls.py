@@ -15,7 +15,7 @@ from refbayes.exact import balls
 from refbayes.exact.balls import LN2, NAN, UNIT, precision
 from refbayes.exact.gamma import guard_bits, log_beta
 
-_ZERO, _ONE = arb(0), arb(1)
+_ZERO, _HALF, _ONE = arb(0), arb(0.5), arb(1)
 
 
 def _decaying_integral(factors: Sequence[tuple[arb, arb]], drift: int, goal: int) -> arb | None:
@@ -168,6 +168,13 @@ def incomplete_beta(a: arb, b: arb, x: arb, y: arb) -> arb:
     return _probability(low.union(high))
 
 
+def _arb_upper_gamma(a: arb, x: arb) -> arb:
+    if ctx.prec >= 128 or x < 2**32:
+        return x.gamma_upper(a, regularized=1)
+    with precision(128):  # with fewer bits, Arb stalls for x from about 1e11 to 1e19
+        return x.gamma_upper(a, regularized=1)
+
+
 def _gamma_at_point(a: arb, x: arb, upper: bool) -> arb:
     if x <= 0:
         return _ONE if upper else _ZERO
@@ -181,7 +188,7 @@ def _gamma_at_point(a: arb, x: arb, upper: bool) -> arb:
         # Arb's upper function is quick and tight here; its lower one is neither.
         # Guard bits are free up to 128, where Arb needs a third word.
         with precision(max(goal if upper or x > a else goal + 12, min(goal + 24, 128))):
-            tail = x.gamma_upper(a, regularized=1)
+            tail = _arb_upper_gamma(a, x)
             return tail if upper else 1 - tail
     with precision(goal + guard_bits(a, x if x < 4 * a else a)):
         front, above = (a * x.log() - x - a.lgamma()).exp(), x.mid() > a.mid()
@@ -233,5 +240,5 @@ def erfc(x: arb) -> arb:
         return x.erfc()
     # Arb's erfc needs thousands of extra bits in the far tail.
     with precision(ctx.prec + min(2 * balls.whole_bits(x), 8 * ctx.prec) + 8):
-        tail = (x * x).gamma_upper(0.5, regularized=1)
+        tail = _arb_upper_gamma(_HALF, x * x)
     return tail if x > 0 else 2 - tail

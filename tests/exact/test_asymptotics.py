@@ -172,5 +172,8 @@ def test_divergence_is_proved_after_cancelling(function, lower):
 
 def test_limits_after_cancelling():
     assert limit(lambda x: (exp(x) - 1 - x) / x, ZERO, 1) == 0
+    assert limit(lambda x: (exp(x) - 1 - x) / x**2, ZERO, 1) == half
+    assert limit(lambda x: x / (x + 1), exact.INFINITY, -1) == 1
+    assert digits(limit(lambda x: (1 + 1 / x) ** x, exact.INFINITY, -1)) == digits(+m.e)
     assert limit(lambda x: (1 - exp(-x)) / x**2, ZERO, 1) == inf
     assert limit(lambda x: log(x) / (1 - exp(-x)), exact.INFINITY, -1) == inf

@@ -7,7 +7,18 @@ import pytest
 from flint import acb, arb
 
 from refbayes import Undecided, digits, exp, integral, log, number, sqrt
-from refbayes.exact import ONE, PI, closed_form, derivative, erfc, graph, sharing, up_to_a_constant
+from refbayes.exact import (
+    HALF,
+    ONE,
+    PI,
+    closed_form,
+    derivative,
+    erfc,
+    graph,
+    sharing,
+    solve,
+    up_to_a_constant,
+)
 from refbayes.exact.balls import INFINITE, precision
 from refbayes.exact.function import Function
 from refbayes.exact.integrals import Integral
@@ -50,7 +61,7 @@ def test_a_short_rule_bounds_its_error(function, right):
     """The panels share a centre, so each must also keep its nodes and bounds from the other."""
     for radius in (0.25, 1):
         for tolerance in (24, 8, 0, -8, -24):
-            ball = panel(function, -radius, radius)._gauss(closed_form(function), tolerance)
+            ball = panel(function, -radius, radius)._gauss([closed_form(function)], tolerance)
             assert encloses(ball, right(m.mpf(radius)))
 
 
@@ -264,3 +275,12 @@ def test_a_neighbourhood_serves_what_lies_inside_it():
     assert around.serves([arb(1.25), arb(4.5)])
     assert not around.serves([arb(1.25), arb(6.5)])
     assert not around.serves([arb(1.25, 0.5), arb(5)])
+
+
+@pytest.mark.spec("NUM-ROOT")
+def test_a_search_recovers_from_a_start_where_the_function_is_flat():
+    root = solve(lambda x: erfc(1000 - x) / 2, HALF, number(0), math.inf, guess=1030)
+    with precision(128):
+        ball = graph.enclose(root)
+    assert encloses(ball, m.mpf(1000))
+    assert ball.rad() < 2**-80
