@@ -6,30 +6,22 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions import Gamma, Normal, StudentT
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.univariate import Univariate, check_order
-from refbayes.errors import InvalidInput, Undecided
+from refbayes.errors import InvalidInput
 from refbayes.exact import (
-    HALF,
-    ZERO,
     Number,
-    Stretch,
     is_infinite,
     is_open,
-    log,
-    polynomial_coefficients,
-    total,
     variable,
 )
-from refbayes.inference.compound import _Compound, _OnWholes, _WithDensity
-from refbayes.models.peaks import Window
+from refbayes.inference.compound import Compound, OnWholes, WithDensity
 
 if TYPE_CHECKING:
     from refbayes.models.integrated import Integrated
 
 
-class Averaged(_Compound):
+class Averaged(Compound):
     """A compound distribution whose model knows which moments exist, and how to draw quickly."""
 
     def __init__(self, model: Integrated, name: str) -> None:
@@ -61,60 +53,13 @@ class Averaged(_Compound):
         return self._average(lambda law: law._moment(order) if order > 1 else law.mean())
 
 
-class AveragedDensity(Averaged, _WithDensity):
+class AveragedDensity(Averaged, WithDensity):
     def _density_at_end(self, x: Number) -> Number:
         height = self._law._density_at_end(x)
         return height if is_infinite(height) else self._density(x)
 
-    def entropy(self) -> Number:
-        return self.expect(lambda x: -log(self._density(x)))
 
-    def _centre(self) -> Number | None:
-        is_fixed = isinstance(self._law, Normal | StudentT) and not is_open(self._law.loc)
-        return self._law._centre() if is_fixed else None
-
-    def _shared_peak(self) -> Number | None:
-        """The one peak that every law given the scalar has, if there is one."""
-        if isinstance(self._law, Gamma) and not is_open(self._law.shape) and self._law.shape <= 1:
-            return ZERO
-        return self._centre()
-
-    def _stretches(self) -> list[Stretch]:
-        peak = self._shared_peak()
-        return super()._stretches() if peak is None else self._turning_at(peak)
-
-    def modes(self) -> list[Any]:
-        if (peak := self._shared_peak()) is not None:
-            return [peak]
-        window = Window(self, HALF)
-        window.confirm((modes := window.modes())[0])
-        return modes
-
-    def _region(self, level: Number) -> list[Any]:
-        if level == 1:
-            return [self.support()]
-        if self._shared_peak() is not None:
-            return super()._region(level)
-        window = Window(self, 1 - level)
-        window.confirm((region := window._region(level))[-1][1])
-        return region
-
-    def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
-        coefficients = polynomial_coefficients(function)
-        if coefficients is None:
-            raise Undecided(
-                f"that needs a double integral, over {self.name} and {self.model._scalar}, which "
-                "cannot be bounded: only the mean of a polynomial can be proved here"
-            )
-        is_whole = (lower, upper) == self.support()
-        return total(
-            factor * (self.moment(k) if is_whole else self._partial_moment(k, lower, upper))
-            for k, factor in enumerate(coefficients)
-            if factor
-        )
-
-
-class AveragedMass(Averaged, _OnWholes):
+class AveragedMass(Averaged, OnWholes):
     pass
 
 

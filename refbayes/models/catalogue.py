@@ -87,7 +87,7 @@ _ENTRIES = {
         "Genetic linkage in 197 offspring",
         "counts ~ Multinomial with chances (2 + theta, 1 - theta, 1 - theta, theta) / 4; "
         "theta is uniform.",
-        "Rao (1973), as used by Dempster, Laird and Rubin (1977).",
+        "Rao (1965), as used by Dempster, Laird and Rubin (1977).",
         {"counts": [125, 18, 20, 34]},
         linkage,
     ),
@@ -95,7 +95,7 @@ _ENTRIES = {
         "Failures of ten pumps in a power plant",
         "failures[j] ~ Poisson(theta[j] exposure[j]), with exposure in thousands of hours; "
         "theta[j] ~ Gamma(1.8, rate=beta); beta ~ Gamma(0.1, rate=1).",
-        "Gaver and O'Muircheartaigh (1987), with a prior after Gelfand and Smith (1990).",
+        "Gaver and O'Muircheartaigh (1987), rounded, in the model of Gelfand and Smith (1990).",
         {
             "failures": [5, 1, 5, 14, 3, 19, 1, 1, 4, 22],
             "exposure": [

@@ -256,12 +256,31 @@ def test_modes_of_averages_match_those_of_their_closed_forms():
 
 
 @pytest.mark.spec("MODEL-INTEGRATE")
-def test_only_polynomials_have_proved_means():
+def test_a_polynomial_has_the_mean_that_the_moments_give():
     mu = rb.hierarchical_normal([1, 6], sd=[1, 2], tau=rb.Gamma(2, rate=1))["mu"]
     assert some.overlap(mu.expect(lambda x: (x - 1) ** 2), mu.var() + (mu.mean() - 1) ** 2)
-    for quantity in (mu.entropy, lambda: mu.expect(rb.exp)):
-        with pytest.raises(rb.Undecided, match="double integral"):
-            quantity()
+
+
+def averaged(prior, law):
+    return rb.integrate_out("h", prior, lambda h: 1, lambda h: {"x": law(h)})["x"]
+
+
+@pytest.mark.spec("MODEL-INTEGRATE")
+def test_double_integrals_match_their_closed_forms():
+    """A gamma rate leaves a Lomax, and a uniform mean adds its own generating function."""
+    lomax = averaged(rb.Gamma(30, rate=2), lambda rate: rb.Gamma(1, rate=rate))
+    assert some.overlap(lomax.entropy(), rb.log(Fraction(2, 30)) + Fraction(31, 30))
+    blurred = averaged(rb.Uniform(0, 1), lambda mean: rb.Normal(mean, sd=1))
+    assert some.overlap(blurred.expect(rb.exp), (rb.exp(1) - 1) * rb.exp("1/2"))
+
+
+@pytest.mark.spec("MODEL-INTEGRATE")
+def test_double_integrals_with_no_bound_are_refused():
+    student = averaged(rb.InverseGamma(3, scale=3), lambda v: rb.Normal(2, variance=v))
+    with pytest.raises(rb.Undecided):
+        student.expect(rb.exp)
+    with pytest.raises(rb.Undecided, match="double integral"):
+        averaged(rb.Uniform(1, 2), lambda a: rb.Beta(a, 3)).entropy()
 
 
 def test_a_used_model_and_its_marginals_pickle():

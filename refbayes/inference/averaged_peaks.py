@@ -6,10 +6,9 @@ within a window, and that outside the window it stays below the heights that mat
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
-from refbayes.distributions import Gamma, Normal
+from refbayes.distributions import Gamma, Mixture, Normal, StudentT
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided
@@ -17,7 +16,7 @@ from refbayes.exact import (
     HALF,
     Number,
     Stretch,
-    derivative,
+    closed_form,
     exp,
     is_evidently_positive,
     is_infinite,
@@ -26,20 +25,33 @@ from refbayes.exact import (
     minimum,
     monotone_stretches,
     number,
-    rough,
 )
 
 if TYPE_CHECKING:
-    from refbayes.models.averaged import AveragedDensity
+    from refbayes.inference.compound import WithDensity
 
-_MOST_WIDENINGS, _NEWTON_STEPS = 40, 10
+_MOST_WIDENINGS = 40
+
+# Levels of θ's quantiles, in 256ths, and the shares of θ that they stand for.
+_SKETCH = {1: 2, 5: 6, 20: 24, 56: 48, 104: 48}
+
+
+def sketch(dist: WithDensity) -> Univariate:
+    """A short mixture that is much like the average. It only steers searches."""
+    thetas = (
+        dist.mixing._quantile_estimate(number(level) / 256, upper)
+        for upper in (False, True)
+        for level in _SKETCH
+    )
+    return Mixture(list(map(dist.given, thetas)), [*_SKETCH.values()] * 2)
 
 
 def _ceiling(law: Univariate, x: Number, upper: bool) -> Number:
     """A smooth bound on the density from x outwards."""
-    if isinstance(law, Normal):
-        # The last sd before a point holds at least sd times the density there.
-        return (law._sf(x - law.sd) if upper else law._cdf(x + law.sd)) / law.sd
+    if isinstance(law, Normal | StudentT):
+        # The last unit of scale before a point holds at least that unit times the density there.
+        unit = law.sd if isinstance(law, Normal) else law.scale
+        return (law._sf(x - unit) if upper else law._cdf(x + unit)) / unit
     if isinstance(law, Gamma) and not is_open(law.shape) and law.shape > 1:
         # The density is the rate times the gap between its cdf and that of one shape less.
         return law.rate * (law._sf(x) if upper else Gamma(law.shape - 1, rate=law.rate)._cdf(x))
@@ -49,10 +61,10 @@ def _ceiling(law: Univariate, x: Number, upper: bool) -> Number:
 class Window(Continuous):
     """A marginal, taken to have no turns where its density is proved below `ceiling`."""
 
-    def __init__(self, dist: AveragedDensity, tail: Number) -> None:
-        self.dist, self.tail = dist, tail
+    def __init__(self, dist: WithDensity, tail: Number) -> None:
+        self.dist, self._density = dist, closed_form(dist._density)  # type: ignore[method-assign]
         self._inner = [dist._quantile_estimate(tail / 2, upper) for upper in (False, True)]
-        floor = minimum(map(dist._density, self._inner))
+        floor = minimum(map(self._density, self._inner))
         self._ends, ceilings = zip(*(self._widened(up, floor) for up in (False, True)), strict=True)
         self.ceiling = maximum(ceilings)
 
@@ -65,13 +77,10 @@ class Window(Continuous):
             if is_evidently_positive(floor - ceiling):
                 return x, ceiling
             step *= number("3/2")
-        raise Undecided(f"the density of {self.dist.name} has no proved bound in its tails")
+        raise Undecided(f"the density of {self.dist} has no proved bound in its tails")
 
     def support(self) -> tuple[Number, Number]:
         return self.dist.support()
-
-    def _density(self, x: Number) -> Number:
-        return self.dist._density(x)
 
     def _cdf(self, x: Number) -> Number:
         return self.dist._cdf(x)
@@ -80,28 +89,7 @@ class Window(Continuous):
         return self.dist._sf(x)
 
     def _quantile_estimate(self, p: Number, upper: bool) -> Number:
-        return self._near_ends[upper]
-
-    @cached_property
-    def _near_ends(self) -> list[Number]:
-        """A single peak's region by Newton's method, unproved. It spares the proof its search."""
-        ends, slope = self._inner, derivative(self._density)
-        for _ in range(_NEWTON_STEPS if len(self._monotone) == 2 else 0):
-            (low, high), (rise, fall) = (
-                [rough(function(end)) for end in ends] for function in (self._density, slope)
-            )
-            excess = rough(self._cdf(ends[0]) + self._sf(ends[1]) - self.tail)
-            if not rise > 0 > fall:
-                return self._inner
-            # Both ends move to the height at which, on their tangents, the tails are right.
-            height = (low**2 / rise - high**2 / fall - excess) / (low / rise - high / fall)
-            moves = (height - low) / rise, (height - high) / fall
-            ends = [rough(end + move) for end, move in zip(ends, moves, strict=True)]
-            if not self._ends[0] < ends[0] < ends[1] < self._ends[1]:
-                return self._inner
-            if abs(moves[0]) + abs(moves[1]) < (ends[1] - ends[0]) / 2**60:
-                break
-        return ends
+        return self._inner[upper]
 
     def _steady_density(self, x: Number) -> Number:
         """Over a range of x, an integral is bounded far better if it hardly varies with x.
@@ -128,4 +116,4 @@ class Window(Continuous):
     def confirm(self, point: Number) -> None:
         """That an answer at the height of this point owes nothing to the tails."""
         if not self._density(point) > self.ceiling:
-            raise Undecided(f"the density of {self.dist.name} may be as high in its tails")
+            raise Undecided(f"the density of {self.dist} may be as high in its tails")

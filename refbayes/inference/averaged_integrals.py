@@ -1,0 +1,159 @@
+"""Integrals over a density that is itself an integral: an average of normals or of gammas.
+
+The outer quadrature needs bounds far out and off the real line. Each is the average of a bound on
+the law given θ, and so is one more plain integral.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from refbayes.distributions import Gamma, Normal
+from refbayes.errors import Undecided, Undefined
+from refbayes.exact import (
+    PI,
+    ZERO,
+    Number,
+    derivative,
+    entropy_term,
+    exp,
+    gamma,
+    integral,
+    is_open,
+    log,
+    majorised,
+    number,
+    sqrt,
+)
+
+if TYPE_CHECKING:
+    from refbayes.inference.compound import WithDensity
+
+Formula = Callable[[Any], Number]
+
+# The powers of x that the density's tails are tried against.
+_ORDERS = (32, 16, 8, 6, 4, 3, 2)
+
+
+def _cosh(x: Number) -> Number:
+    return (exp(x) + exp(-x)) / 2
+
+
+class _Normals:
+    @staticmethod
+    def tails(centre: Number, width: Number) -> Iterator[tuple[Formula, Formula]]:
+        """Pairs of formulas in x and in a law, whose product is above the law's density at x."""
+
+        def exponential(law: Normal) -> Number:
+            tilted = _cosh(rate * (law.loc - centre)) * exp(rate**2 * law.variance / 2)
+            return tilted / sqrt(2 * PI * law.variance)
+
+        def power(k: Number, law: Normal) -> Number:
+            reach = width**2 + 2 * (law.loc - centre) ** 2 + 4 * k * law.variance
+            return reach**k / sqrt(2 * PI * law.variance)
+
+        rate = 8 / width
+        yield lambda x: 1 / _cosh(rate * (x - centre)), exponential
+        for k in (number(order) / 2 for order in _ORDERS):
+            yield partial(lambda k, x: (width**2 + (x - centre) ** 2) ** -k, k), partial(power, k)
+
+    @staticmethod
+    def modulus(law: Normal, x: Number, y: Number) -> Number:
+        """The size of the density at x + iy."""
+        return exp((y**2 - (x - law.loc) ** 2) / (2 * law.variance)) / sqrt(2 * PI * law.variance)
+
+    @staticmethod
+    def tangent(law: Normal, x: Number, radius: Number) -> tuple[Number, Number]:
+        """The log density's slope at x, and how far it leaves that tangent on a disc around x."""
+        return (law.loc - x) / law.variance, radius**2 / (2 * law.variance)
+
+    @staticmethod
+    def shared_bend(x: Number, radius: Number) -> Number:
+        """A part of that departure which is the same for all θ, and which `tangent` leaves out."""
+        return ZERO
+
+
+class _Gammas:
+    def __init__(self, shape: Number) -> None:
+        self.shape = shape
+
+    def tails(self, centre: Number, width: Number) -> Iterator[tuple[Formula, Formula]]:
+        shape = self.shape
+
+        def power(k: int, law: Gamma) -> Number:
+            return law.rate**shape / gamma(shape) * (width + k / law.rate) ** k
+
+        for k in (order + max(int(shape) - 1, 0) for order in _ORDERS):
+            yield partial(lambda k, x: x ** (shape - 1) * (width + x) ** -k, k), partial(power, k)
+
+    def modulus(self, law: Gamma, x: Number, y: Number) -> Number:
+        return law._density(x) * (1 + (y / x) ** 2) ** (max(self.shape - 1, number(1)) / 2)
+
+    def tangent(self, law: Gamma, x: Number, radius: Number) -> tuple[Number, Number]:
+        return (self.shape - 1) / x - law.rate, ZERO
+
+    def shared_bend(self, x: Number, radius: Number) -> Number:
+        return abs(self.shape - 1) * (-log(1 - radius / x) - radius / x)
+
+
+def _family(dist: WithDensity) -> _Normals | _Gammas:
+    if isinstance(law := dist._law, Normal):
+        return _Normals()
+    if isinstance(law, Gamma) and not is_open(law.shape):
+        return _Gammas(law.shape)
+    raise Undecided(
+        "that needs a double integral, which can be bounded for an average of normals, or of "
+        f"gammas of one shape, but not of {type(law).__name__} densities that vary as these do"
+    )
+
+
+def _majorant(dist: WithDensity) -> Formula:
+    """The fastest falling formula that is proved to lie above the density."""
+    low, high = (dist._quantile_estimate(number("1/6"), upper) for upper in (False, True))
+    for shape, size in _family(dist).tails((low + high) / 2, (high - low) / 2):
+        with contextlib.suppress(Undefined, Undecided):
+            height = dist._average(size)
+            return lambda x: height * shape(x)
+    raise Undecided(f"the density of {dist} has no proved bound in its tails")
+
+
+def averaged_expectation(
+    dist: WithDensity, function: Callable[[Number], Any], lower: Number, upper: Number
+) -> Number:
+    family = _family(dist)
+    density = majorised(
+        dist._density,
+        _majorant(dist),
+        lambda x, y, *_: dist._average(lambda law: family.modulus(law, x, y)),
+    )
+    return integral(lambda x: function(x) * density(x), lower, upper)
+
+
+def averaged_entropy(dist: WithDensity) -> Number:
+    family, density, above = _family(dist), dist._density, _majorant(dist)
+
+    def modulus(x: Number, y: Number, centre: Number, radius: Number) -> Number:
+        """On the disc, the density is its tangent exponential, times 1 give or take `doubt`."""
+        height = density(centre)
+        slope = derivative(density)(centre) / height
+
+        def departure(law: Any) -> Number:
+            # The first-order term averages to zero, so it is left out.
+            own, bend = family.tangent(law, centre, radius)
+            tilt = (own - slope) * radius
+            excess = 2 * exp(bend) * (_cosh(tilt) - 1) + (exp(bend) - 1) * (number("5/4") + tilt**2)
+            return law._density(centre) * excess  # type: ignore[no-any-return]
+
+        doubt = dist._average(departure) / height
+        change = abs(slope) * radius + family.shared_bend(centre, radius)
+        return height * exp(change) * (1 + doubt) * (abs(log(height)) + change - log(1 - doubt))
+
+    def majorant(x: Number) -> Number:
+        """For any p > 0 and n > 0, |log p| is below n (p**(1/n) + p**(-1/n))."""
+        return 32 * (above(x) ** number("31/32") + above(x) ** number("33/32"))
+
+    term = majorised(lambda x: entropy_term(density(x)), majorant, modulus)
+    return integral(term, *dist.support())
