@@ -33,7 +33,8 @@ from refbayes.exact.piecewise import CHOICE, MAXIMUM, SMOOTH
 from refbayes.exact.polynomial_signs import polynomial_signs
 from refbayes.exact.probes import inside
 from refbayes.exact.rows import Rows, RowSum
-from refbayes.exact.sign_search import ExactZero, SignSearch, Term
+from refbayes.exact.sign_cells import Term
+from refbayes.exact.sign_search import ExactZero, SignSearch
 from refbayes.exact.tails import Tail
 
 

@@ -19,6 +19,7 @@ from refbayes.exact.envelope import Envelope, envelope_of
 from refbayes.exact.function import Binder, Function, closed_form, substituted
 from refbayes.exact.number import Number, Real
 from refbayes.exact.primitive import Primitive, Variable
+from refbayes.exact.taylor import is_elementary, on_series
 
 if TYPE_CHECKING:
     from refbayes.exact.formula import Writer
@@ -96,6 +97,15 @@ class Rows:
         if x.rel_accuracy_bits() > 2:
             return self._by_column.across(*columns, x)
         return list(map(functools.partial(self._split[0].balls(), x), *columns))
+
+    def series(self, x: Any, places: Sequence[int]) -> Iterator[Any]:
+        """The power series in some of the rows, for an elementary formula."""
+        run, columns = on_series(self._split[0]), self._columns() if self._split[1] else []
+        return (run(x, *(column[place] for column in columns)) for place in places)
+
+    @cached_property
+    def is_elementary(self) -> bool:
+        return is_elementary(self._split[0])
 
     def _each(self) -> Iterator[Sequence[arb]]:
         return zip(*self._columns(), strict=True) if self._split[1] else iter([()] * len(self.rows))
@@ -184,7 +194,11 @@ class RowSum(Primitive):
         return functools.reduce(operator.add, self.rows.envelopes(x.reach))
 
     def written_out(self, x: Number) -> Number:
-        return arithmetic.total(self.rows.function(x, *row) for row in self.rows.rows)
+        """The rows go in first, so that a term such as 0 * x**-1 is gone before x can be zero."""
+        function = self.rows.function
+        own = function.parameters[:1]
+        terms = (function(graph.variable(*own), *row) for row in self.rows.rows)
+        return Function(own, arithmetic.total(terms))(x)
 
     def build(self, x: Number) -> Number:
         if not isinstance(x, Real):

@@ -7,13 +7,11 @@ monotone.
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
-from itertools import groupby, pairwise
-from typing import NamedTuple
+from itertools import pairwise
 
-from flint import arb, ctx
+from flint import arb
 
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import deciding, graph, inputs, powers
@@ -31,131 +29,22 @@ from refbayes.exact.number import (
     is_infinite,
     rational,
 )
-from refbayes.exact.root_search import _between
+from refbayes.exact.root_search import between
 from refbayes.exact.roots import simplified_root, solve
-from refbayes.exact.rows import Rows, RowSum
+from refbayes.exact.rows import RowSum
+from refbayes.exact.sign_cells import Expansion, Term, TermSum, shared_sign
 
 _MAX_CELLS, _CELLS_A_ROW = 5_000, 40
 _FIRST_BITS, _USUAL_BITS, _MAX_BITS = 48, 192, 6_144
 _MAX_MULTIPLICITY = 8
 _MANY_ROWS = 16
 
-_NO_SLACK = arb(0), arb(0)
-
-
-def _shared(signs: Iterator[int]) -> int:
-    first = next(signs, 0)
-    return first if first and all(sign == first for sign in signs) else 0
-
-
-class Term(NamedTuple):
-    """factor(x) * exp(log(x)) for each row. The second part, its size, takes the powers."""
-
-    factor: Rows
-    log: Rows
-
-    def derivative(self) -> Term:
-        factor, rate = self.factor, self.log.slope.function.body
-        return Term(factor.of(factor.slope.function.body + factor.function.body * rate), self.log)
-
-    def signs_near(self, end: Number, step: Number) -> Callable[[arb], Iterable[int]]:
-        """The sign in each row within a reach of an end, or zero where it is unknown."""
-        x, *own = map(graph.variable, self.factor.function.parameters)
-        if not own:
-            seen = from_end(self.factor.function, end, step)
-            return lambda reach: [sign_within(seen, reach)]
-        moved = from_end(Function((x.op,), x), end, step).body  # type: ignore[arg-type]
-        rows = self.factor.of(self.factor.function(moved, *own))
-        return lambda reach: (sign_of(near.factor) for near in rows.envelopes(reach))
+_Signed = tuple[arb, int]  # a point, and the sign there
 
 
 def _is_alone(terms: Sequence[Term]) -> bool:
     """Whether a sum has the sign of one plain factor."""
     return len(terms) == 1 and not terms[0].log.rows[0]
-
-
-class _Sum:
-    """The rows that matter on a cell.
-
-    A negligible row is absorbed by a large one: it becomes slack in that row's factor, and in the
-    factor's slope. So far peaks cost nothing in the cell's halves.
-    """
-
-    def __init__(
-        self,
-        terms: Sequence[Term],
-        rows: Iterable[tuple[int, int]],
-        slack: dict[tuple[int, int], tuple[arb, arb]],
-    ) -> None:
-        self.terms, self.rows, self.slack = terms, list(rows), slack
-        self.groups = [
-            (terms[index], [place for _, place in group])
-            for index, group in groupby(self.rows, operator.itemgetter(0))
-        ]
-        self._slack_at = [(i, slack[row]) for i, row in enumerate(self.rows) if row in slack]
-
-    def each(self, part: Callable[[Term], Rows], x: arb) -> list[arb]:
-        return [ball for term, places in self.groups for ball in part(term).at(x, places)]
-
-    def factors(self, x: arb, order: int = 0) -> list[arb]:
-        found = self.each(lambda term: term.factor.slope if order else term.factor, x)
-        for index, slack in self._slack_at:
-            found[index] += slack[order]
-        return found
-
-    def scales(self, x: arb) -> tuple[list[arb], int]:
-        """Each row's log size less the largest, and which that is."""
-        if len(self.rows) == 1:
-            return [arb(0)], 0
-        logs = self.each(lambda term: term.log, x)
-        middles = list(map(arb.mid, logs))
-        top = max(range(len(logs)), key=middles.__getitem__)
-        scales = [log - logs[top] for log in logs]
-        scales[top] = arb(0)
-        return scales, top
-
-    def value(self, x: arb, scales: list[arb]) -> arb:
-        return sum(map(operator.mul, self.factors(x), map(arb.exp, scales)), arb(0))
-
-    def sign_at(self, x: arb) -> int:
-        return sign_of(self.value(x, self.scales(x)[0]))
-
-    def examined(self, span: arb) -> _Sum | None:
-        """None if the sum over its largest row is monotone or never zero, or else what matters."""
-        centre, offset = span.mid(), arb(0, span.rad())
-        rates = self.each(lambda term: term.log.slope, span)
-        # A finite rate also shows that no size reaches zero or a pole.
-        if not all(map(arb.is_finite, rates)):
-            return self
-        factors = self.factors(span)
-        if _shared(map(sign_of, factors)):
-            return None
-        scales, top = self.scales(centre)
-        rates = [rate - rates[top] for rate in rates]
-        rates[top] = arb(0)
-        sizes = [(scale + rate * offset).exp() for scale, rate in zip(scales, rates, strict=True)]
-        values = list(map(operator.mul, factors, sizes))
-        if not (value := sum(values, arb(0))).is_finite():
-            return self
-        if sign_of(value):
-            return None
-        bends = map(operator.add, self.factors(span, 1), map(operator.mul, factors, rates))
-        slope = sum(slopes := list(map(operator.mul, bends, sizes)), arb(0))
-        if sign_of(slope) or sign_of(self.value(centre, scales) + slope * offset):
-            return None
-        return self._absorbed(values, slopes, top) if slope.is_finite() else self
-
-    def _absorbed(self, values: list[arb], slopes: list[arb], top: int) -> _Sum:
-        negligible = values[top].abs_upper() * arb(2) ** (-2 * ctx.prec // 3)
-        kept, (value, slope) = [], self.slack.get(self.rows[top], _NO_SLACK)
-        for index, row in enumerate(self.rows):
-            if values[index].abs_upper() < negligible:
-                value, slope = value + values[index], slope + slopes[index]
-            else:
-                kept.append(row)
-        if len(kept) == len(self.rows):
-            return self
-        return _Sum(self.terms, kept, self.slack | {self.rows[top]: (value, slope)})
 
 
 class ExactZero(Exception):
@@ -168,7 +57,7 @@ class SignSearch:
     def __init__(self, terms: list[Term], whole: Function, lower: Number, upper: Number) -> None:
         self.terms, self.lower, self.upper, self.bits = terms, lower, upper, _FIRST_BITS
         rows = ((i, place) for i, term in enumerate(terms) for place in range(len(term.log.rows)))
-        self.whole = _Sum(terms, rows, {})
+        self.whole = TermSum(terms, rows, {})
         self.function = terms[0].factor.function if _is_alone(terms) else whole
 
     def is_short(self) -> bool:
@@ -181,7 +70,7 @@ class SignSearch:
             and not any(deciding.is_evidently_positive(e**2 - 10**6) for e in exponents)
         )
 
-    def near(self, end: Number, other: Number, inwards: int) -> tuple[arb, int]:
+    def near(self, end: Number, other: Number, inwards: int) -> _Signed:
         """A point, and the one sign that the sum has between it and an end."""
         room = ONE if is_infinite(other) else abs(other if is_infinite(end) else other - end)
         size = magnitude(deciding.tight(room + 1 if is_infinite(end) else room, 4))
@@ -192,7 +81,7 @@ class SignSearch:
             seen = None if _is_alone(terms) else from_end(whole, end, step)
             for attempt, reach in enumerate(reaches(14 if is_infinite(end) or not end else 11)):
                 with precision(_USUAL_BITS):
-                    sign = _shared(sign for signs in parts for sign in signs(reach))
+                    sign = shared_sign(sign for signs in parts for sign in signs(reach))
                     # The whole of many rows is slow, and they tend to agree a little further out.
                     if seen and not sign and (attempt > 3 or len(self.whole.rows) < _MANY_ROWS):
                         sign = sign_within(seen, reach)
@@ -211,7 +100,7 @@ class SignSearch:
         self.bits = max(self.bits, lost + (128 if lost > _FIRST_BITS // 3 else 0))
         return deciding.tight(end + distance, lost + 8).mid()
 
-    def halve(self, start: arb, stop: arb, rows: _Sum, depth: int) -> tuple[arb, int] | None:
+    def halve(self, start: arb, stop: arb, rows: TermSum | Expansion, depth: int) -> _Signed | None:
         """A point of a cell at which the sign is known."""
         if depth % 4 == 3 and magnitude(stop - start) > -64 and magnitude(start.union(stop)) < 200:
             simplest = _simplest(*(Fraction(inputs.number(exactly(x))) for x in (start, stop)))  # type: ignore[arg-type]
@@ -222,7 +111,7 @@ class SignSearch:
                 raise ExactZero(point)
         if magnitude(stop - start) < magnitude(stop) - 2 * self.bits // 3:
             return None
-        for x in (_between(start, stop), (start + (stop - start) * 0.4859).mid()):
+        for x in (between(start, stop), (start + (stop - start) * 0.4859).mid()):
             if start < x < stop and (sign := rows.sign_at(x)):
                 return x, sign
         return None
@@ -230,6 +119,7 @@ class SignSearch:
     def signs(self) -> list[tuple[Number, Number, int]]:
         first, last = self.near(self.lower, self.upper, 1), self.near(self.upper, self.lower, -1)
         points, signs = [self.lower], [first[1]]
+        cells: list[tuple[_Signed, _Signed, TermSum | Expansion, int]]
         cells = [(first, last, self.whole, 0)]
         for _ in range(_MAX_CELLS + _CELLS_A_ROW * len(self.whole.rows)):
             if not cells:
@@ -240,12 +130,12 @@ class SignSearch:
             with precision(self.bits):
                 rest = rows.examined(start.union(stop))
                 middle = rest and self.halve(start, stop, rest, depth)
-                guess = _between(start, stop)
+                guess = between(start, stop)
             if rest and middle:
                 cells += [(middle, right, rest, depth + 1), (left, middle, rest, depth + 1)]
             elif rest:
                 is_tiny = magnitude(stop - start) < magnitude(stop) - 2 * self.bits // 3
-                if self.bits >= (_USUAL_BITS if is_tiny else _MAX_BITS):
+                if self.bits >= (4 * _USUAL_BITS if is_tiny else _MAX_BITS):
                     break
                 self.bits = max(2 * self.bits, _USUAL_BITS)
                 cells.append((left, right, self.whole, depth))
