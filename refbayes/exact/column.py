@@ -182,6 +182,10 @@ class Column:
         """The product of self[k] ** exponents[k], for exponents that are zero or more."""
         return arithmetic.product(map(pow, self, exponents))
 
+    def distinct(self) -> Column:
+        """Each value once, in increasing order."""
+        return Column.of(sorted(set(self)))
+
     def tally(self) -> dict[Number, int]:
         """How often each value occurs."""
         return Counter(self)

@@ -31,7 +31,7 @@ class _Position(Variable):
 # One variable serves all such columns, so that their formulas combine as they stand.
 POSITION = _Position()
 
-_DEEPEST = 24
+_DEEPEST, _BATCH = 24, 1_024
 
 
 def _log_slope(x: Number) -> Number:
@@ -82,6 +82,12 @@ class Formula(Mapped):
     def _enclose_part(self, part: range) -> list[arb]:
         return self._checked(self.function.across(list(map(arb, part))), part)
 
+    def shares(self) -> list[float]:
+        blocks = (range(len(self))[k : k + _BATCH] for k in range(0, len(self), _BATCH))
+        with precision(deciding.FIRST_PRECISION):
+            whole = self._enclosed_sum(0, len(self))
+            return [float(ball / whole) for block in blocks for ball in self._enclose_part(block)]
+
     def _effort(self, bits: int) -> float:
         return min(len(self), 64 * rule_size(bits)) * self.function.effort(bits)
 
@@ -113,7 +119,7 @@ class Formula(Mapped):
         stretches = self._stretches(
             lambda k: self._slope.balls()(k).is_finite() or self.function.balls()(k).is_zero()
         )
-        return stretches and [(part, deciding.sign(self[part.start])) for part in stretches]
+        return [(part, deciding.sign(self[part[0]])) for part in stretches] if stretches else None
 
     def signs(self) -> list[int]:
         if self._signed is None:

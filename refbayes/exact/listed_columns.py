@@ -88,6 +88,11 @@ class Integers(Column):
     def _tally(self) -> dict[Number, int]:
         return {self._times_scale(n): times for n, times in Counter(self.integers).items()}
 
+    def distinct(self) -> Column:
+        if deciding.sign(self.scale) <= 0:
+            return super().distinct()
+        return Column.of_integers(sorted(set(self.integers)), self.scale)
+
     def tally(self) -> dict[Number, int]:
         return self._tally
 

@@ -114,8 +114,10 @@ class OpenSum(Binder):
         def constant(x: Number) -> Envelope:
             return given[0].constant(graph.enclose(x))
 
+        if all(arg.range().is_finite() for arg in given):
+            return super().envelope(*given)
         program = self.function.plan.program(lambda op: op.envelope, constant)
-        return self._added(program, given[0].constant, given)  # type: ignore[no-any-return]
+        return self._added(program, given[0].constant, given)
 
     def partial(self, node: Real, index: int) -> Number:
         return Real(

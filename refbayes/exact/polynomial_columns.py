@@ -89,9 +89,13 @@ class Polynomial(Formula):
         result._expanded = fmpq_poly([values.start, values.step])
         return result
 
-    @cached_property
-    def _expanded(self) -> fmpq_poly:
-        return _expanded(self.function, [fmpq_poly([0, 1])], len(self))
+    def __getstate__(self) -> dict[str, Any]:
+        terms = [(int(c.p), int(c.q)) for c in self._expanded.coeffs()]
+        return {**super().__getstate__(), "terms": terms}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._expanded = fmpq_poly([fmpq(*term) for term in state.pop("terms")])
+        vars(self).update(state)
 
     def __getitem__(self, index: int) -> Number:
         return arithmetic.from_fmpq(self._expanded(range(len(self))[index]))
@@ -111,6 +115,9 @@ class Polynomial(Formula):
 
     def wholes(self) -> Sequence[int] | None:
         return self._scaled().integers if self._expanded.denom() == 1 else super().wholes()
+
+    def distinct(self) -> Column:
+        return self if self._expanded.degree() == 1 and self[0] < self[1] else super().distinct()
 
     def running(self) -> Column:
         return Integers(self._scaled()).running()

@@ -23,6 +23,7 @@ from refbayes.errors import InvalidInput
 from refbayes.exact import (
     HALF,
     ZERO,
+    Column,
     Number,
     Rational,
     Stretch,
@@ -50,6 +51,9 @@ Conditional = Callable[[Any], Any]
 
 # Up to this many values of θ are taken one by one.
 _FEW = 32
+# From this many on, a sum over them is treated much as an integral is.
+LONG_GRID = 600
+_FEW_MASSES = 12
 # A tail on a grid is summed exactly up to this many cells times terms.
 _EXACT_TERMS = 2_000_000
 
@@ -58,8 +62,9 @@ def compound(mixing: Univariate, given: Conditional, traceable: bool = True) -> 
     """The marginal distribution of X, where X given θ has the distribution given(θ)."""
     if isinstance(mixing, Mixture):
         return mixed([(w, compound(part, given, traceable)) for w, part in mixing._parts])
-    if isinstance(mixing, Finite) and not (traceable and len(mixing._values) > _FEW):
-        return mixed([(weight, given(theta)) for theta, weight in mixing.items() if weight])
+    if isinstance(mixing, Finite) and not (traceable and len(mixing._possible) > _FEW):
+        places, weights = mixing._possible, mixing._weights
+        return mixed([(weights[k], given(mixing._values[k])) for k in places])
     law = given(_free(mixing))
     if not isinstance(law, Discrete) and not (isinstance(law, Univariate) and not law.has_atoms):
         raise invalid("the law given θ", type(law).__name__, "continuous, or on the whole numbers")
@@ -84,15 +89,20 @@ class Compound(Univariate):
     def __init__(self, mixing: Univariate, given: Conditional) -> None:
         self.mixing, self.given = mixing, given
         self._law = given(_free(mixing))
-        lower, upper = self._law.support()
-        if is_open(lower) or is_open(upper):
-            # Only a range that ends at θ itself is known to be widest where θ is extreme.
-            theta = variable()
-            if any(is_open(end) and end is not theta for end in given(theta).support()):
-                raise InvalidInput("to predict, a range that depends on θ must end at θ itself")
-            lower = mixing.support()[0] if is_open(lower) else lower
-            upper = mixing.support()[1] if is_open(upper) else upper
-        self._ends = lower, upper
+        self._ends = self._end(0), self._end(1)
+
+    def _end(self, side: int) -> Number:
+        """An end that moves in a straight line with θ is furthest out where θ is extreme."""
+        end: Number = self._law.support()[side]
+        if not is_open(end):
+            return end
+        is_single = not isinstance(_free(self.mixing), tuple)
+        line = is_single and polynomial_coefficients(
+            lambda theta: self.given(theta).support()[side]
+        )
+        if not line or len(line) != 2:
+            raise InvalidInput("to predict, a range that depends on θ must end at a + b θ")
+        return line[0] + line[1] * self.mixing.support()[(line[1] > 0) == side]
 
     def __repr__(self) -> str:
         return f"Compound({self.mixing!r}, {brief(getattr(self.given, '__self__', self.given))})"
@@ -165,9 +175,10 @@ class WithDensity(Compound, Continuous):
         return self._tail_or_density("_sf", "_sf_anywhere", x)
 
     def _tail_or_density(self, inside: str, anywhere: str, x: Number) -> Number:
-        mixing, (start, stop) = self.mixing, map(is_open, self._law.support())
-        if start == stop or mixing.has_atoms:
-            name = anywhere if start or stop else inside
+        mixing, ends = self.mixing, self.given(free := _free(self.mixing)).support()
+        start, stop = (end is free for end in ends)
+        if mixing.has_atoms or not start + stop == sum(map(is_open, ends)) == 1:
+            name = anywhere if any(map(is_open, ends)) else inside
             return self._average(lambda law: getattr(law, name)(x))
         # The range ends at θ. Cutting the integral at θ = x leaves it no kink to hunt down.
         lower, upper = mixing.support()
@@ -204,8 +215,13 @@ class WithDensity(Compound, Continuous):
 
     @property
     def _is_integral(self) -> bool:
-        """Whether the density is the integral over θ of one smooth formula."""
-        return self.mixing.has_density and not any(map(is_open, self._law.support()))
+        """Whether the density is the integral, or a long sum, over θ of one smooth formula."""
+        is_long = (
+            isinstance(self.mixing, Finite)
+            and isinstance(self.mixing._values, Column)
+            and len(self.mixing._values) >= LONG_GRID
+        )
+        return (self.mixing.has_density or is_long) and not any(map(is_open, self._law.support()))
 
     def _shared_peak(self) -> Number | None:
         """The one peak that every law given θ has, if there is one."""
@@ -281,10 +297,19 @@ class OnWholes(Compound, Searched):
         tail = total(self._mass(number(j)) for j in range(int(first), int(last) + 1))
         return tail if is_head else 1 - tail
 
+    def _tail_between(self, first: Number, last: Number, tail: Callable[[Any], Number]) -> Number:
+        """A few masses are far quicker to average than a special function is."""
+        if not last - first < _FEW_MASSES:
+            return self._average(tail)
+        values = list(map(number, range(int(first), int(last) + 1)))
+        return self._average(lambda law: total(map(law._mass, values)))
+
     def _cdf_at(self, k: Number) -> Number:
-        short = self._short_cdf(k)
-        return self._average(lambda law: law._cdf_at(k)) if short is None else short
+        if (short := self._short_cdf(k)) is not None:
+            return short
+        return self._tail_between(self.support()[0], k, lambda law: law._cdf_at(k))
 
     def _sf_at(self, k: Number) -> Number:
-        short = self._short_cdf(k)
-        return self._average(lambda law: law._sf_at(k)) if short is None else 1 - short
+        if (short := self._short_cdf(k)) is not None:
+            return 1 - short
+        return self._tail_between(k + 1, self.support()[1], lambda law: law._sf_at(k))

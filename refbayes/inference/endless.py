@@ -107,7 +107,7 @@ class EndlessPosterior(Searched):
     def __init__(self, prior: Univariate, kernels: tuple[Kernel, ...]) -> None:
         self.prior, self.kernels = prior, kernels
         first = max(math.ceil(maximum(k.support()[0], prior.support()[0])) for k in kernels)
-        self._ceiling = self._ceiling_from(number(first))
+        self._ceiling = self._ceiling_from(number(first)) or ONE
         self._weights: dict[int, Number] = {}
         possible = (k for k in range(first, first + _MOST_RULED_OUT) if self._weight(k))
         if (least := next(possible, None)) is None:

@@ -48,6 +48,12 @@ class _Endless(Compound):
             return listed_series(partial(self._term, chance), self._rest, x)
         return listed_series(partial(self._term, chance, x=x), self._rest)
 
+    def _moment(self, order: int) -> Number:
+        try:
+            return self.var() + self.mean() ** 2 if order == 2 else super()._moment(order)
+        except InvalidInput:  # the law has no formula for it in a free count
+            raise self._too_many() from None
+
     def entropy(self) -> Number:
         raise self._too_many()
 

@@ -24,10 +24,13 @@ from refbayes.exact import (
     invalid,
     is_collection,
     is_infinite,
+    maximum,
+    minimum,
     number,
     product,
     total,
     up_to_a_constant,
+    where,
 )
 from refbayes.inference.compound import mixed
 from refbayes.inference.experiments import Categories
@@ -105,9 +108,11 @@ def _axis(
 ) -> Column:
     """The values of one parameter, in increasing order."""
     if points is not None:
-        if not is_collection(points) or not len(listed := Column.of(points, "a point")):
+        if not is_collection(points) or not len(
+            listed := Column.of(points.tolist() if hasattr(points, "tolist") else points, "a point")
+        ):
             raise invalid("points", points, "a list of numbers")
-        return Column.of(sorted(set(listed)))
+        return listed.distinct()
     count = check_length(integer(cells, "cells", at_least=1), "cells")
     start = support[0] if lower is None else number(lower, "lower")
     stop = support[1] if upper is None else number(upper, "upper")
@@ -162,11 +167,13 @@ def _heights(prior: Univariate, points: Column, is_part: bool = False) -> Column
         stop -= 1
     if stop - start == len(points):
         return points.map(density)
-    inside = Column.of([0] * start + [1] * (stop - start) + [0] * (len(points) - stop))
     if start >= stop:
-        return inside
-    nearest = points.take(min(max(index, start), stop - 1) for index in range(len(points)))
-    return nearest.map(density) * inside
+        return points * ZERO
+    low, high = points[start], points[stop - 1]
+    # The bare formula may have no value outside, so it is given the nearest point inside.
+    return points.map(
+        lambda x: where(x - low, where(high - x, density(maximum(low, minimum(x, high)))))
+    )
 
 
 def _bare_density(prior: Univariate, x: Number) -> Number:

@@ -20,6 +20,7 @@ from refbayes.exact import (
     ZERO,
     Column,
     Number,
+    Rational,
     bounds,
     brief,
     closed_form,
@@ -81,6 +82,11 @@ class Kernel(Value):
 
     def _anywhere(self, *theta: Number) -> Number:
         return self(*theta)
+
+    @property
+    def _is_blank(self) -> bool:
+        """Whether it holds no data."""
+        return all(isinstance(x, int | Rational) and not x for x in self.parameters.values())
 
     @property
     def _merges(self) -> bool:

@@ -68,7 +68,9 @@ class NormalPair(MeanAndVariance):
         for_variance = priors[1] if priors[1].is_proper else Truncated(priors[1], lower=0)
         kernel.check_range(*for_variance.support(), for_variance.has_atoms)
         self._priors = {"mean": priors[0], "variance": for_variance}
-        self._closed = [name for name in self._priors if self._is_closed(name)]
+        forms = {name: form for name in self._priors if (form := self._closed_form(name))}
+        whole = [name for name, form in forms.items() if form is not Truncated]
+        self._closed = whole or list(forms)
         if not self._closed:
             raise InvalidInput(
                 f"with the priors {brief(priors)}, neither the mean nor the variance can be "
@@ -77,11 +79,12 @@ class NormalPair(MeanAndVariance):
         self._inner = self._closed[0]
         self._other = "variance" if self._inner == "mean" else "mean"
 
-    def _is_closed(self, name: str) -> bool:
+    def _closed_form(self, name: str) -> type | None:
+        """The family of one parameter given the other, if the table has it."""
         with contextlib.suppress(InvalidInput):
-            found = self._given(name, variable())
-            return found is not None and not isinstance(found.posterior, Truncated)
-        return False
+            if (found := self._given(name, variable())) is not None:
+                return type(found.posterior)
+        return None
 
     def _given(self, name: str, other: Number) -> Any:
         """The update of one parameter, given the other."""
@@ -123,11 +126,18 @@ class NormalPair(MeanAndVariance):
             return self["sd"]._moment(3) - means
         power, outer = _POWERS[first if second == "mean" else second], self[self._other]
         if self._inner == "mean":
+            # The mean varies as much as its sd does, though symmetry would hide that.
+            outer.expect(lambda v: self._conditional(v).std() * v**power)
             return outer.expect(lambda v: self._conditional(v).mean() * v**power) - means
         return outer.expect(lambda m: m * self._conditional(m)._moment(power)) - means
 
     def _next_value(self, other: Number) -> Any:
         """The distribution of one more value, given the outer parameter."""
+        if self._closed_form(self._inner) is Truncated:
+            raise InvalidInput(
+                f"with the priors {brief(self.priors)}, a prediction needs a double integral: "
+                "grid(priors, cells=) serves any pair"
+            )
         if self._inner == "mean":
             return NormalRow().predictive(self._conditional(other), NormalMean(variance=other))
         return InverseGammaRow().predictive(self._conditional(other), NormalVariance(mean=other))

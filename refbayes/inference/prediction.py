@@ -6,11 +6,12 @@ from typing import Any
 
 from refbayes.distributions import Beta, Finite, Uniform
 from refbayes.distributions.base import Distribution
+from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import Number, brief, is_infinite, log
 from refbayes.inference.bayes import evidence
-from refbayes.inference.compound import compound, mixed
+from refbayes.inference.compound import LONG_GRID, compound, mixed
 from refbayes.inference.conjugate import TABLE
 from refbayes.inference.endless_compound import endless_compound
 from refbayes.inference.experiments import (
@@ -63,6 +64,8 @@ def _averaged(prior: Any, experiment: Experiment) -> Any:
             return endless_compound(prior, experiment.sampling) or Predictive(prior, experiment)
         prior = as_finite(prior)
     if isinstance(prior, Finite):
+        if isinstance(experiment, Likelihood) and (traced := _on_long_grid(prior, experiment)):
+            return traced
         if isinstance(experiment, Likelihood | Categories):
             return compound(prior, experiment.sampling, traceable=False)
         experiment._no_data().over(prior._values)
@@ -74,6 +77,19 @@ def _averaged(prior: Any, experiment: Experiment) -> Any:
     else:
         raise InvalidInput(f"{brief(prior)} is no prior for {experiment}")
     return compound(prior, experiment.sampling)
+
+
+def _on_long_grid(prior: Finite, experiment: Likelihood) -> Any:
+    """A user's law as one formula in θ, unless it branches or has no fixed range."""
+    if len(prior._possible) < LONG_GRID:
+        return None
+    try:
+        result = compound(prior, experiment.sampling)
+    except InvalidInput:
+        return None
+    experiment._no_data().over(prior._values)
+    one = experiment.sampling(prior._values[prior._possible[len(prior._possible) // 2]])
+    return result if same(one.support(), result.support()) else None
 
 
 class Predictive(Distribution):

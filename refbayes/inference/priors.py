@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
 import itertools
 import math
 from collections.abc import Callable, Mapping
@@ -10,10 +11,10 @@ from typing import Any
 
 from refbayes.distributions import Finite, Mixture, Truncated
 from refbayes.distributions.base import Distribution
-from refbayes.distributions.discrete import wholes
+from refbayes.distributions.discrete import Discrete, wholes
 from refbayes.distributions.mixture import JointMixture
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import TooLarge
+from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import (
     Column,
     Number,
@@ -27,6 +28,8 @@ from refbayes.exact import (
 from refbayes.inference.symmetry import is_symmetric
 
 AnyMixture = Mixture | JointMixture
+
+_MOST_EXACT_MASSES = 14_000
 
 
 def as_prior(prior: Any) -> Any:
@@ -73,6 +76,10 @@ def as_finite(prior: Univariate) -> Finite:
             "Truncated(prior, upper=) leaves finitely many"
         )
     values = wholes(lower, upper)
+    whole = prior.dist if isinstance(prior, Truncated) else prior
+    if len(values) > _MOST_EXACT_MASSES and isinstance(whole, Discrete):
+        with contextlib.suppress(InvalidInput):  # unless its masses have no formula in a free value
+            return Finite._from_columns(values, values.map(whole._mass))
     return Finite._from_columns(values, Column.of(map(prior._pmf_anywhere, values)))
 
 

@@ -84,7 +84,7 @@ def update(prior: Any, kernel: Kernel) -> Update:
     if prior.has_atoms:
         kernel.check_range(*prior.support(), has_atoms=True)
         if is_infinite(prior.support()[1]):
-            return _of_endless(prior, kernel)
+            return Update(prior, ONE) if kernel._is_blank else _of_endless(prior, kernel)
         return _of_finite(as_finite(prior), kernel)
     return in_closed_form(prior, kernel) or _by_integration(prior, kernel)
 
@@ -174,8 +174,8 @@ def in_closed_form(prior: Univariate, kernel: Kernel) -> Update | None:
         return Update(prior, ZERO)
     if lower <= least and upper >= most:
         return Update(whole, mass)
-    if isinstance(prior, Truncated):
-        lower, upper = prior.lower, prior.upper
+    if isinstance(prior, Truncated) and isinstance(dist, row.family):
+        lower, upper = prior.lower, prior.upper  # as they were written
     return Update(Truncated(whole, lower, upper), mass * whole._between(lower, upper))
 
 
@@ -183,7 +183,9 @@ def _by_integration(prior: Univariate, kernel: Kernel) -> Update:
     lower, upper = prior.support()
     if not prior.is_proper:
         lower, upper = maximum(lower, kernel.space[0]), minimum(upper, kernel.space[1])
-    kernel = kernel.on_range(lower, upper)
+    is_blank, kernel = kernel._is_blank, kernel.on_range(lower, upper)
+    if is_blank and prior.is_proper:
+        return Update(prior, ONE)
     if result := _in_one_step(prior, kernel):
         return result
     posterior = Posterior(prior, kernel)

@@ -1,6 +1,7 @@
 """Priors and experiments that take a route of their own, against values worked by hand."""
 
 import math
+from fractions import Fraction
 from fractions import Fraction as F
 
 import mpmath as m
@@ -300,7 +301,7 @@ INVALID = {
     "a rate it must be zero or more": lambda: posterior(Finite([-1, 1]), PoissonCounts(), 1),
     "must be positive": lambda: posterior((Normal(0, sd=1), Finite([0, 1])), NormalSample(), [1]),
     "θ reaches -1": lambda: posterior((Normal(0, sd=1), Uniform(-1, 1)), NormalSample(), [1]),
-    "must end at θ": lambda: predictive(UNIT, Likelihood(lambda t: Uniform(0, 1 + t))),
+    "must end at a": lambda: predictive(UNIT, Likelihood(lambda t: Uniform(0, 1 + t**2))),
     "is no prior": lambda: predictive(UNIT, Categories()),
     "law of one count": lambda: predictive(Gamma(2, rate=1), PoissonCounts([1, 2])),
     "two or more counts": lambda: posterior(Dirichlet([1, 1]), Categories(), [3]),
@@ -366,3 +367,42 @@ def test_the_search_for_peaks_has_a_limit(monkeypatch):
         post.modes()
     monkeypatch.undo()
     assert post.modes() == [1002]
+
+
+@pytest.mark.spec("PRIOR-TRUNCATED")
+def test_a_range_wider_than_a_uniform_prior_changes_nothing():
+    wide = rb.Truncated(Uniform("1/4", "3/4"), "1/2", 1)
+    # The density is 4 from 1/2 to 3/4, and the likelihood is θ**2.
+    assert rb.evidence(wide, rb.FixedTrials(2), 2) == Fraction(19, 48)
+    assert posterior(wide, rb.FixedTrials(2), 2).support() == (Fraction(1, 2), Fraction(3, 4))
+
+
+@pytest.mark.spec("NORMAL-PAIR")
+def test_symmetry_gives_no_covariance_that_the_tails_rule_out():
+    # The variance has a mean, but no moment of order 3/2.
+    pair = posterior((Flat(), rb.Lomax("5/4", scale=1)), rb.NormalSample(), [1])
+    with pytest.raises(rb.Undefined):
+        pair.cov("mean", "variance")
+
+
+@pytest.mark.spec("PREDICTIVE")
+def test_values_of_weight_zero_do_not_widen_a_prediction():
+    prior = Finite({Fraction(k, 50): int(k == 0) for k in range(50)})
+    assert rb.predictive(prior, rb.FixedTrials(3)).support() == (0, 0)
+
+
+@pytest.mark.spec("PREDICTIVE")
+def test_a_range_may_move_with_the_parameter():
+    # The sum of uniforms on (1, 2) and on (-1, 1) has the density x / 2 from 0 to 1.
+    law = rb.predictive(Uniform(1, 2), Likelihood(lambda t: Uniform(t - 1, t + 1)))
+    assert (law.support(), law.cdf("1/2")) == ((0, 3), Fraction(1, 16))
+    # For a θ below x, Pareto's cdf is 1 - θ**2 / x**2.
+    law = rb.predictive(Uniform(1, 2), Likelihood(lambda t: rb.Pareto(2, scale=t)))
+    assert (law.cdf("3/2"), law.sf("3/2")) == (Fraction(4, 27), Fraction(23, 27))
+
+
+@pytest.mark.spec("EXP-OUTCOMES")
+@pytest.mark.parametrize("prior", [rb.Poisson(1), rb.StudentT(3)])
+def test_no_data_leave_any_prior_as_it_is(prior):
+    for experiment in (NormalMean(sd=1), Likelihood(lambda t: rb.Normal(t, sd=1))):
+        assert posterior(prior, experiment, []) == prior

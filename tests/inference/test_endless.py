@@ -94,5 +94,20 @@ def test_the_entropy_of_endless_masses():
     # The fish that were not caught are Poisson, whatever the catch.
     post = rb.posterior(rb.Poisson(3), rb.Likelihood(lambda n: rb.Binomial(n, "1/3")), 2)
     assert rb.digits(post.entropy(), 30) == rb.digits(rb.Poisson(2).entropy(), 30)
-    counts = rb.predictive(rb.LocationScale(rb.Gamma(2, rate=9), 0, 1), rb.PoissonCounts())
-    assert rb.digits(counts.entropy()) == rb.digits(rb.NegativeBinomial(2, "9/10").entropy())
+    counts = rb.predictive(rb.LocationScale(rb.Gamma(2, rate=999), 0, 1), rb.PoissonCounts())
+    assert rb.digits(counts.entropy()) == rb.digits(rb.NegativeBinomial(2, "999/1000").entropy())
+
+
+@pytest.mark.spec("BAYES-ENDLESS")
+@pytest.mark.parametrize(
+    "model, outcome",
+    [
+        (lambda n: rb.StudentT(1, n, 1), [2, 30]),
+        (lambda n: rb.Uniform(0, n + 1), [4]),
+        (lambda n: n**2 * rb.exp(-n / 9), None),
+    ],
+)
+def test_a_bounded_formula_serves_as_a_likelihood(model, outcome):
+    priors = rb.Poisson(3), rb.Truncated(rb.Poisson(3), upper=80)
+    ours, finite = (rb.posterior(prior, model, outcome).mean() for prior in priors)
+    assert shown(ours) == shown(finite)

@@ -59,7 +59,7 @@ def test_a_prior_on_whole_numbers():
     post = rb.posterior(rb.Binomial(3, "1/2"), lambda k: rb.Binomial(2, k / 3), 2)
     assert dict(post.items()) == expected
     with pytest.raises(rb.TooLarge, match="Truncated"):
-        rb.predictive(rb.Poisson(3), rb.NormalMean(sd=1))
+        rb.predictive(rb.Poisson(3), rb.NormalMean(sd=1)).modes()
 
 
 @pytest.mark.spec("BAYES-FINITE")

@@ -215,3 +215,23 @@ def test_hundreds_of_updates_one_at_a_time(cells):
         post = rb.posterior(post, experiment, value)
     together = rb.posterior(prior, experiment, data)
     assert rb.digits(pickle.loads(pickle.dumps(post)).mean(), 60) == rb.digits(together.mean(), 60)
+
+
+@pytest.mark.spec("PREDICTIVE")
+def test_the_peak_of_a_prediction():
+    prior = rb.grid(rb.Gamma(2, rate=1), cells=600, upper=6)
+    [mode] = rb.predictive(prior, rb.Likelihood(lambda t: rb.Normal(t, sd=1))).modes()
+    x, points = mpmath.mpf(mode), list(map(mpf, prior.values))
+    # At the peak, x is the mean of θ given x.
+    weights = [t * mpmath.exp(-t - (x - t) ** 2 / 2) for t in points]
+    assert agrees(mode, mpmath.fdot(points, weights) / mpmath.fsum(weights))
+
+
+@pytest.mark.spec("BAYES-FINITE")
+def test_a_prior_on_very_many_whole_numbers():
+    # Given a catch of 3, the rest are Binomial(n - 3, 1/3).
+    def caught(n):
+        return n * (n - 1) * (n - 2) * exp(-n * rb.log(2))
+
+    mean = rb.posterior(rb.Binomial(15_003, "1/2"), caught).mean()
+    assert rb.digits(mean, 30) == rb.digits(5_003, 30)

@@ -13,7 +13,7 @@ from refbayes.distributions.base import Distribution
 from refbayes.distributions.labels import number_or_label
 from refbayes.distributions.symmetry import is_zero
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import InvalidInput, TooLarge, Undefined
+from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
 from refbayes.exact import (
     ONE,
     ZERO,
@@ -184,6 +184,10 @@ class _ModelKernel(Kernel):
     def __init__(self, experiment: Likelihood, seen: dict[Any, int] | None) -> None:
         self.experiment, self.seen = experiment, seen
 
+    @property
+    def _is_blank(self) -> bool:
+        return self.seen == {}
+
     def _entries(self, theta: Any) -> list[Any]:
         experiment = self.experiment
         if not experiment._takes_observation(theta):
@@ -213,12 +217,15 @@ class _ModelKernel(Kernel):
         is_table = isinstance(self.experiment.model, dict)
         law = None if is_table else next(iter(self._entries(first)), None)
         is_discrete = isinstance(law, Univariate) and not law.has_density
-        if not (is_discrete or self.experiment._outcomes()):
+        if is_discrete or self.experiment._outcomes():
+            return ONE
+        try:
+            return super()._ceiling(first)
+        except (InvalidInput, Undecided, Undefined):
             raise TooLarge(
                 "a prior with infinitely many values needs a Likelihood that gives a discrete "
-                "distribution: Truncated(prior, upper=) leaves finitely many"
-            )
-        return ONE
+                "distribution, or is proved bounded: Truncated(prior, upper=) leaves finitely many"
+            ) from None
 
     def _rules(self, *theta: Number) -> Number:
         """Tracing this gathers what the model's families require of their parameters."""
