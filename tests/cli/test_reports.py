@@ -1,3 +1,4 @@
+import json
 import math
 from fractions import Fraction
 
@@ -189,3 +190,19 @@ def test_with_no_failures_the_rule_waits_for_successes():
 def test_every_command_has_help(name):
     assert name in run("--help").stdout
     assert run(name, "--help").stdout.startswith(f"Usage: refbayes {name}")
+
+
+def test_a_class_of_answers_is_graded_at_once():
+    def graded(*answers):
+        result = run("grade", "11/16", *answers, "--json")
+        found = map(json.loads, result.stdout.splitlines())
+        return result.exit_code, [verdict.get("status", "refused") for verdict in found]
+
+    assert graded("0.688", "0.7") == (0, ["pass", "pass"])
+    assert graded("0.688", "0.7", "11/16", "--digits", 3) == (1, ["pass", "fail", "pass"])
+    assert graded("dunno", "0.688") == (2, ["refused", "pass"])
+
+
+def test_a_lesson_as_a_handout():
+    assert r"\section" in run("lesson", "pin", "--format", "latex").stdout
+    assert "not both" in refusal("lesson", "--format", "latex", "--html")

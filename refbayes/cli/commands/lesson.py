@@ -8,7 +8,7 @@ from refbayes.cli.progress import progress
 from refbayes.cli.refusals import suggestion
 from refbayes.cli.report import table_text
 from refbayes.cli.saving import check_output, save
-from refbayes.cli.showing import for_terminal
+from refbayes.cli.showing import FORMATS, for_terminal
 from refbayes.errors import InvalidInput
 
 
@@ -23,7 +23,14 @@ from refbayes.errors import InvalidInput
     flag_value="-",
     help="Write one self-contained page with pictures, to FILE or else to standard output.",
 )
-def command(chosen: tuple[str, ...], only_list: bool, file: str | None) -> None:
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    default="text",
+    help="As markdown or latex, it is the body of a handout.",
+)
+def command(chosen: tuple[str, ...], only_list: bool, file: str | None, form: str) -> None:
     """Read each LESSON, given by its number or name, or else all nine.
 
     \b
@@ -43,14 +50,16 @@ def command(chosen: tuple[str, ...], only_list: bool, file: str | None) -> None:
         if name.lower() not in (*known, "all"):
             hint = suggestion(name, (each.name for each in LESSONS)) or ": --list shows them"
             raise InvalidInput(f"there is no lesson {name!r}{hint}")
+    if file is not None and form != "text":
+        raise InvalidInput("give --html or --format, but not both")
     if file is not None and file != "-":
         check_output("--html", file, ("html", "htm"))
     numbers = [known.get(name.lower()) for name in chosen]
     lessons = every if not numbers or None in numbers else {n: every[n] for n in numbers if n}
     if file is None:
         with progress():
-            text = as_text(lessons)
-        click.echo(for_terminal(text))
+            text = as_text(lessons, form)
+        click.echo(for_terminal(text) if form == "text" else text)
         return
     with progress():
         page = as_html(lessons).encode()

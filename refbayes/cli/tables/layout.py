@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, TextIO
 
 from refbayes.cli.tables.numerals import is_missing, is_number
 
-# The layout is judged on this many rows that are neither empty nor comments.
-SAMPLE = 200
+# The layout is judged on this many rows that are neither empty nor comments, or fewer if wide.
+SAMPLE, _FEWEST, _ENOUGH_CELLS = 200, 40, 20_000
 
 # The "separator" of a file with one column.
 NO_SEPARATOR = "\x1f"
@@ -102,7 +102,11 @@ def _has(row: list[str], wanted: str | None) -> bool:
 
 def _layout(text: TextIO, separator: str, wanted: str | None) -> Layout | None:
     text.seek(0)
-    sample = list(itertools.islice(_sample(text, separator, wanted), SAMPLE))
+    sample = []
+    for line, row in itertools.islice(_sample(text, separator, wanted), SAMPLE):
+        sample.append((line, row))
+        if len(sample) >= _FEWEST and len(sample) * len(row) > _ENOUGH_CELLS:
+            break
     if not sample:
         return None
     rows = [row for _, row in sample]

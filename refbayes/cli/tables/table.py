@@ -121,10 +121,9 @@ class Table:
 
     def place_of(self, name: str) -> int:
         """Where the column of this name is, in any letter case, counted from 0."""
-        places = [place for place, given in enumerate(self.names) if given == name]
-        places = places or [
-            p for p, given in enumerate(self.names) if folded(given) == folded(name)
-        ]
+        if self.names.count(name) == 1:
+            return self.names.index(name)
+        places = [p for p, given in enumerate(self.names) if folded(given) == folded(name)]
         if len(places) > 1:
             raise InvalidInput(
                 f"{self.file}: columns {places[0] + 1} and {places[1] + 1} are both named "
