@@ -18,6 +18,15 @@ from refbayes.exact.gamma import guard_bits, log_beta
 _ZERO, _HALF, _ONE = arb(0), arb(0.5), arb(1)
 
 
+def _log_size(factors: Sequence[tuple[arb, arb]], drift: int, radius: arb) -> arb:
+    """A bound on |drift u + Σ p log(1 + c u)| in a disc that keeps well clear of each 1 / c."""
+    size = radius * abs(drift + sum(c * p for c, p in factors))
+    for c, p in factors:
+        reach = abs(c) * radius
+        size += abs(p) * reach**2 / (2 * (1 - reach)) if reach < 0.5 else NAN
+    return size
+
+
 def _decaying_integral(factors: Sequence[tuple[arb, arb]], drift: int, goal: int) -> arb | None:
     """The integral of g(u) = exp(drift u) Π (1 + c u)**p, from 0 to the end of its support.
 
@@ -29,8 +38,9 @@ def _decaying_integral(factors: Sequence[tuple[arb, arb]], drift: int, goal: int
     bend = c1 * c1 * abs(p1) + c2 * c2 * abs(p2)
     drop = (goal + 8) * LN2
     length = (2.2 * drop / ((slope * slope + 2.2 * bend * drop).sqrt() - slope)).mid()
-    nearness = 2 * length * abs(c1).max(abs(c2))
-    if not (length > 0 and nearness < 0.5):
+    # By Cauchy's estimate, coefficient k in u / length is at most exp(size) / 2**k.
+    size = _log_size(factors, drift, 2 * length)
+    if not (length > 0 and size < 20 * goal + 200):
         return None
 
     # Beyond `length`, log g falls at least as fast as it does there, leaving out convex factors.
@@ -43,11 +53,6 @@ def _decaying_integral(factors: Sequence[tuple[arb, arb]], drift: int, goal: int
     if not fall > 0:
         return None
 
-    # On the disc of radius 2 * length, |log g| <= size, so coefficient k in u / length is at most
-    # exp(size) / 2**k (Cauchy).
-    size = 2 * length * abs(slope) + bend * (2 * length) ** 2 / (2 * (1 - nearness))
-    if not size < 20 * goal + 200:
-        return None
     count = int(float(size) / LN2) + goal + 16
     # The recurrence would blow up the parameters' radii, so it runs on their midpoints, and
     # `change` bounds what that changes in log g.

@@ -78,11 +78,12 @@ def test_panels_too_small_to_refine_still_count():
     assert encloses(integrate([panel(exp, 0, 1)], scale=arb(2) ** 200), m.e - 1)
 
 
-@pytest.mark.parametrize("start", [-2, 0.5, 2, 5])
+@pytest.mark.parametrize("start", [-2, 0.25, 2, 5])
 def test_a_tail_is_bounded_before_it_is_refined(start):
     for function, right in [
         (lambda u: u * (1 + 1000 * u), m.exp(-start) + 500 * m.exp(-2 * start)),
         (lambda u: u * log(u), -(1 + start) * m.exp(-start)),
+        (lambda u: u * log(-log(u)), m.exp(-start) * m.log(abs(start)) + m.e1(abs(start))),
     ]:
         near_zero = closed_form(function)
         ball = Tail(near_zero, Integrand(near_zero), (), arb(start)).value

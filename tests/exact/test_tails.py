@@ -189,3 +189,13 @@ def test_inverses_invert(a, b, p):
         erfc(inverse_erfc(p)),
     ):
         assert digits(tail, 25) == digits(p, 25)
+
+
+@pytest.mark.spec("NUM-PRIMITIVE")
+@pytest.mark.parametrize("drift", [-400, -399])
+def test_the_size_that_cauchys_estimate_needs(drift):
+    """On the negative axis every term of the logarithm's series has one sign."""
+    size = tail_balls._log_size([(arb(1), arb(400))], drift, arb(0.4375))
+    assert holds(arb(0, size.upper()), -0.4375 * drift + 400 * mpmath.log(1 - 0.4375))
+    assert size < 70
+    assert not tail_balls._log_size([(arb(1), arb(400))], drift, arb(2)).is_finite()
