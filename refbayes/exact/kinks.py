@@ -1,13 +1,15 @@
-"""Cuts a range where a function has a kink at a known point, which saves bisecting down to it."""
+"""Cuts a range at the known points where a function has a kink or may be singular."""
 
 from __future__ import annotations
 
 import itertools
+from typing import cast
 
 from refbayes.errors import Undefined
-from refbayes.exact import arithmetic, piecewise
+from refbayes.exact import arithmetic, piecewise, powers
+from refbayes.exact.centred import factors_of
 from refbayes.exact.function import Function
-from refbayes.exact.number import Number, Rational, Real, is_infinite
+from refbayes.exact.number import ONE, Number, Rational, Real, is_infinite
 
 _MAX_PIECES = 20
 
@@ -33,6 +35,21 @@ def _straight_kinks(function: Function) -> Kinks:
     return kinks
 
 
+def _poles(function: Function) -> set[Number]:
+    """The zeros of straight lines under a logarithm, or under a negative or fractional power."""
+    found = set()
+    for node in function.nodes:
+        exponent = node.args[1] if node.op is powers.POWER else ONE
+        is_whole = isinstance(exponent, Rational) and exponent.denominator == 1 and exponent > 0
+        for factor in factors_of(node.args[0]) if node.op is powers.LOG or not is_whole else []:
+            is_power = isinstance(factor, Real) and factor.op is powers.POWER
+            if isinstance(line := cast("Real", factor).args[0] if is_power else factor, Real):
+                shift, slope, term = arithmetic.parts(line)
+                if term.op is function.parameters[0]:
+                    found.add(-shift / slope)
+    return found
+
+
 def _just_above(start: Number, function: Function, kinks: Kinks) -> Function:
     new: dict[int, Number] = {}
     for node in function.nodes:
@@ -44,18 +61,19 @@ def _just_above(start: Number, function: Function, kinks: Kinks) -> Function:
             new[id(node)] = node.op.build(*(new.get(id(arg), arg) for arg in node.args))
             if is_infinite(new[id(node)]):
                 raise Undefined("a term is infinite all along a stretch")
-    return Function(function.parameters, new[id(function.body)])
+    return Function(function.parameters, new.get(id(function.body), function.body))
 
 
 def between_kinks(
     function: Function, lower: Number, upper: Number
 ) -> list[tuple[Function, Number, Number]]:
-    """The function without those kinks on each stretch between them. Empty if it has none."""
+    """The function, without its kinks, on each stretch between cuts. Empty if nothing changes."""
     if not all(isinstance(end, Rational) or is_infinite(end) for end in (lower, upper)):
         return []
     kinks = _straight_kinks(function)
-    cuts = sorted({root for root, _, _ in kinks.values() if lower < root < upper})
-    if not kinks or len(cuts) >= _MAX_PIECES:
+    points = _poles(function) | {root for root, _, _ in kinks.values()}
+    cuts = sorted(point for point in points if lower < point < upper)
+    if not (kinks or cuts) or len(cuts) >= _MAX_PIECES:
         return []
     stretches = itertools.pairwise([lower, *cuts, upper])
     try:

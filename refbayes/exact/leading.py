@@ -5,6 +5,9 @@ Ball arithmetic cannot see that sqrt(1 + 1/u**2) is tame. It can, once that is s
 
 from __future__ import annotations
 
+import contextlib
+
+from refbayes.errors import Undefined
 from refbayes.exact import arithmetic, graph, powers, sharing
 from refbayes.exact.function import Function
 from refbayes.exact.number import MINUS_ONE, ZERO, Number, Rational, Real, is_infinite
@@ -38,10 +41,12 @@ def _rewritten(node: Real, args: list[Term]) -> Term:
         orders, rests = zip(*args, strict=True)
         return arithmetic.total(orders), arithmetic.product(rests)
     order, rest = args[0]
-    if node.op is powers.POWER and isinstance(exponent := node.args[1], Rational):
-        return order * exponent, rest**exponent
-    if node.op is powers.LOG and order:
-        return ZERO, order * powers.log(_U) + powers.log(rest)
+    # A root or logarithm of a negative number may lie in a branch that is not taken.
+    with contextlib.suppress(Undefined):
+        if node.op is powers.POWER and isinstance(exponent := node.args[1], Rational):
+            return order * exponent, rest**exponent
+        if node.op is powers.LOG and order:
+            return ZERO, order * powers.log(_U) + powers.log(rest)
     return ZERO, node.op.build(*(_U**order * rest for order, rest in args))
 
 

@@ -1,4 +1,4 @@
-"""Integrals of piecewise polynomials between rational limits, which are rational."""
+"""Integrals of piecewise polynomials with rational kinks and limits, which are rational."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ import functools
 import itertools
 import operator
 
-from flint import fmpq, fmpq_poly, fmpz
+from flint import arb, fmpq, fmpq_poly, fmpz
 
 from refbayes.exact import arithmetic, piecewise, powers, tails
 from refbayes.exact.balls import precision, to_fmpq
 from refbayes.exact.centred import factors_of
 from refbayes.exact.function import Function
 from refbayes.exact.gamma import exact_beta
-from refbayes.exact.number import Number, Real, is_open
+from refbayes.exact.number import Number, Real, is_infinite, is_open
 from refbayes.exact.scaled import Unfit
 
 _POLYNOMIAL = (
@@ -30,10 +30,22 @@ class _Kink(Exception):
 
 
 class _Piece:
-    """A function as one polynomial between two points, or else the point at which it changes."""
+    """A function as one polynomial between two points, or else the point at which it changes.
 
-    def __init__(self, start: fmpq, stop: fmpq, most_bits: int) -> None:
+    None stands for an infinite end.
+    """
+
+    def __init__(self, start: fmpq | None, stop: fmpq | None, most_bits: int) -> None:
         self.start, self.stop, self.most_bits = start, stop, most_bits
+
+    def may_hold(self, x: fmpq | arb) -> bool:
+        is_before = self.start is not None and x <= self.start
+        return not (is_before or (self.stop is not None and x >= self.stop))
+
+    def middle(self) -> fmpq:
+        if self.start is None:
+            return fmpq(0) if self.stop is None else self.stop - 1
+        return self.start + 1 if self.stop is None else (self.start + self.stop) / 2
 
     def check(self, degree: int, bits: int) -> None:
         if (degree + 1) * (bits + degree) > self.most_bits:
@@ -44,15 +56,14 @@ class _Piece:
             raise Unfit
         for factor, _ in margin.factor()[1] if margin.degree() > 0 else []:
             if factor.degree() == 1:
-                if self.start < (root := -factor[0] / factor[1]) < self.stop:
+                if self.may_hold(root := -factor[0] / factor[1]):
                     raise _Kink(root)
                 continue
             with precision(128):
                 for root, _ in factor.complex_roots():
-                    outside = root.real < self.start or root.real > self.stop
-                    if root.imag.contains(0) and not outside:
+                    if root.imag.contains(0) and self.may_hold(root.real):
                         raise Unfit
-        return bool(margin((self.start + self.stop) / 2) >= 0)
+        return bool(margin(self.middle()) >= 0)
 
     def power(self, base: fmpq_poly, exponent: fmpq_poly) -> fmpq_poly:
         count = _whole(exponent)
@@ -86,6 +97,10 @@ class _Piece:
             args = [found[id(arg)] if is_open(arg) else _constant(arg) for arg in node.args]
             found[id(node)] = self.apply(node, args)
         area = found[id(function.body)].integral()
+        if self.start is None or self.stop is None:
+            if not area.is_zero():
+                raise Unfit
+            return fmpq(0)
         ends = max(self.start.height_bits(), self.stop.height_bits())
         self.check(area.degree(), area.degree() * ends // 8)
         return area(self.stop) - area(self.start)
@@ -112,12 +127,15 @@ def polynomial_integral(
 ) -> Number | None:
     """The integral, if the function is a constant times a piecewise polynomial of modest size."""
     ends = [arithmetic.known(end) for end in (lower, upper)]
+    are_known = all(
+        x is not None or is_infinite(end) for x, end in zip(ends, (lower, upper), strict=True)
+    )
     is_polynomial = all(node.op in _POLYNOMIAL or not node.args for node in function.nodes)
-    if ends[0] is None or ends[1] is None or len(function.parameters) > 1 or not is_polynomial:
+    if not are_known or len(function.parameters) > 1 or not is_polynomial:
         return None
     factors = factors_of(function.body)
     varying = Function(function.parameters, arithmetic.product(filter(is_open, factors)))
-    pending, area = [(to_fmpq(ends[0]), to_fmpq(ends[1]))], fmpq(0)
+    pending, area = [tuple(None if x is None else to_fmpq(x) for x in ends)], fmpq(0)
     for count in itertools.count():
         if not pending:
             break

@@ -63,6 +63,9 @@ INTEGRALS = [
     (lambda x: exp(x), -sqrt(2), PI, lambda: m.exp(m.pi) - m.exp(-m.sqrt(2))),
     (lambda x: 1 / sqrt(x), 0, PI, lambda: 2 * m.sqrt(m.pi)),
     (lambda x: 1 / (1 + exp(x)) / (1 + exp(-x)), -(10**9), 10**9, lambda: m.mpf(1)),
+    (lambda x: log(1 + 4 / (x - 1) ** 2), -inf, inf, lambda: 4 * m.pi),
+    (lambda x: log((2 * x - 1) ** 2), 0, 1, lambda: m.mpf(-2)),
+    (lambda x: where(exp(x) - 1, sqrt(x)), -1, 1, lambda: m.mpf(2) / 3),
     (lambda x: incomplete_beta(x, ONE, half), 1, 2, lambda: 1 / m.log(16)),
     (lambda x: integral(lambda y: exp(y), 0, x), 0, 1, lambda: m.e - 2),
     (lambda x: integral(lambda y: 1 / (1 + x * y), 0, 1), 0, 1, lambda: m.pi**2 / 12),
@@ -100,6 +103,9 @@ def test_piecewise_polynomials_integrate_to_fractions():
     for function, right in cases:
         assert isinstance(integral(function, 0, 1), Fraction)
         assert integral(function, 0, 1) == right
+    parabola = integral(lambda x: maximum(0, 1 - x * x), -inf, inf)
+    assert isinstance(parabola, Fraction)
+    assert parabola == Fraction(4, 3)
     kink = 1 / m.sqrt(2)
     assert digits(integral(lambda x: abs(x * x - half), 0, 1)) == digits(
         2 * kink / 3 - m.mpf(1) / 6
@@ -112,9 +118,11 @@ def test_piecewise_polynomials_integrate_to_fractions():
     [
         (lambda x: 1 / (1 + x), 0, inf, Undefined),
         (lambda x: 1 / x, 0, 1, Undefined),
+        (lambda x: maximum(0, x * x - 1), -inf, 1, Undefined),
         (lambda x: exp(x) / x**9, 1, inf, Undefined),
         (lambda x: x / (1 + x * x), -inf, inf, Undefined),
-        (lambda x: 1 / x, -1, 1, Undecided),
+        (lambda x: 1 / x, -1, 1, Undefined),
+        (lambda x: 1 / (x * x - half), 0, 1, Undecided),
         (lambda x: sqrt(x), -1, 1, Undecided),
         (lambda x: sqrt(x), "-1e-60", 2, Undecided),
         (lambda x: rb.Normal(0, sd=1).ppf(x) ** 2, 0, 1, Undecided),

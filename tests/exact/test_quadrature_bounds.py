@@ -149,7 +149,7 @@ def test_an_integral_has_a_slope_in_each_limit_and_parameter():
 
 def test_an_integral_with_no_bound_is_refused_before_it_can_cancel():
     with pytest.raises(Undecided):
-        0 * integral(lambda x: 1 / x, -1, 1)
+        0 * integral(lambda x: 1 / (x * x - 2), 0, 2)
 
 
 @pytest.mark.parametrize(
