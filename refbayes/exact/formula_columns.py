@@ -80,7 +80,7 @@ class Formula(Mapped):
             return self._sums.over(start, stop)
 
     def _enclose_part(self, part: range) -> list[arb]:
-        return self._checked(self.function.across(list(map(arb, part))), part)
+        return self._checked(self.function.across(list(map(arb, part))), part, self.function)
 
     def shares(self) -> list[float]:
         blocks = (range(len(self))[k : k + _BATCH] for k in range(0, len(self), _BATCH))

@@ -6,13 +6,14 @@ import itertools
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from flint import arb
+from flint import arb, ctx
 
 from refbayes.errors import Undefined
 from refbayes.exact import graph
 from refbayes.exact.column import Column
 from refbayes.exact.function import Function, substituted
 from refbayes.exact.number import Number, is_infinite
+from refbayes.exact.piecewise import CHOICE
 from refbayes.exact.primitive import Variable
 
 if TYPE_CHECKING:
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
     from refbayes.exact.identities import Normaliser
 
 _BATCH = 1_024
+
+
+def has_choice(function: Function) -> bool:
+    return any(node.op is CHOICE for node in function.nodes)
 
 
 class Mapped(Column):
@@ -60,12 +65,17 @@ class Mapped(Column):
             for start in range(0, len(self), _BATCH)
             for ball in function.across(*(row[start : start + _BATCH] for row in rows))
         ]
-        return self._checked(balls, range(len(self)))
+        return self._checked(balls, range(len(self)), function)
 
-    def _checked(self, balls: list[arb], places: range) -> list[arb]:
-        """Building an entry runs its checks, and settles cases such as 0**0."""
+    def _checked(self, balls: list[arb], places: range, function: Function) -> list[arb]:
+        """Building an entry runs its checks, and settles 0**0, or a choice on its very edge."""
+
+        def is_sharp(ball: arb) -> bool:
+            return bool(ball.is_finite() and ball.rel_accuracy_bits() > ctx.prec // 2)
+
+        serves = is_sharp if has_choice(function) else arb.is_finite
         pairs = zip(balls, places, strict=True)
-        return [ball if ball.is_finite() else graph.enclose(self[k]) for ball, k in pairs]
+        return [ball if serves(ball) else graph.enclose(self[k]) for ball, k in pairs]
 
     def _source(self, writer: Writer) -> str:
         columns = ", ".join(column._named(writer) for column in self.columns)

@@ -15,6 +15,7 @@ from refbayes.exact.column import Column
 from refbayes.exact.formula_columns import POSITION, Formula
 from refbayes.exact.function import Binder, Function, substituted
 from refbayes.exact.integrand import Integrand
+from refbayes.exact.lazy_columns import has_choice
 from refbayes.exact.number import Number, Real
 from refbayes.exact.smooth_sums import SmoothSum, is_worthwhile, rule_size
 
@@ -83,14 +84,14 @@ class OpenSum(Binder):
 
     @cached_property
     def _by_position(self) -> tuple[Function, Integrand] | None:
-        """The term as a function of the row's position, if the columns are formulas."""
+        """The term as a function of the row's position, if that is a formula with no jump."""
         if not Formula.can_follow(self.columns):
             return None
         entries = (column._as_formula()[0] for column in self.columns)
         values = dict(zip(self.function.parameters, entries, strict=False))
         parameters = POSITION, *self.function.parameters[len(self.columns) :]
         term = Function(parameters, substituted(self.function.body, values))
-        return term, Integrand(term)
+        return None if has_choice(term) else (term, Integrand(term))
 
     def ball(self, *given: arb) -> arb:
         count = len(self.columns[0])

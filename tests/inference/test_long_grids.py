@@ -235,3 +235,14 @@ def test_a_prior_on_very_many_whole_numbers():
 
     mean = rb.posterior(rb.Binomial(15_003, "1/2"), caught).mean()
     assert rb.digits(mean, 30) == rb.digits(5_003, 30)
+
+
+@pytest.mark.parametrize("cells", [50, 2_000])
+def test_a_jump_may_fall_on_a_point(cells):
+    points = reference.midpoints(cells, 0, 6)
+    start, edge = points[cells // 5], points[cells // 3]
+    prior = rb.grid(rb.Truncated(rb.Gamma(1, rate=1), start), cells=cells, lower=0, upper=6)
+    for post, first in (prior, start), (rb.posterior(prior, rb.UniformBound(), [edge]), edge):
+        kept = [mpf(t) for t in points if t >= first]
+        weights = [mpmath.exp(-t) / (t if first == edge else 1) for t in kept]
+        assert agrees(post.mean(), mpmath.fdot(kept, weights) / mpmath.fsum(weights))
