@@ -161,7 +161,7 @@ class Mixing:
     def _by_fixed_point(self, level: Number, law: Matrix | None) -> tuple[int, bool]:
         """A proved lower bound on the mixing time, and whether so many steps are proved enough."""
         kernel, size = self.kernel, self.kernel.size
-        if size not in _FLOORED_SIZES or size > 2 * kernel.reduced_size or self.period > 1:
+        if size not in _FLOORED_SIZES or size > 3 * kernel.reduced_size or self.period > 1:
             return 0, False
         few = size**3 // 300
         if (

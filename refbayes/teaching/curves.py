@@ -12,6 +12,7 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import (
     ONE,
+    PI,
     Column,
     Number,
     bounds,
@@ -95,10 +96,6 @@ def places(dist: Univariate, view: Window, count: int) -> list[Number]:
     return sorted({*view.midpoints(count), *(x for x in finer if view.lower < x < view.upper)})
 
 
-def has_labels(dist: object) -> bool:
-    return isinstance(dist, Finite) and not isinstance(dist._values, Column)
-
-
 def atoms_within(dist: Univariate, view: Window) -> list[Number]:
     """The points with mass of their own: all that are in view, or an even choice of many."""
     if not dist.has_atoms:
@@ -136,8 +133,9 @@ def densities(dist: Univariate, points: list[Number], unit: Number | None = None
     first, last = bisect.bisect_right(points, least), bisect.bisect_left(points, most)
     if first >= last:
         return [0.0] * len(points)
-    whole, shares = _sized(Column.of(points[first:last]).map(dist._density))
-    scale = float(whole * unit) if unit else 1 / (max(shares) or 1)
+    # With an irrational factor no height is built as a fraction, which can be slow.
+    whole, shares = _sized(Column.of(points[first:last]).map(lambda x: PI * dist._density(x)))
+    scale = float(whole * unit / PI) if unit else 1 / (max(shares) or 1)
     return [0.0] * first + [scale * share for share in shares] + [0.0] * (len(points) - last)
 
 

@@ -108,6 +108,9 @@ class Page:
         """Our own lines, such as a command."""
         indented = textwrap.indent(lines, "    ")
         latex = f"\\begin{{verbatim}}\n{lines}\n\\end{{verbatim}}"
+        if "\n" not in lines:  # so that a long command wraps
+            words = latex_text(lines).replace("'", r"\textquotesingle{}")
+            latex = rf"\begin{{flushleft}}\ttfamily {words}\end{{flushleft}}"
         self._add(indented, indented, latex, f"<pre>{html.escape(lines)}</pre>")
 
     def table(self, header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:

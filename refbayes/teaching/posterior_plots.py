@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from refbayes.distributions import Finite
 from refbayes.distributions.base import Joint
+from refbayes.distributions.finite import has_labels
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import ONE, ZERO, Number, bounds, maximum, minimum, probability, text
@@ -23,7 +24,6 @@ from refbayes.teaching.curves import (
     around,
     atoms_within,
     densities,
-    has_labels,
     places,
     relative,
     require_proper,
@@ -34,7 +34,10 @@ from refbayes.teaching.notation import quantity
 _POINTS, _MOST_BARS, _MOST_MARKERS = 300, 12, 60
 
 # The height of the picture, at most, over that of its first curve.
-_TALLEST = 4
+_TALLEST = 2
+
+# A number with more significant digits would not fit in a label.
+_MOST_FIGURES = 16
 
 _PRIOR = {"color": FAINT, "linestyle": "--", "linewidth": 1.6}
 _LIKELIHOOD = {"color": ACCENT, "linestyle": ":", "linewidth": 2}
@@ -57,10 +60,10 @@ class _Frame:
         self.ax, self.view, self.tops = ax, view, list[float]()
         self.origin = view.lower if view.figures() > 7 else ZERO
         self.unit = ONE if 1e-200 < view.width < 1e200 else bounds(view.width, 1)[0]
-        if self.origin:
-            name = (
-                f"{name} {'-' if self.origin > 0 else '+'} {text(abs(self.origin), view.figures())}"
-            )
+        if view.figures() > _MOST_FIGURES:
+            name = f"{name} less a constant near {text(self.origin, 3)}"
+        elif self.origin:
+            name += f" {'-' if self.origin > 0 else '+'} {text(abs(self.origin), view.figures())}"
         ax.set_xlabel(name if self.unit == 1 else f"{name}, in units of {text(self.unit, 1)}")
 
     def across(self, points: Sequence[Number]) -> list[float]:
@@ -94,7 +97,8 @@ class _Frame:
         import numpy as np
 
         interval = dist.interval(level)
-        ends = " to ".join(quantity(end, around(*interval).figures() + 1).text for end in interval)
+        figures = min(around(*interval).figures() + 1, _MOST_FIGURES)
+        ends = " to ".join(quantity(end, figures).text for end in interval)
         style = {"color": SHADE, "label": f"{100 * level:.6g}% interval, {ends}", "zorder": 0}
         start, stop = self.across(
             [minimum(maximum(x, self.view.lower), self.view.upper) for x in interval]

@@ -5,6 +5,7 @@ Floats find the eigenvectors and improve them. Balls then bound how far they are
 
 from __future__ import annotations
 
+from operator import mul
 from typing import Any
 
 from flint import arb, arb_mat, ctx
@@ -44,15 +45,17 @@ class LeadingBlock:
 
         values, vectors = np.linalg.eigh(symmetric)
         order = np.argsort(-abs(values))
-        self._values, self._vectors = values[order], vectors[:, order]
+        # Arb's products are slow on entries of very different sizes, so none is left tiny.
+        self._values, self._vectors = values[order], np.rint(vectors[:, order] * 2**50) / 2**50
         drops = -np.diff(abs(self._values[:_LARGEST_BLOCK]))
         self.size = next((k for k, drop in enumerate(drops, 1) if k > 1 and drop > _DROP), 0)
 
     def bound_on_the_rest(self, matrix: arb_mat) -> arb:
         """Every eigenvalue but `size` of them has a smaller modulus, by half of `_DROP` or more."""
         with precision(60):
-            vectors, values = arb_mat(self._vectors.tolist()), _diagonal(self._values)
-            slack = _mismatch(vectors, values, matrix * vectors - vectors * values)
+            vectors, values = arb_mat(self._vectors.tolist()), list(map(arb, self._values.tolist()))
+            scaled = arb_mat([list(map(mul, row, values)) for row in vectors.tolist()])
+            slack = _mismatch(vectors, _diagonal(self._values), matrix * vectors - scaled)
             return slack + abs(float(self._values[self.size])) + _DROP / 2
 
     def of(self, matrix: arb_mat, accuracy: int, others_below: arb) -> arb_mat:
