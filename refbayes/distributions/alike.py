@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 from refbayes.distributions.beta import Beta
 from refbayes.distributions.continuous import Continuous
@@ -16,9 +17,9 @@ from refbayes.distributions.symmetry import Parts
 from refbayes.distributions.univariate import Univariate
 from refbayes.exact import Number, estimate, is_open, row_sum, total
 
-# Those whose support is the same for all parameters.
-_FAMILIES = (Beta, Gamma, InverseGamma, Lomax, Normal, StudentT)
-_MANY = 16
+# Families whose support is the same for all parameters, and how many components are many. Betas and
+# gammas are left longer, since whole shapes may add up to a polynomial whose signs are exact.
+_MANY = {Beta: 48, Gamma: 48, InverseGamma: 16, Lomax: 16, Normal: 16, StudentT: 16}
 
 
 class Alike(Continuous):
@@ -58,19 +59,19 @@ class Alike(Continuous):
 
     def _quantile_guess(self, p: Number, upper: bool) -> Number:
         """That quantile of the quantiles of a few of the components."""
-        some = self.parts[:: 1 + len(self.parts) // _MANY]
+        some = self.parts[:: 1 + len(self.parts) // 16]
         points = sorted((leaf._quantile_estimate(p, upper) for _, leaf in some), reverse=upper)
         return points[0 if is_open(p) else int(estimate(p) * (len(points) - 1))]
 
 
 def gathered(leaves: Parts) -> Parts:
     """The same mixture, with each family that has many components as one."""
-    kinds: dict[Hashable, list[tuple[Number, Univariate]]] = {}
+    kinds: dict[Any, list[tuple[Number, Univariate]]] = {}
     for weight, leaf in leaves:
-        parameters = leaf.parameters if type(leaf) in _FAMILIES else {}
+        parameters = leaf.parameters if type(leaf) in _MANY else {}
         is_plain = parameters and not any(map(is_open, [weight, *parameters.values()]))
         kinds.setdefault((type(leaf), *parameters) if is_plain else None, []).append((weight, leaf))
-    groups = [Alike(kinds.pop(k)) for k in list(kinds) if k and len(kinds[k]) >= _MANY]
+    groups = [Alike(kinds.pop(k)) for k in list(kinds) if k and len(kinds[k]) >= _MANY[k[0]]]
     if not groups:
         return leaves
     return [(g._whole, g) for g in groups] + [part for parts in kinds.values() for part in parts]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.beta_regions import beta_region
 from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.moments import Order
 from refbayes.distributions.symmetry import same
-from refbayes.distributions.univariate import Order
 from refbayes.exact import (
     HALF,
     INFINITY,

@@ -12,8 +12,8 @@ from typing import Any
 
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.mass_regions import Slope
+from refbayes.distributions.moments import Order, check_order
 from refbayes.distributions.symmetry import same
-from refbayes.distributions.univariate import Order, check_order
 from refbayes.errors import RefbayesError, TooLarge, Undefined
 from refbayes.exact import (
     HALF,

@@ -7,10 +7,9 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from html import escape
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
-from refbayes.distributions.labels import as_numbers
+from refbayes.distributions.labels import as_numbers, read_table
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import (
@@ -20,14 +19,11 @@ from refbayes.exact import (
     Number,
     Rational,
     brief,
-    check_length,
     check_range,
     each,
     entropy_term,
-    estimate,
     extended,
     invalid,
-    is_collection,
     is_evidently_positive,
     is_infinite,
     number,
@@ -38,10 +34,6 @@ from refbayes.exact import (
 
 if TYPE_CHECKING:
     from numpy.random import Generator
-
-
-def _about(x: Number | int) -> float:
-    return x if isinstance(x, int) else estimate(x)
 
 
 class Finite(Univariate):
@@ -60,34 +52,7 @@ class Finite(Univariate):
     _total: Number
 
     def __init__(self, weights: Mapping[Any, Any] | Iterable[Any]) -> None:
-        if isinstance(weights, range):
-            points = Column.of(weights if weights.step > 0 else weights[::-1])
-            self._hold(points, Column.of([1] * len(points)))
-            return
-        if not (isinstance(weights, Mapping) or is_collection(weights)):
-            raise invalid("Finite's argument", weights, "weights by value, or a list of values")
-        values = list(islice(weights, 10**7))
-        check_length(len(values))
-        numbers = as_numbers(values)
-        merged: dict[Any, Any] = {}
-        for value, key in zip(values, values if numbers is None else numbers, strict=True):
-            if not isinstance(key, Hashable):
-                raise invalid("a value", key, "a number, a string or a tuple")
-            weight = (
-                number(weights[value], f"the weight of {brief(value)}")
-                if isinstance(weights, Mapping)
-                else 1
-            )
-            if weight < 0:
-                raise invalid(f"the weight of {brief(value)}", weight, "zero or more")
-            merged[key] = merged[key] + weight if key in merged else weight
-        if not any(merged.values()):
-            raise InvalidInput("Finite needs at least one value with a positive weight")
-        # Floats do most of the sorting, which leaves one proved comparison for each value.
-        keys = list(merged) if numbers is None else sorted(sorted(merged, key=_about))
-        self._hold(
-            keys if numbers is None else Column.of(keys), Column.of(merged[key] for key in keys)
-        )
+        self._hold(*read_table(weights))
 
     def _hold(
         self, values: Column | list[Hashable], weights: Column, total: Number | None = None
@@ -333,6 +298,11 @@ class Finite(Univariate):
             return self._table()[places]
         drawn, positions = np.unique(places, return_inverse=True)
         return self._table(drawn.tolist())[positions]
+
+
+def has_labels(dist: object) -> bool:
+    """Whether it is a table of values that are not numbers."""
+    return isinstance(dist, Finite) and not isinstance(dist._values, Column)
 
 
 class PointMass(Finite):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
-from refbayes.distributions.univariate import Order
+from refbayes.distributions.moments import Order
 from refbayes.exact import (
     INFINITY,
     ZERO,

@@ -95,7 +95,8 @@ def from_masses(dist: Univariate, rng: Generator, count: int) -> Any:
             )
             continue
         mass, after = dist._between(start, stop), dist._sf_anywhere(stop)
-        share = _uniform(rng) if wanted == 1 else HALF
+        # Any split will do for many draws. An exact half could tie with a jump of the cdf.
+        share = _uniform(rng) if wanted == 1 else HALF + HALF**40 / 3
         split = dist.isf(after + mass * share)
         if wanted == 1 or start == stop:
             parts.append(draws.shifted(int(split), np.zeros(wanted)))

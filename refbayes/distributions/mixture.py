@@ -10,27 +10,30 @@ from typing import TYPE_CHECKING, Any
 from refbayes.distributions.alike import gathered
 from refbayes.distributions.base import Joint
 from refbayes.distributions.density_regions import joined
-from refbayes.distributions.finite import Finite
+from refbayes.distributions.finite import Finite, has_labels
 from refbayes.distributions.mixture_quantiles import mixture_quantile
+from refbayes.distributions.moments import Order
 from refbayes.distributions.symmetry import Parts, is_symmetric, same
 from refbayes.distributions.tables import tabulated
-from refbayes.distributions.univariate import Order, Univariate
+from refbayes.distributions.univariate import Univariate
 from refbayes.distributions.weighted import Weighted
 from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import (
     HALF,
     ONE,
     ZERO,
-    Column,
     Number,
     Rational,
     Stretch,
+    each,
     entropy_series,
     entropy_term,
     integral,
     invalid,
+    is_collection,
     is_infinite,
     is_open,
+    log,
     maximum,
     minimum,
     total,
@@ -189,7 +192,7 @@ class Mixture(Weighted, Univariate):
     def _labels(self) -> Finite | None:
         """All its chances in one table, if they are of labels, which have no order."""
         tables = [(w, leaf) for w, leaf in self._leaves() if isinstance(leaf, Finite)]
-        if all(isinstance(table._values, Column) for _, table in tables):
+        if not any(has_labels(table) for _, table in tables):
             return None
         if len(tables) < len(self._leaves()):
             raise InvalidInput(f"{self} mixes labels with a distribution that lists no values")
@@ -308,6 +311,26 @@ class JointMixture(Weighted, Joint):
 
     def keys(self) -> list[str]:
         return self.components[0].keys()  # type: ignore[no-any-return]
+
+    def pdf(self, x: Any) -> Any:
+        return self._height("pdf", x)
+
+    def pmf(self, x: Any) -> Any:
+        return self._height("pmf", x)
+
+    def logpdf(self, x: Any) -> Any:
+        return each(log, self.pdf(x))
+
+    def logpmf(self, x: Any) -> Any:
+        return each(log, self.pmf(x))
+
+    def _height(self, method: str, x: Any) -> Any:
+        """At one point, or at each of a list of them."""
+        if not all(hasattr(part, method) for _, part in self._present):
+            raise InvalidInput(f"{self} has no {method}, since a component has none")
+        if is_collection(x) and any(map(is_collection, x := list(x))):
+            return [self._height(method, point) for point in x]
+        return self._average(lambda part: getattr(part, method)(x))
 
     def _marginal(self, name: str) -> Univariate:
         return Mixture([component[name] for component in self.components], self.weights)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.base import one_of
 from refbayes.distributions.continuous import Continuous
-from refbayes.distributions.univariate import Order, check_order
+from refbayes.distributions.moments import Order, check_order
 from refbayes.exact import (
     INFINITY,
     PI,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.moments import Order, shifted_moment
 from refbayes.distributions.symmetry import same
-from refbayes.distributions.univariate import Order, shifted_moment
 from refbayes.exact import (
     HALF,
     INFINITY,

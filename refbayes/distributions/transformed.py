@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.gamma import Gamma
 from refbayes.distributions.inverse_gamma import InverseGamma
-from refbayes.distributions.univariate import Order, Univariate, shifted_moment
+from refbayes.distributions.moments import Order, shifted_moment
+from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import (
     HALF,

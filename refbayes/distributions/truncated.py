@@ -13,9 +13,10 @@ from refbayes.distributions.improper import Flat, LogFlat
 from refbayes.distributions.log_uniform import LogUniform
 from refbayes.distributions.mass_regions import Slope
 from refbayes.distributions.mixture import Mixture
+from refbayes.distributions.moments import Order
 from refbayes.distributions.symmetry import Parts, same
 from refbayes.distributions.uniform import Uniform
-from refbayes.distributions.univariate import Order, Univariate
+from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undefined
 from refbayes.exact import (
     HALF,
@@ -33,6 +34,7 @@ from refbayes.exact import (
     invalid,
     is_evidently_positive,
     is_infinite,
+    is_open,
     maximum,
     minimum,
     simplified,
@@ -75,15 +77,18 @@ class Truncated(Univariate):
         self.has_atoms = any(leaf.has_atoms for leaf in inside)
         self.has_density = any(leaf.has_density for leaf in inside)
         self._mass_kept = law._between(*ends) if law.is_proper else ONE
-        if not self._mass_kept:
+        if not is_open(self._mass_kept) and not self._mass_kept:
             raise Undefined(f"{dist} has no mass between {brief(ends[0])} and {brief(ends[1])}")
 
     @property
     def _kept(self) -> Number:
         """The mass that the whole law has between the bounds."""
+        self._require_proper()
+        return self._mass_kept
+
+    def _require_proper(self) -> None:
         if not self.is_proper:
             raise Undefined(f"{self} is improper: it needs data, or bounds on both sides")
-        return self._mass_kept
 
     def _given(self, quantity: Number) -> Number:
         """Over a few whole numbers, a factor such as a Poisson's exp(-rate) cancels."""
@@ -171,7 +176,8 @@ class Truncated(Univariate):
     def _pdf_anywhere(self, x: Number) -> Number:
         if self._equivalent:
             return self._equivalent._pdf_anywhere(x)
-        return self._kept and super()._pdf_anywhere(x)
+        self._require_proper()
+        return super()._pdf_anywhere(x)
 
     def _density_at_end(self, x: Number) -> Number:
         return self._law._pdf_anywhere(x) / self._kept
@@ -183,7 +189,10 @@ class Truncated(Univariate):
     @cached_property
     def _is_high(self) -> bool:
         """Whether the range lies in the upper half, where the law's sf loses fewer digits."""
-        return is_evidently_positive(self._law._below(self._ends[0]) - HALF)
+        below = self._law._below(self._ends[0])
+        if is_open(below):
+            return same(self._ends[1], self._law.support()[1])
+        return is_evidently_positive(below - HALF)
 
     def _cdf(self, x: Number) -> Number:
         if self._is_halfway(x):
@@ -196,7 +205,9 @@ class Truncated(Univariate):
         if self._is_halfway(x):
             return HALF
         law, stop = self._law, self._ends[1]
-        if is_evidently_positive(HALF - law._cdf_anywhere(stop)):
+        if is_evidently_positive(HALF - law._cdf_anywhere(stop)) or (
+            is_open(self._mass_kept) and same(self._ends[0], law.support()[0]) and not self._is_high
+        ):
             return self._given(law._cdf_anywhere(stop) - law._cdf(x))
         return self._given(law._sf(x) - law._sf_anywhere(stop))
 
@@ -217,9 +228,9 @@ class Truncated(Univariate):
         centre = self._centre() if order == 1 and (lower, upper) == self._ends else None
         if centre is not None and not is_infinite(lower):
             return centre
+        self._require_proper()
         if (
-            self._kept
-            and same(lower, -upper)
+            same(lower, -upper)
             and order % 2 == 1
             and same(self._law._centre(), ZERO)
             and not is_infinite(lower)

@@ -7,16 +7,16 @@ variable; other layers use those too.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.base import Distribution
 from refbayes.distributions.density_regions import density_modes, density_region
 from refbayes.distributions.mass_regions import Slope, slope_modes, slope_region
+from refbayes.distributions.moments import Order
 from refbayes.distributions.symmetry import Parts, same
-from refbayes.errors import InvalidInput, TooLarge, Undefined
+from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import (
     HALF,
     INFINITY,
@@ -26,7 +26,6 @@ from refbayes.exact import (
     Rational,
     Run,
     Stretch,
-    brief,
     check_range,
     each,
     extended,
@@ -51,26 +50,6 @@ from refbayes.exact import (
 
 if TYPE_CHECKING:
     from numpy.random import Generator
-
-MAX_ORDER = 1_000
-
-# A moment's order: an int, or a fraction where the variable is never negative.
-Order: TypeAlias = "int | Number"
-
-
-def check_order(order: int) -> int:
-    """For a moment that is a sum with a term for each lower order."""
-    if order > MAX_ORDER:
-        raise TooLarge(f"order is {brief(order)}, past the limit of {MAX_ORDER:,} for this moment")
-    return order
-
-
-def shifted_moment(order: int, shift: Number, moment: Callable[[int], Number]) -> Number:
-    """The moment of X + shift, from those of X. The highest is asked for first."""
-    if same(shift, ZERO):
-        return moment(order)
-    orders = range(check_order(order), -1, -1)
-    return total(moment(k) * math.comb(order, k) * shift ** (order - k) for k in orders)
 
 
 class Univariate(Distribution):
@@ -336,7 +315,8 @@ class Univariate(Distribution):
     def _between(self, lower: Number, upper: Number) -> Number:
         """P(lower <= X <= upper), from the tail in which it loses least to cancellation."""
         below = self._below(lower)
-        if is_evidently_positive(below - HALF):
+        is_upper_tail = is_open(below) and same(upper, self.support()[1])
+        if is_upper_tail or is_evidently_positive(below - HALF):
             return self._from(lower) - self._sf_anywhere(upper)
         return self._cdf_anywhere(upper) - below
 

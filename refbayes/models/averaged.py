@@ -7,7 +7,8 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.discrete import Discrete
-from refbayes.distributions.univariate import Univariate, check_order
+from refbayes.distributions.moments import check_order
+from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import (
     Number,

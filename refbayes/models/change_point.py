@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from refbayes.distributions import Finite
+from refbayes.distributions.symmetry import same
 from refbayes.errors import InvalidInput
 from refbayes.exact import Column, factorial, integer, invalid, log, product
 from refbayes.inference.atoms import atoms
@@ -61,6 +62,11 @@ class change_point(Summed, WithGibbs):
             self.rate[0], [events[k] for k in self._changes], [periods[k] for k in self._changes]
         )
         self._late = self._early.rest(self.rate[1], events[-1], periods[-1])
+        backwards = [len(self.counts) - k for k in reversed(self._changes)]
+        if self.counts == self.counts[::-1] and backwards == self._changes:
+            chances = self.change.weights
+            if same(*self.rate) and same(chances, chances[::-1]):
+                self._centred, self._twins = ["change"], {"late": "early"}
         self._sum_out(
             Column.of(self.change.weights) * self._early.evidences() * self._late.evidences(),
             {"change": Hidden(self.change), "early": self._early, "late": self._late},

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from refbayes.distributions import Beta
-from refbayes.exact import Column, beta, choose, integer, invalid, rising
+from refbayes.distributions.symmetry import same
+from refbayes.exact import HALF, Column, beta, choose, integer, invalid, rising
 from refbayes.models.conjugate import Chance
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import beta_prior
@@ -41,6 +42,16 @@ class imperfect_test(Summed, WithGibbs):
         self.specificity = c = beta_prior(specificity, "specificity")
         n, positive, negative = self.tested, self.positives, self.tested - self.positives
         check_terms((positive + 1) * (negative + 1))
+
+        # Calling the ill well turns (p, s, c) into (1 - p, 1 - c, 1 - s). With as many positives as
+        # negatives, the results may be swapped too, which turns (s, c) into (1 - s, 1 - c).
+        is_even = positive == negative
+        may_exchange = is_even and same(s, c) and p._centre()
+        self._twins = {"specificity": "sensitivity"} if may_exchange else {}
+        self._centred = [
+            *["prevalence"] * bool(may_exchange or (p._centre() and same(s, c._mirror(HALF)))),
+            *["sensitivity", "specificity"] * bool(is_even and s._centre() and c._centre()),
+        ]
 
         found = [i for i in range(positive + 1) for _ in range(negative + 1)]
         missed = list(range(negative + 1)) * (positive + 1)

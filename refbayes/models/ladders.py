@@ -12,8 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.base import generator
 from refbayes.distributions.continuous import Continuous
-from refbayes.distributions.univariate import Univariate, check_order
-from refbayes.exact import ZERO, Column, Number, Stretch, estimate, is_open, sign_stretches, total
+from refbayes.distributions.moments import check_order
+from refbayes.distributions.univariate import Univariate
+from refbayes.exact import (
+    HALF,
+    ZERO,
+    Column,
+    Number,
+    Stretch,
+    estimate,
+    is_open,
+    sign_stretches,
+    total,
+)
 from refbayes.models.parts import Terms
 
 if TYPE_CHECKING:
@@ -93,6 +104,8 @@ class _Ladder:
 class ConjugateMixture(Continuous):
     """A finite mixture, with `components` and `weights`."""
 
+    _is_symmetric = False  # about one half: set by a model that has proved it
+
     def __init__(self, part: Conjugate, weights: Column) -> None:
         self._part, self._weights, self._total = part, weights, weights.sum()
 
@@ -144,7 +157,12 @@ class ConjugateMixture(Continuous):
     def support(self) -> tuple[Number, Number]:
         return self._part.prior.support()  # type: ignore[no-any-return]
 
+    def _centre(self) -> Number | None:
+        return HALF if self._is_symmetric else None
+
     def _moment(self, order: int) -> Number:
+        if order == 1 and self._is_symmetric:
+            return HALF
         moments = self._part.means if order == 1 else self._part.moments(check_order(order))
         return (self._weights * moments).sum() / self._total
 
@@ -170,6 +188,8 @@ class ConjugateMixture(Continuous):
         return total(heights) / self._total
 
     def _tail(self, x: Number, upper: bool) -> Number:
+        if self._is_halfway(x):
+            return HALF
         step, ladders = self._ladders
         ratio, gap = self._part.ratio(x, step), self._part.gap(x, step)
         return total(ladder.tail(x, ratio, gap, upper) for ladder in ladders) / self._total

@@ -9,6 +9,7 @@ from itertools import product as combinations
 from typing import Any
 
 from refbayes.distributions import Beta
+from refbayes.distributions.symmetry import same
 from refbayes.errors import TooLarge
 from refbayes.exact import Column, factorial, integer, product
 from refbayes.models.conjugate import Chance, Rate
@@ -67,6 +68,8 @@ class poisson_mixture(Summed, WithGibbs):
         share = Chance(self.weight, sizes, [n - size for size in sizes])
         first = Rate(self.rates[0], events, sizes)
         second = first.rest(self.rates[1], sum(self.counts), n)
+        if same(*self.rates) and self.weight._centre():
+            self._centred, self._twins = ["weight"], {"rate[2]": "rate[1]"}
         self._sum_out(
             Column.of(subsets.values())
             * share.evidences()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import Finite
@@ -21,6 +22,7 @@ from refbayes.exact import (
 )
 from refbayes.models.base import Model
 from refbayes.models.inputs import checked_function, checked_laws, checked_name
+from refbayes.models.ladders import ConjugateMixture
 from refbayes.models.parts import Hidden, Listed, Part, Terms
 
 if TYPE_CHECKING:
@@ -38,6 +40,11 @@ def check_terms(count: int) -> int:
 class Summed(Model):
     """A weighted sum of terms, in each of which the parameters are independent."""
 
+    # What a symmetry of the model shows: the parameters whose marginals are their own mirror
+    # images, and those that have the marginal of another.
+    _centred: Collection[str] = ()
+    _twins: Mapping[str, str] = MappingProxyType({})
+
     def _sum_out(self, weights: Column, parts: dict[str, Part], constant: Number = ONE) -> None:
         """`constant` times a weight is the joint chance of the data and that term."""
         self._weights, self._parts, self._names = weights, parts, list(parts)
@@ -48,7 +55,12 @@ class Summed(Model):
         return self._constant * self._total
 
     def _marginal(self, name: str) -> Univariate:
-        return self._parts[name].marginal(self._weights)
+        if name in self._twins:
+            return self[self._twins[name]]
+        marginal = self._parts[name].marginal(self._weights)
+        if name in self._centred and isinstance(marginal, Finite | ConjugateMixture):
+            marginal._is_symmetric = True
+        return marginal
 
     def _covariance(self, first: str, second: str) -> Number:
         one, other = self._parts[first].means, self._parts[second].means

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.random import Generator
 
 from refbayes.distributions.base import Distribution, Joint, generator
+from refbayes.distributions.finite import has_labels
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import brief, integer, invalid
@@ -25,7 +26,6 @@ from refbayes.testing.draw_check import ENOUGH_DRAWS, checked_rate
 from refbayes.testing.draws import listed
 from refbayes.testing.evidence import Finding, least, p_value
 from refbayes.testing.examination import Examination, SamplerVerdict
-from refbayes.testing.labels import has_labels
 from refbayes.testing.steps import Step, holder, require_step
 from refbayes.testing.subject import Subject, checked_target, subject_of
 from refbayes.testing.tail_bounds import drift_exponent

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from refbayes.distributions import Finite
 from refbayes.errors import InvalidInput
-from refbayes.exact import Column, brief, invalid
+from refbayes.exact import brief, invalid
 from refbayes.testing.draws import Chains
 from refbayes.testing.law import Law, chances, law_of_atoms, remembered
 from refbayes.testing.precision import Floats
@@ -21,10 +21,6 @@ from refbayes.testing.precision import Floats
 _MAX_BINS = 256
 _RARE = 1e-7
 _MAX_PAIRS = 200
-
-
-def has_labels(dist: Any) -> bool:
-    return isinstance(dist, Finite) and not isinstance(dist._values, Column)
 
 
 def _key(label: Any) -> Hashable:

@@ -11,6 +11,7 @@ import numpy as np
 
 from refbayes.distributions import Finite
 from refbayes.distributions.base import Joint, Value
+from refbayes.distributions.finite import has_labels
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import Number, invalid
@@ -24,7 +25,7 @@ from refbayes.testing.draws import (
     named_columns,
 )
 from refbayes.testing.evidence import Finding
-from refbayes.testing.labels import has_labels, states_of, views_of
+from refbayes.testing.labels import states_of, views_of
 from refbayes.testing.law import law_of, marginal_law, pilot_size, sample_size
 from refbayes.testing.precision import DOUBLE
 from refbayes.testing.variable import Variable, screened

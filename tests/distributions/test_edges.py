@@ -291,3 +291,29 @@ def test_a_heavy_tail_whose_terms_rise_far_above_the_first():
     fourth = falling[1] + 7 * falling[2] + 6 * falling[3] + falling[4]
     summed = rb.BetaNegativeBinomial(29, a, 1).expect(lambda x: abs(1 + x * x) ** 2)
     assert rb.digits(summed) == rb.digits(1 + 2 * (falling[1] + falling[2]) + fourth)
+
+
+@pytest.mark.spec("DIST-TRUNCATED")
+@pytest.mark.parametrize(
+    "law",
+    [
+        lambda t: rb.Truncated(rb.Poisson(t), lower=1),
+        lambda t: rb.Truncated(rb.Binomial(5, t), lower=1),
+        lambda t: rb.Truncated(rb.Poisson(t), upper=4),
+        lambda t: rb.Truncated(rb.Normal(t, sd=1), lower=0),
+        lambda t: rb.Truncated(rb.Gamma(1, rate=t), lower=1, upper=20),
+    ],
+)
+def test_a_truncated_law_takes_a_free_parameter(law):
+    t = rb.number("2/7")
+    for method in ("pmf" if law(t).has_atoms else "pdf", "cdf", "sf"):
+        traced = rb.exact.closed_form(lambda t, method=method: getattr(law(t), method)(2))
+        assert rb.digits(traced(t), 30) == rb.digits(getattr(law(t), method)(2), 30)
+
+
+@pytest.mark.spec("DIST-MIXTURE")
+def test_a_joint_mixture_averages_its_components_heights():
+    counts = rb.Mixture([rb.DirichletMultinomial(2, a) for a in ([1, 1, 1], [5, 1, 1])])
+    assert counts.pmf([(1, 1, 0)]) == [(rb.number("1/6") + rb.number("5/28")) / 2]
+    with pytest.raises(rb.InvalidInput, match="no pdf"):
+        counts.pdf((1, 1, 0))

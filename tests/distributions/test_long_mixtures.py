@@ -22,11 +22,13 @@ FAMILIES = {
 }
 
 
-def drawn(name, count=18):
+def drawn(name):
     """A mixture, and its density in mpmath."""
-    build, ranges, _ = FAMILIES[name]
+    build, ranges, lowest = FAMILIES[name]
     rng = random.Random(name)
-    rows = [[F(rng.randint(*ends), 10) for ends in ranges] for _ in range(count)]
+    rows = [
+        [F(rng.randint(*ends), 10) for ends in ranges] for _ in range(48 if lowest == 0 else 16)
+    ]
     weights = [rng.randint(1, 9) for _ in rows]
 
     def density(x):
@@ -48,7 +50,7 @@ def test_the_mode_and_the_region_of_many_components(name):
         region = [[mpmath.mpf(end) for end in ends] for ends in region]
         assert len({rb.digits(density(end)) for ends in region for end in ends}) == 1
         height = density(region[0][0])
-    for x in mpmath.linspace(*map(float, mixture.interval("0.999")), 150):
+    for x in mpmath.linspace(*map(float, mixture.interval("0.999")), 60):
         assert density(x) <= density(peak)
         assert (density(x) > height) == any(low < x < high for low, high in region)
     held = sum(

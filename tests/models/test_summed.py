@@ -189,3 +189,37 @@ def test_too_many_terms(build):
 def test_bad_input_is_named(build, named):
     with pytest.raises(rb.InvalidInput, match=named):
         build()
+
+
+def _screening(positives, tested, p, s, c):
+    return rb.imperfect_test(positives, tested, prevalence=p, sensitivity=s, specificity=c)
+
+
+EVEN, HIGH, LOW = rb.Beta("2.5", "2.5"), rb.Beta("9.5", "1.5"), rb.Beta("1.5", "9.5")
+RATE = rb.Gamma("1/2", rate=1)
+
+
+@pytest.mark.spec("MODEL-SUM")
+@pytest.mark.parametrize(
+    ("build", "centres"),
+    [
+        (lambda: rb.poisson_mixture(range(12), rates=RATE), {"weight": "1/2"}),
+        (lambda: rb.poisson_mixture(range(12), rates=RATE, weight=HIGH), {}),
+        (lambda: rb.change_point([*range(20), *range(20)[::-1]], rate=RATE), {"change": 20}),
+        (lambda: rb.change_point([1, 2, 2, 1], rate=[RATE, rb.Gamma(2, rate=1)]), {}),
+        (lambda: _screening(5, 14, EVEN, HIGH, LOW), {"prevalence": "1/2"}),
+        (lambda: _screening(7, 14, EVEN, HIGH, HIGH), {"prevalence": "1/2"}),
+        (lambda: _screening(7, 14, HIGH, EVEN, EVEN), {"sensitivity": "1/2", "specificity": "1/2"}),
+        (lambda: _screening(6, 14, EVEN, HIGH, HIGH), {}),
+        (lambda: _screening(7, 14, LOW, HIGH, HIGH), {}),
+    ],
+)
+def test_symmetry_gives_fractions_that_the_plain_sums_agree_with(build, centres):
+    post = build()
+    for name, marginal in post.items():
+        plain = post._parts[name].marginal(post._weights)
+        assert some.overlap(marginal.mean(), plain.mean())
+        assert some.overlap(marginal.cdf("1/2"), plain.cdf("1/2"))
+    for name, centre in centres.items():
+        answers = post[name].mean(), post[name].median()
+        assert all(isinstance(x, Fraction) and x == Fraction(centre) for x in answers)

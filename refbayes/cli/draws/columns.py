@@ -9,11 +9,12 @@ from typing import Any
 from refbayes.cli.draws.files import UNNAMED, Source
 from refbayes.cli.refusals import suggestion
 from refbayes.cli.tables.layout import folded
+from refbayes.distributions.finite import has_labels
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import brief
 from refbayes.testing.draws import Chains, chains_of, is_bookkeeping, listed, matched, pair_names
-from refbayes.testing.labels import has_labels, states_of
+from refbayes.testing.labels import states_of
 from refbayes.testing.subject import by_position
 
 

@@ -12,9 +12,10 @@ from refbayes.cli.expressions.names import call, describe
 from refbayes.cli.report import Quantities
 from refbayes.cli.reports.observations import Observed, Source
 from refbayes.distributions.base import Joint
+from refbayes.distributions.finite import has_labels
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
-from refbayes.exact import Column, Number, bounds, is_infinite, number
+from refbayes.exact import Number, bounds, is_infinite, number
 from refbayes.inference.experiments import BernoulliExperiment, Experiment
 from refbayes.inference.priors import as_prior
 
@@ -132,7 +133,7 @@ class Grid:
 
 def quantities(law: Any, level: Number, hpd: bool) -> Quantities:
     """What is reported of one parameter. Each is worked out when called, and may refuse."""
-    if isinstance(law, rb.Finite) and not isinstance(law._values, Column):
+    if has_labels(law):
         return {
             "probabilities": lambda: dict(law.items()),
             "mode": lambda: _one_or_all(law.modes()),
