@@ -107,9 +107,9 @@ def test_an_interval_when_the_trials_have_no_limit():
 @pytest.mark.spec("CLS-INTERVAL")
 @pytest.mark.parametrize("none", [39, 30])
 def test_an_interval_that_would_be_empty(none):
-    seldom = rb.RandomStop(rb.Finite({0: none, 9: 1}))
+    seldom = rb.RandomStop(rb.Finite({0: none, 8: 1}))
     assert rb.confidence_interval(seldom, (0, 0)) == (0, 1)
     with pytest.raises(rb.Undefined, match="every θ"):
-        rb.confidence_interval(seldom, (4, 5))
+        rb.confidence_interval(seldom, (4, 4))
     with pytest.raises(rb.Undefined, match="every θ"):
-        rb.confidence_interval(seldom, (4, 5), level=1 - Fraction(1, none + 1), alternative="less")
+        rb.confidence_interval(seldom, (3, 5), level=1 - Fraction(1, none + 1), alternative="less")

@@ -305,3 +305,13 @@ def test_one_whole_shape_gives_a_fraction():
     assert exactly(rb.expected_loss(square, odd), Fraction(16, 55) * Fraction(14, 17) / 3)
     # Here the cdf is a power of x, and the density of the other is another.
     assert exactly(rb.prob_greater(rb.Beta("1/3", 1), rb.Beta("1/2", 1)), Fraction(2, 5))
+
+
+@pytest.mark.spec("CMP-GREATER")
+def test_a_tiny_chance_whose_complement_is_a_finite_sum():
+    a, b, c, d = Fraction(1, 10**4), 9728, 9000 + HALF, Fraction(28, 5)
+    found, raised = (rb.prob_greater(rb.Beta(x, b), rb.Beta(c, d)) for x in (a, a + 1))
+    with mpmath.workdps(40):
+        a, b, c, d = map(mpmath.mpmathify, (a, b, c, d))
+        step = mpmath.beta(a + c, b + d) / mpmath.beta(a, b) / mpmath.beta(c, d) / a
+        assert rb.digits(raised - found, 25) == rb.digits(step, 25)

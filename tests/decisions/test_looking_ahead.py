@@ -232,7 +232,7 @@ def test_rules_and_named_losses_on_other_outcomes():
 
 @pytest.mark.spec("DEC-RISK")
 def test_the_rest_of_an_endless_risk_is_bounded_at_any_scale():
-    for loss in (rb.AbsoluteLoss(), rb.LinearLoss(under="1e30", over="1e30")):
+    for loss in (rb.LinearLoss(under=cost, over=cost) for cost in (1, "1e30", "1e-90")):
         risk = rb.bayes_risk(rb.Finite([1, 3]), rb.PoissonCounts(), loss)
         assert agrees(risk, sum(map(min, poisson(1), poisson(3))) * mpmath.mpf(loss.over))
 

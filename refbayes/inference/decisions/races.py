@@ -72,7 +72,9 @@ def _smaller_chance(a: Number, d: Number, b: Number, c: Number) -> Number:
             chance = BetaNegativeBinomial(shapes[0], other, shapes[1])._cdf_anywhere(count - 1)
             if a + b + c + d <= _MOST_TERMS:
                 chance = simplified(chance)
-            return 1 - chance if flipped else chance
+            # One minus a sum may be lost to cancellation, where the series below is not.
+            if is_evidently_positive(chance := 1 - chance if flipped else chance):
+                return chance
     overlap = _overlap(a, b, c, d)
     last = _overlap(a, b + _MOST_STEPS, c + _MOST_STEPS, d)
     if is_evidently_positive(overlap * HALF**128 - last):
