@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 _FINE, _COARSE = 0.25, 0.5
 
 # Up to this many possible values, each gets a bin of its own.
-MAX_SINGLES = 64
+_MAX_SINGLES = 64
 
 # A cdf is proved to this many binary places, and no bin may have less than the least chance. So
 # it would take over 10**10 draws to tell any bin's chance from the true one.
@@ -62,11 +62,12 @@ class _Same:
     """A cache key. It is by identity wherever equality of two targets could take a proof."""
 
     def __init__(self, target: Any) -> None:
-        parameters = (
-            tuple(target.parameters.items()) if isinstance(target, Continuous | Discrete) else ()
-        )
-        is_plain = parameters and all(isinstance(value, Rational) for _, value in parameters)
-        self.target, self.key = target, (type(target), parameters) if is_plain else id(target)
+        self.target = target
+        self.key: Hashable = id(target)
+        if isinstance(target, Continuous | Discrete):
+            parameters = tuple(target.parameters.items())
+            if parameters and all(isinstance(value, Rational) for _, value in parameters):
+                self.key = type(target), parameters
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -93,7 +94,7 @@ def own_draws(target: Distribution, count: int, stream: int = 0) -> Any:
 
 def pilot_size(draws: int) -> int:
     """Enough to put cuts as far out as `draws` draws can test, in a few sizes that caches share."""
-    return next((size for size in (2**12, 2**14, 2**16, 2**18) if draws <= 4 * size), 2**20)
+    return next((size for size in (2**14, 2**16, 2**18) if draws <= 4 * size), 2**20)
 
 
 def sample_size(draws: int) -> int:
@@ -155,7 +156,7 @@ def law_of_atoms(values: Floats, masses: Floats, labels: tuple[str, ...] | None 
     mass = np.bincount(position, masses)
     head, tail = np.append(0, np.cumsum(mass)), np.append(np.cumsum(mass[::-1])[::-1], 0)
     splits = np.arange(1, len(atoms))
-    if len(atoms) > MAX_SINGLES and labels is None:
+    if len(atoms) > _MAX_SINGLES and labels is None:
         reached = np.searchsorted(head, _levels(2**22, _FINE))
         splits = np.intersect1d(splits, np.concatenate([reached - 1, reached]))
 
@@ -190,14 +191,14 @@ def _around(marks: Floats, seen: Floats, support: Support) -> Floats:
         inside: Floats = seen[(support.ends[0] < seen) & (seen < support.ends[1])]
         return np.unique(np.clip(marks, inside[0], inside[-1]) if len(inside) else inside)
     points = np.union1d(seen, support.atoms)
-    if len(points) <= MAX_SINGLES:
+    if len(points) <= _MAX_SINGLES:
         marks = points
     if support.runs:
         whole = marks[marks == np.floor(marks)]
         points = np.union1d(points, np.concatenate([whole - 1, whole + 1]))
     position = np.searchsorted(points, marks)
     repeated = np.searchsorted(seen, marks, "right") - np.searchsorted(seen, marks) > 1
-    sides = np.union1d(position, position[repeated | (len(points) <= MAX_SINGLES + 2)] - 1)
+    sides = np.union1d(position, position[repeated | (len(points) <= _MAX_SINGLES + 2)] - 1)
     return _middles(points)[sides[(sides >= 0) & (sides < len(points) - 1)]]
 
 

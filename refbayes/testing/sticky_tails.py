@@ -20,6 +20,9 @@ _OUTERMOST = (4, 8, 16, 32)
 # They are compared with the rest of this many, or with the central half if that is quicker.
 _SHELL = 128
 
+# So few repeats in a whole run may be ties by chance, as at a clipped end.
+_FEW_REPEATS = 4
+
 # The draws that may be owed for each one that those values were held, if holds have doubled there.
 _OWED = 10
 
@@ -46,7 +49,7 @@ def unseen_share(
 def _held_back(values: Floats, cuts: Floats, lacking: Floats, time: float) -> float:
     """What is lacking beyond the outermost values, as far as their long holds can explain it."""
     starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-    if not _SHELL < len(starts) < len(values):
+    if not _SHELL < len(starts) < len(values) - _FEW_REPEATS:
         return 0.0
     held, holds = values[starts], np.diff(starts, append=len(values))
     order = np.argpartition(-held, _SHELL)[:_SHELL]
