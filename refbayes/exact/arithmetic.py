@@ -166,6 +166,8 @@ def exactly(point: arb) -> Number:
 
 def ratio(numerator: int, denominator: int) -> Number:
     """numerator / denominator, for a positive denominator."""
+    if denominator == 1:
+        return lowest(numerator)
     if denominator > _PYTHON_GCD:
         return from_fmpq(fmpq(numerator, denominator))
     common = gcd(numerator, denominator)
@@ -246,7 +248,8 @@ def subtract(x: Number, y: Number) -> Number:
 
 def multiply(x: Number, y: Number) -> Number:
     if type(x) is Rational and type(y) is Rational:
-        return ratio(x._numerator * y._numerator, x._denominator * y._denominator)
+        below = x._denominator * y._denominator
+        return _times(x, y) if below > _PYTHON_GCD else ratio(x._numerator * y._numerator, below)
     if isinstance(x, float) or isinstance(y, float):
         if not (direction := deciding.sign(x) * deciding.sign(y)):
             raise Undefined("zero times infinity has no value")
@@ -262,6 +265,8 @@ def multiply(x: Number, y: Number) -> Number:
 
 
 def divide(x: Number, y: Number) -> Number:
+    if type(x) is Rational and type(y) is Rational and y._numerator > 0:
+        return ratio(x._numerator * y._denominator, x._denominator * y._numerator)
     if isinstance(y, float):
         if isinstance(x, float):
             raise Undefined("infinity over infinity has no value")

@@ -58,6 +58,9 @@ def _operators(operation: _Operator) -> tuple[_Operator, _Operator]:
 
 def _comparison(*signs: int) -> Callable[[Any, Any], bool]:
     def compare(self: Any, other: Any) -> Any:
+        if type(other) is int and type(self) is Rational:
+            gap = self._numerator - other * self._denominator
+            return (gap > 0) - (gap < 0) in signs
         if isinstance(other, float) and math.isnan(other):
             return False
         value = inputs.operand(other)
