@@ -20,6 +20,8 @@ from refbayes.cli import commands
 from refbayes.cli.refusals import REFUSED, report_refusal, suggestion
 from refbayes.errors import InvalidInput, RefbayesError
 
+_READER_GONE = 141  # as a shell reports it for other programs
+
 
 def _with_advice(problem: click.UsageError) -> str:
     words = problem.format_message()
@@ -52,8 +54,12 @@ class _Commands(click.Group):
         refusal: Exception
         try:
             return super().invoke(ctx)
-        except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
+        except click.exceptions.NoArgsIsHelpError:
             raise
+        except BrokenPipeError:
+            # The reader has gone. Click's own status for that is 1, which here means a failed test.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(_READER_GONE)
         except click.UsageError as problem:
             refusal = InvalidInput(_with_advice(problem))
         except (RefbayesError, MemoryError, RecursionError) as problem:

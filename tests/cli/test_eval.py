@@ -247,3 +247,11 @@ def test_a_file_that_cannot_be_written_whole_is_left_as_it_was(tmp_path, monkeyp
     monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     assert "No space" in refusal("vectors", "--topic", "Uniform", "-o", file, "--force")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.spec("CLI-STATUS")
+def test_a_reader_that_goes_away_is_not_taken_for_a_failure():
+    with Stream() as stream:
+        stream.process.stdout.close()
+        stream.send("1 + 1")
+        assert stream.process.wait() == 141

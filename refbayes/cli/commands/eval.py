@@ -179,7 +179,7 @@ def _note(words: str) -> None:
 def _input_lines() -> Iterator[str]:
     """Each line as soon as it comes. Of one that is too long, only enough to refuse it is kept."""
     enough = 4 * (MAX_LENGTH + 2)
-    while line := sys.stdin.buffer.readline(enough):
+    while line := sys.stdin and sys.stdin.buffer.readline(enough):
         rest = line
         while len(rest) == enough and not rest.endswith(b"\n"):
             rest = sys.stdin.buffer.readline(enough)
