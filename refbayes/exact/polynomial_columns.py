@@ -70,6 +70,7 @@ class Polynomial(Formula):
     """A map of other columns is Unfit, unless they and the function are all polynomials."""
 
     _is_lazy = False
+    _expanded: fmpq_poly
 
     def __init__(self, function: Function, columns: tuple[Column, ...]) -> None:
         parents = [column for column in columns if isinstance(column, Polynomial)]

@@ -33,18 +33,25 @@ def is_worthwhile(count: int, bits: int) -> bool:
 
 
 @lru_cache(maxsize=64)
+def _exponential_sum(size: int, count: int, bits: int) -> arb_poly:
+    """The sum of exp(t z) over the midpoints t, in powers of z**2. It is a product of cosh."""
+    if size == 1:
+        return arb_poly([1])
+    with precision(bits):
+        cosh = arb_poly([2 / (arb(size) ** m * arb.fac_ui(m)) for m in range(0, count, 2)])
+        return (_exponential_sum(size // 2, count, bits) * cosh).truncate(count // 2)
+
+
+@lru_cache(maxsize=64)
 def _rule(size: int, count: int, bits: int) -> tuple[list[arb], list[arb], arb]:
     """Points and weights for the sum over the midpoints of `size` cells from -1 to 1.
 
     The last entry, times a bound on the ellipse, bounds the error. `size` is a power of two.
     """
-    with precision(bits + 2 * count):
-        # The sum of exp(t z) over the midpoints t is a product of hyperbolic cosines.
-        series, factorials = arb_poly([size]), [arb.fac_ui(m) for m in range(0, count, 2)]
-        for level in range(1, size.bit_length()):
-            cosh = [arb(4) ** (-level * m) / f for m, f in enumerate(factorials)]
-            series = (series * arb_poly(cosh)).truncate(count // 2)
-        power_sums = [series[m] * f for m, f in enumerate(factorials)]
+    # Chebyshev's coefficients reach about 2**(1.3 count), and cancel.
+    with precision(bits + 4 * count // 3 + 32):
+        series = _exponential_sum(size, count, ctx.prec)
+        power_sums = [series[m // 2] * arb.fac_ui(m) for m in range(0, count, 2)]
         # The weight at a root x of T is the sum of (T(t) - T(x)) / (t - x), over T'(x).
         chebyshev = arb_poly(fmpz_poly.chebyshev_t(count).coeffs()[::2])
         quotient = (chebyshev * arb_poly(power_sums[::-1])).right_shift(count // 2)

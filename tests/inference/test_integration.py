@@ -4,6 +4,7 @@ import math
 import pickle
 from fractions import Fraction
 
+import mpmath
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -159,7 +160,7 @@ def test_a_pair_agrees_with_the_table_where_they_meet():
     known = rb.Normal(0, sd=1), rb.PointMass(4)
     assert close(rb.evidence(known, *data), rb.evidence(known[0], rb.NormalMean(sd=2), SAMPLE))
     with pytest.raises(rb.InvalidInput, match="grid"):
-        rb.posterior((rb.Uniform(0, 9), rb.Uniform(0, 9)), *data)
+        rb.posterior((rb.StudentT(3), rb.Gamma(2, rate=1)), rb.NormalSample(), [1, 2])
 
 
 @pytest.mark.spec("NORMAL-PAIR", "CONJ-NORMAL-SAMPLE")
@@ -239,3 +240,21 @@ def test_predictives_of_mixtures_and_own_models():
         )
     with pytest.raises(rb.InvalidInput):
         rb.predictive(rb.Normal(0, sd=1), rb.FixedTrials(2))
+
+
+@pytest.mark.spec("NORMAL-PAIR")
+def test_uniform_priors_for_a_mean_and_a_variance():
+    pair = rb.posterior((rb.Uniform(0, 5), rb.Uniform(1, 9)), rb.NormalSample(), [1, 2, 4])
+
+    def given_mean(m):
+        """The integral of v**(-3/2) exp(-q / 2v) from 1 to 9, up to a constant."""
+        q = (m - 1) ** 2 + (m - 2) ** 2 + (m - 4) ** 2
+        return (mpmath.erf(mpmath.sqrt(q / 2)) - mpmath.erf(mpmath.sqrt(q / 18))) / mpmath.sqrt(q)
+
+    with mpmath.workdps(30):
+        mean = mpmath.quad(lambda m: m * given_mean(m), range(6)) / mpmath.quad(
+            given_mean, range(6)
+        )
+    assert rb.digits(pair["mean"].mean(), 20) == rb.digits(mean, 20)
+    with pytest.raises(rb.InvalidInput, match="double integral"):
+        rb.predictive(pair, rb.NormalSample())

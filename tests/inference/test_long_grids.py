@@ -13,9 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import refbayes as rb
-from refbayes.exact import Column, exp, maximum, number, sqrt, where
+from refbayes.exact import Column, closed_form, exp, maximum, number, sqrt, where
 from refbayes.exact.balls import precision
-from refbayes.exact.smooth_sums import _rule
+from refbayes.exact.integrand import Integrand
+from refbayes.exact.smooth_sums import SmoothSum, _rule
 from tests.exact.support import few_bits, holds, mpf
 from tests.inference.problems import is_exactly
 from tests.reference import inference as reference
@@ -246,3 +247,21 @@ def test_a_jump_may_fall_on_a_point(cells):
         kept = [mpf(t) for t in points if t >= first]
         weights = [mpmath.exp(-t) / (t if first == edge else 1) for t in kept]
         assert agrees(post.mean(), mpmath.fdot(kept, weights) / mpmath.fsum(weights))
+
+
+def test_each_error_term_is_needed():
+    """With few points and a low aim, but sharp values, an error that is left out shows."""
+    function = closed_form(lambda k: exp(-3 * k))
+    slow = closed_form(lambda k: 1 / (k + 5_000))
+
+    def sums(f):
+        return SmoothSum(f, Integrand(f), lambda part: f.across(list(map(arb, part))))
+
+    with precision(200):
+        by_rule, cut_short = sums(slow), sums(function)
+        by_rule.count = 4
+        cut_short.bits, cut_short.count = 10, 2
+        found = by_rule._by_rule(range(512)), cut_short.over(0, 4_096)
+    assert holds(found[0], mpmath.fsum(1 / mpmath.mpf(k + 5_000) for k in range(512)))
+    assert holds(found[1], mpmath.fsum(mpmath.exp(-3 * k) for k in range(4_096)))
+    assert all(ball.rel_accuracy_bits() > 4 for ball in found)
