@@ -64,13 +64,17 @@ class Scale:
     @cached_property
     def value(self) -> Number:
         """Its formula, which holds for u < 1/e."""
-        factors, exponent = [], []
+        factors, large = [], []
         for coefficient, scale in self.logarithm:
             if isinstance(scale, Logarithm) and scale.depth <= 3:
                 factors.append(scale.argument**coefficient)
             else:
-                exponent.append(coefficient * scale.value)
-        return arithmetic.product([*factors, powers.exp(arithmetic.total(exponent))])
+                large.append((coefficient, scale))
+        if large:  # over its first term, so that bounds can see which term leads
+            first = large[0][1]
+            shares = arithmetic.total(c * (scale / first).value for c, scale in large)
+            factors.append(powers.exp(first.value * shares))
+        return arithmetic.product(factors)
 
 
 class Logarithm(Scale):

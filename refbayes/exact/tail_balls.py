@@ -173,11 +173,16 @@ def incomplete_beta(a: arb, b: arb, x: arb, y: arb) -> arb:
     return _probability(low.union(high))
 
 
-def _arb_upper_gamma(a: arb, x: arb) -> arb:
-    if ctx.prec >= 128 or x < 2**32:
+def _upper_gamma(a: arb, x: arb) -> arb:
+    """Arb's own, except far out, where it can stall and the asymptotic series is short."""
+    if not x > 2**32 * (a + 1):
         return x.gamma_upper(a, regularized=1)
-    with precision(128):  # with fewer bits, Arb stalls for x from about 1e11 to 1e19
-        return x.gamma_upper(a, regularized=1)
+    total, term, count = _ZERO, _ONE, ctx.prec // 12 + 1
+    for k in range(1, count + 1):
+        total, term = total + term, term * (a - k) / x
+    # The rest is the next term times a mean of (1 + T/x)**(a - k - 1), which is below 2.
+    with precision(ctx.prec + min(balls.whole_bits(x), 8 * ctx.prec)):
+        return ((a - 1) * x.log() - x - a.lgamma()).exp() * (total + balls.error(2 * term))
 
 
 def _gamma_at_point(a: arb, x: arb, upper: bool) -> arb:
@@ -193,7 +198,7 @@ def _gamma_at_point(a: arb, x: arb, upper: bool) -> arb:
         # Arb's upper function is quick and tight here; its lower one is neither.
         # Guard bits are free up to 128, where Arb needs a third word.
         with precision(max(goal if upper or x > a else goal + 12, min(goal + 24, 128))):
-            tail = _arb_upper_gamma(a, x)
+            tail = _upper_gamma(a, x)
             return tail if upper else 1 - tail
     with precision(goal + guard_bits(a, x if x < 4 * a else a)):
         front, above = (a * x.log() - x - a.lgamma()).exp(), x.mid() > a.mid()
@@ -245,5 +250,5 @@ def erfc(x: arb) -> arb:
         return x.erfc()
     # Arb's erfc needs thousands of extra bits in the far tail.
     with precision(ctx.prec + min(2 * balls.whole_bits(x), 8 * ctx.prec) + 8):
-        tail = _arb_upper_gamma(_HALF, x * x)
+        tail = _upper_gamma(_HALF, x * x)
     return tail if x > 0 else 2 - tail

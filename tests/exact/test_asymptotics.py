@@ -143,6 +143,12 @@ INTEGRALS = [
     (lambda x: exp(-(log(x) ** 2)), 0, inf, lambda: m.sqrt(m.pi) * m.exp(0.25)),
     (lambda x: erfc(x) * erfc(-x), -inf, inf, lambda: 2 * m.sqrt(2 / m.pi)),
     (lambda x: erfc(x - 1) - erfc(x), -inf, inf, lambda: m.mpf(2)),
+    (
+        lambda x: exp(x - x * exp(x / 9) - x * x * exp(x / 9)),
+        0,
+        inf,
+        lambda: m.quad(lambda x: m.exp(x - (x + x * x) * m.exp(x / 9)), [0, 1, 2, 4, 8, 16]),
+    ),
     # The slope of Γ(x) / Γ(x + 1/2), which falls from 2/√π to zero as a power.
     (
         lambda x: gamma(x) / gamma(x + half) * (digamma(x + half) - digamma(x)),

@@ -199,3 +199,13 @@ def test_the_size_that_cauchys_estimate_needs(drift):
     assert holds(arb(0, size.upper()), -0.4375 * drift + 400 * mpmath.log(1 - 0.4375))
     assert size < 70
     assert not tail_balls._log_size([(arb(1), arb(400))], drift, arb(2)).is_finite()
+
+
+@pytest.mark.spec("NUM-PRIMITIVE")
+@pytest.mark.parametrize("bits", [10, 40, 196])
+@pytest.mark.parametrize(("a", "x"), [(0.5, 2**33), (7.25, 2**36), (0.5, 478517057316613339)])
+def test_the_upper_gamma_tail_far_out(a, x, bits):
+    with mpmath.workprec(400), precision(bits):
+        ball = tail_balls._upper_gamma(arb(a), arb(x))
+        assert holds(ball, mpmath.gammainc(a, x) / mpmath.gamma(a))
+    assert ball.rel_accuracy_bits() > bits - 8
