@@ -34,7 +34,7 @@ from refbayes.exact.polynomial_signs import polynomial_signs
 from refbayes.exact.probes import inside
 from refbayes.exact.rows import Rows, RowSum
 from refbayes.exact.sign_cells import Term
-from refbayes.exact.sign_search import ExactZero, SignSearch
+from refbayes.exact.sign_search import ExactZero, SignSearch, is_zero
 from refbayes.exact.tails import Tail
 
 
@@ -173,7 +173,7 @@ def _smooth_signs(function: Function, lower: Number, upper: Number, slope: bool)
             left[-1] = left[-1]._replace(stop=right.pop(0).stop)
         return left + right
     except Undecided:
-        if is_open(constant := simplified(search.function.body)) or constant:
+        if not is_zero(search.function):
             raise
         found = [(lower, upper, 0)]
     return [Stretch(*stretch, function) for stretch in found]

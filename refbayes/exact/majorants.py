@@ -42,7 +42,7 @@ class Majorised(Primitive):
             return balls.NAN
         return _bound(self.function, x) if balls.is_wide(x) else self.function.balls()(x)
 
-    def box(self, z: acb, majorant: acb) -> acb:  # type: ignore[override]
+    def box(self, z: acb, majorant: acb) -> acb:
         if not z.is_finite():
             return balls.BOX_NAN
         x, height = z.real, z.imag.abs_upper()

@@ -28,6 +28,7 @@ from refbayes.exact.number import (
     is_open,
     rational,
 )
+from refbayes.exact.rows import written_out
 
 
 def sign_of(ball: arb) -> int:
@@ -74,7 +75,7 @@ def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
     if not is_infinite(x):
         with contextlib.suppress(Undefined, InvalidInput):
             return closed(x)
-    seen = from_end(closed, x, rational(inwards))
+    seen = from_end(written_out(closed), x, rational(inwards))
     # Powers of the distance may cancel each other.
     order: Number = ZERO
     u, rest = seen.parameters[0], []

@@ -184,7 +184,7 @@ class RowSum(Primitive):
                 cell = part
         return sum(self.rows.at(x, cell.places), cell.rest)
 
-    def box(self, z: acb) -> acb:  # type: ignore[override]
+    def box(self, z: acb) -> acb:
         return sum(self.rows.boxes(z), acb(0))
 
     def envelope(self, *args: Envelope) -> Envelope:
@@ -242,6 +242,18 @@ class RowSum(Primitive):
 
     def effort(self, bits: int) -> float:
         return len(self.rows.rows) * self.rows.function.effort(bits)
+
+
+def written_out(function: Function) -> Function:
+    """The same function with a term for each row: slower, but open to every method."""
+    new: dict[int, Number] = {}
+    for node in function.nodes:
+        args = [new.get(id(arg), arg) for arg in node.args]
+        if isinstance(node.op, RowSum):
+            new[id(node)] = node.op.written_out(*args)
+        elif any(id(arg) in new for arg in node.args):
+            new[id(node)] = node.op.build(*args)
+    return Function(function.parameters, new[id(function.body)]) if new else function
 
 
 def row_sum(

@@ -31,7 +31,7 @@ from refbayes.exact.number import (
 )
 from refbayes.exact.root_search import between
 from refbayes.exact.roots import simplified_root, solve
-from refbayes.exact.rows import RowSum
+from refbayes.exact.rows import RowSum, written_out
 from refbayes.exact.sign_cells import Expansion, Term, TermSum, shared_sign
 
 _MAX_CELLS, _CELLS_A_ROW = 5_000, 40
@@ -78,17 +78,19 @@ class SignSearch:
         terms, whole, flip = self.terms, self.function, 1
         for _ in range(_MAX_MULTIPLICITY):
             parts = [term.signs_near(end, step) for term in terms]
-            seen = None if _is_alone(terms) else from_end(whole, end, step)
+            seen = None
             for attempt, reach in enumerate(reaches(14 if is_infinite(end) or not end else 11)):
                 with precision(_USUAL_BITS):
                     sign = shared_sign(sign for signs in parts for sign in signs(reach))
                     # The whole of many rows is slow, and they tend to agree a little further out.
-                    if seen and not sign and (attempt > 3 or len(self.whole.rows) < _MANY_ROWS):
+                    is_due = attempt in (5, 9) or len(self.whole.rows) < _MANY_ROWS
+                    if not sign and is_due and not _is_alone(terms):
+                        seen = seen or from_end(whole := written_out(whole), end, step)
                         sign = sign_within(seen, reach)
                 if sign:
                     return self._point(end, step * exactly(reach) / 2, step), flip * sign
             # From an exact zero, a function takes the sign of its slope.
-            if is_infinite(end) or not vanishes(whole, end):
+            if is_infinite(end) or not vanishes(whole, end) or is_zero(whole):
                 break
             whole, terms, flip = whole.partial(), [], flip * inwards
         raise Undecided(f"the sign of a function or of its slope near {brief(end)} has no proof")
@@ -97,7 +99,7 @@ class SignSearch:
         if is_infinite(end):
             return deciding.glance(-step * step / distance).mid()
         lost = int(max(magnitude(deciding.glance(end / distance)), 0))
-        self.bits = max(self.bits, lost + (128 if lost > _FIRST_BITS // 3 else 0))
+        self.bits = max(self.bits, lost + _FIRST_BITS - 8)
         return deciding.tight(end + distance, lost + 8).mid()
 
     def halve(self, start: arb, stop: arb, rows: TermSum | Expansion, depth: int) -> _Signed | None:
@@ -158,6 +160,11 @@ def _simplest(low: Fraction, high: Fraction) -> Fraction:
     if (whole := math.ceil(low)) <= high:
         return Fraction(whole)
     return whole - 1 + 1 / _simplest(1 / (high - whole + 1), 1 / (low - whole + 1))
+
+
+def is_zero(function: Function) -> bool:
+    """Whether an identity makes it zero everywhere."""
+    return isinstance(value := simplified(written_out(function).body), Rational) and not value
 
 
 def vanishes(function: Function, x: Number) -> bool:

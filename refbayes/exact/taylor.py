@@ -27,8 +27,8 @@ _ON_SERIES: dict[Primitive, Callable[..., Any]] = {
     arithmetic.SUM: arithmetic.SUM.ball,
     arithmetic.PRODUCT: lambda *factors: functools.reduce(operator.mul, factors),
     powers.POWER: _power,
-    powers.EXP: lambda x: x.exp(),
-    powers.LOG: lambda x: x.log(),
+    powers.EXP: operator.methodcaller("exp"),
+    powers.LOG: operator.methodcaller("log"),
 }
 
 

@@ -6,7 +6,9 @@ within a window, and that outside the window it stays below the heights that mat
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import Gamma, Mixture, Normal, StudentT
 from refbayes.distributions.continuous import Continuous
@@ -14,6 +16,7 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided
 from refbayes.exact import (
     HALF,
+    ZERO,
     Number,
     Stretch,
     closed_form,
@@ -25,12 +28,13 @@ from refbayes.exact import (
     minimum,
     monotone_stretches,
     number,
+    rough,
 )
 
 if TYPE_CHECKING:
     from refbayes.inference.compound import WithDensity
 
-_MOST_WIDENINGS = 40
+_MOST_WIDENINGS, _MOST_WINDOWS = 40, 4
 
 # Levels of θ's quantiles, in 256ths, and the shares of θ that they stand for.
 _SKETCH = {1: 2, 5: 6, 20: 24, 56: 48, 104: 48}
@@ -61,10 +65,10 @@ def _ceiling(law: Univariate, x: Number, upper: bool) -> Number:
 class Window(Continuous):
     """A marginal, taken to have no turns where its density is proved below `ceiling`."""
 
-    def __init__(self, dist: WithDensity, tail: Number) -> None:
-        self.dist, self._density = dist, closed_form(dist._density)  # type: ignore[method-assign]
+    def __init__(self, dist: WithDensity, tail: Number, floor: Number | None = None) -> None:
+        self.dist, self._traced = dist, closed_form(dist._density)
         self._inner = [dist._quantile_estimate(tail / 2, upper) for upper in (False, True)]
-        floor = minimum(map(self._density, self._inner))
+        floor = minimum(map(self._density, self._inner)) if floor is None else floor
         self._ends, ceilings = zip(*(self._widened(up, floor) for up in (False, True)), strict=True)
         self.ceiling = maximum(ceilings)
 
@@ -81,6 +85,9 @@ class Window(Continuous):
 
     def support(self) -> tuple[Number, Number]:
         return self.dist.support()
+
+    def _density(self, x: Number) -> Number:
+        return self._traced(x)
 
     def _cdf(self, x: Number) -> Number:
         return self.dist._cdf(x)
@@ -105,15 +112,38 @@ class Window(Continuous):
         return typical._density(x) * relative  # type: ignore[no-any-return]
 
     def _stretches(self) -> list[Stretch]:
-        found, density = monotone_stretches(self._steady_density, *self._ends), self._density
-        stretches = [stretch._replace(function=density) for stretch in found]
+        # Measured from inside the window, a large offset costs no precision.
+        origin = ZERO if isinstance(self.dist._law, Gamma) else self._ends[0]
+        found = monotone_stretches(
+            lambda t: self._steady_density(origin + t), *(end - origin for end in self._ends)
+        )
+        cuts = [origin + stretch.start for stretch in found] + [self._ends[1]]
+        pairs = zip(pairwise(cuts), found, strict=True)
+        stretches = [Stretch(*ends, stretch.sign, self._traced) for ends, stretch in pairs]
         # A stretch that falls from the window's edge lies under the ceiling, and joins the tail.
         stretches = stretches[stretches[0].sign < 0 : len(stretches) - (stretches[-1].sign > 0)]
         stretches[0] = stretches[0]._replace(start=self.support()[0])
         stretches[-1] = stretches[-1]._replace(stop=self.support()[1])
         return stretches
 
-    def confirm(self, point: Number) -> None:
-        """That an answer at the height of this point owes nothing to the tails."""
-        if not self._density(point) > self.ceiling:
-            raise Undecided(f"the density of {self.dist} may be as high in its tails")
+
+def _confirmed(dist: WithDensity, tail: Number, answer: Callable[[Window], list[Any]]) -> list[Any]:
+    """An answer that owes nothing to the tails, since it lies above the window's ceiling."""
+    floor = None
+    for _ in range(_MOST_WINDOWS):
+        found = answer(window := Window(dist, tail, floor))
+        point = found[-1][1] if isinstance(found[-1], tuple) else found[-1]
+        if is_evidently_positive((height := window._density(point)) - window.ceiling):
+            return found
+        floor = rough(height / 2)
+    raise Undecided(f"the density of {dist} may be as high in its tails")
+
+
+def averaged_modes(dist: WithDensity) -> list[Any]:
+    return _confirmed(dist, HALF, Window.modes)
+
+
+def averaged_region(dist: WithDensity, level: Number) -> list[Any]:
+    if level == 1:
+        return [dist.support()]
+    return _confirmed(dist, 1 - level, lambda window: window._region(level))

@@ -39,7 +39,7 @@ from refbayes.exact import (
     variable,
 )
 from refbayes.inference.averaged_integrals import averaged_entropy, averaged_expectation
-from refbayes.inference.averaged_peaks import Window, sketch
+from refbayes.inference.averaged_peaks import averaged_modes, averaged_region, sketch
 from refbayes.inference.conditional_draws import draw_at
 from refbayes.inference.endless import Searched
 from refbayes.inference.kernels import coordinates
@@ -237,18 +237,12 @@ class WithDensity(Compound, Continuous):
     def modes(self) -> list[Any]:
         if not self._is_integral or self._shared_peak() is not None:
             return super().modes()
-        window = Window(self, HALF)
-        window.confirm((modes := window.modes())[0])
-        return modes
+        return averaged_modes(self)
 
     def _region(self, level: Number) -> list[Any]:
         if not self._is_integral or self._shared_peak() is not None:
             return super()._region(level)
-        if level == 1:
-            return [self.support()]
-        window = Window(self, 1 - level)
-        window.confirm((region := window._region(level))[-1][1])
-        return region
+        return averaged_region(self, level)
 
     def entropy(self) -> Number:
         return averaged_entropy(self) if self._is_integral else super().entropy()

@@ -101,6 +101,16 @@ def test_a_taylor_polynomial_holds_its_function_and_slope():
         assert taylor(lambda x: x.log(), arb(1, 2), 3) is None
 
 
+@pytest.mark.spec("DIST-MODES", "DIST-HPD")
+def test_many_components_that_pull_both_ways_at_an_end():
+    shapes = ["0.6", "0.6", *range(2, 50)]
+    assert rb.Mixture([rb.Gamma(a, rate=k + 1) for k, a in enumerate(shapes)]).modes() == [0]
+    spikes = [rb.InverseGamma(k, scale=1) for k in range(1, 20)]
+    mixture = rb.Mixture([*spikes, *(rb.Normal(k, sd=9) for k in range(16))])
+    [(low, high)] = mixture.hpd("0.3")
+    assert rb.digits(mixture.pdf(low)) == rb.digits(mixture.pdf(high))
+
+
 @pytest.mark.spec("DIST-MODES")
 def test_many_peaks_that_agree_to_a_hundred_digits_tie():
     """Each of the two outer peaks lacks a neighbour, which adds exp(-200) to the others."""

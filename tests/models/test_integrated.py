@@ -314,3 +314,10 @@ def test_a_used_model_and_its_marginals_pickle():
 def test_bad_input_is_named(build, named):
     with pytest.raises(rb.InvalidInput, match=named):
         build()
+
+
+@pytest.mark.spec("MODEL-INTEGRATE")
+def test_a_region_far_into_heavy_tails():
+    """A uniform mean leaves a symmetric density, so its region is the equal-tailed interval."""
+    x = averaged(rb.Uniform(0, 3), lambda mean: rb.StudentT(1, mean))
+    assert all(map(some.overlap, *x.hpd("0.999"), x.interval("0.999")))
