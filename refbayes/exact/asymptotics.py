@@ -24,20 +24,20 @@ from refbayes.exact.gamma import BETA, GAMMA, Polygamma, beta, gamma
 from refbayes.exact.leading import DISTANCE
 from refbayes.exact.number import HALF, MINUS_ONE, ONE, ZERO, Number, Real, rational
 from refbayes.exact.primitive import Primitive
-from refbayes.exact.remainders import DIGAMMA_STIRLING, POSITIVE, STIRLING
+from refbayes.exact.remainders import DIGAMMA_STIRLING, PROVIDED, STIRLING
 from refbayes.exact.scales import CONSTANT, DISTANCE_SCALE, U, is_zero
 
 
 class _Rules:
-    """The expansion of each primitive, and the conditions under which they all hold."""
+    """The expansion of each primitive, and the margins that must be positive for all to hold."""
 
     def __init__(self) -> None:
-        self.conditions = [POSITIVE.build(rational(1, 3) - U)]
+        self.margins = [rational(1, 3) - U]
 
     def sign(self, x: Expansion) -> int:
-        """The sign near zero, which then becomes a condition."""
+        """The sign near zero, which is then required."""
         sign = deciding.sign(x.lead)
-        self.conditions.append(POSITIVE.build(sign * x.value))
+        self.margins.append(sign * x.value)
         return sign
 
     def require_positive(self, x: Expansion) -> None:
@@ -164,5 +164,5 @@ def _expansion(function: Function) -> tuple[Expansion, Function]:
             found[name] = rules.of(node, args) if args else constant(ONE, DISTANCE_SCALE)
         except (RefbayesError, RecursionError):
             found[name] = Expansion(CONSTANT, node, None)
-    formula = arithmetic.product([of(body).value, *rules.conditions])
+    formula = PROVIDED.build(of(body).value, *rules.margins)
     return of(body), Function(function.parameters, formula)

@@ -90,10 +90,9 @@ def power(base: arb, exponent: arb) -> arb:
     """base ** exponent. Arb's own gives NaN for a base that touches zero, even when squared."""
     if not is_wide(base):
         return base**exponent
-    whole = exponent.is_integer()
-    if base > 0 or (whole and base < 0):
+    if base > 0 or (exponent.is_integer() and base < 0):
         return (base.lower() ** exponent).union(base.upper() ** exponent)
-    if not (exponent > 0 and base.is_finite()) or (not whole and base < 0):
+    if not (exponent > 0 and base.is_finite()) or base < 0:
         return NAN
     reach = base.abs_upper() ** exponent
-    return error(reach) if whole and not (exponent / 2).is_integer() else UNIT * reach
+    return error(reach) if ((exponent - 1) / 2).contains_integer() else UNIT * reach

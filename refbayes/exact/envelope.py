@@ -204,6 +204,8 @@ class Constant(Envelope):
 
 def envelope_of(function: Function, reach: arb, *given: arb) -> Envelope:
     """The envelope of a function of u, with balls for its other parameters."""
+    if not reach.log() < -1:
+        return Envelope(VERY_NEAR, NAN)
     variable = function.parameters[0]
     known = dict(zip(function.parameters[1:], given, strict=True))
     found: dict[int, Envelope] = {}

@@ -187,7 +187,7 @@ class Polygamma(GammaLike):
             return acb(self.ball(z.real))
         with precision(32):
             change = balls.error(z.imag * _polygamma(self.order + 1, z.real.lower()))
-            return acb(self.ball(z.real) + change, change)
+        return acb(self.ball(z.real) + change, change)
 
     def build(self, x: Number) -> Number:
         return Real(self, inputs.positive(x, "the argument of digamma"))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from flint import acb, arb, ctx
 
+from refbayes.errors import Undefined
 from refbayes.exact import arithmetic, balls, deciding, graph, inputs, powers
 from refbayes.exact.asymptotics import expanded
 from refbayes.exact.balls import NAN
@@ -327,6 +328,8 @@ def integral(function: Callable[[Number], Any], lower: Any, upper: Any) -> Numbe
     integrand, given = traced(function)
     check_range(integrand, lower, upper)
     if not is_open(integrand.body):
+        if integrand.body and is_infinite(upper - lower):
+            raise Undefined("the integral diverges")
         return integrand.body * (upper - lower) if integrand.body else ZERO
     if (exact := polynomial_integral(integrand, lower, upper, _POLYNOMIAL_BITS)) is not None:
         return exact

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from flint import arb
 
-from refbayes.exact import arithmetic, graph, piecewise, powers, tails
+from refbayes.exact import arithmetic, graph, piecewise, powers, remainders, tails
 from refbayes.exact.balls import NAN
 from refbayes.exact.function import Function
 from refbayes.exact.primitive import Primitive
@@ -87,6 +87,10 @@ def _either(margin: Interval, first: Interval, second: Interval) -> Interval:
     return second if (margin[0] + margin[1]).mid() < 0 else first
 
 
+def _provided(value: Interval, *margins: Interval) -> Interval:
+    return value if all(low > 0 and high > 0 for low, high in margins) else (NAN, NAN)
+
+
 def _by_ball(op: Primitive) -> Callable[..., Interval]:
     return lambda *args: spanning(op.ball(*map(hull, args)))
 
@@ -111,6 +115,7 @@ _RULES: dict[Primitive, Callable[..., Interval]] = {
     piecewise.MAXIMUM: _maximum,
     piecewise.CHOICE: _choice,
     piecewise.EITHER: _either,
+    remainders.PROVIDED: _provided,
     **{op: _monotone(op) for op in (tails.ERFC, tails.LOWER_GAMMA, tails.UPPER_GAMMA)},
 }
 

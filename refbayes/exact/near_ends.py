@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -29,6 +28,7 @@ from refbayes.exact.number import (
     rational,
 )
 from refbayes.exact.rows import written_out
+from refbayes.exact.tails import Tail
 
 
 def sign_of(ball: arb) -> int:
@@ -65,6 +65,24 @@ def _has_sign_at_last(function: Function) -> bool:
     return bool(sign_of(envelope_of(function, VERY_NEAR).factor))
 
 
+def _by_continuity(function: Function, x: Number) -> Number | None:
+    """The value at x, unless a term is infinite or indeterminate there, as 0**0 is."""
+    found: dict[int, Number] = {}
+    try:
+        for node in function.nodes:
+            args = [found.get(id(arg), arg) for arg in node.args]
+            if node.op is powers.POWER and not (args[1] or args[0]):
+                return None
+            if isinstance(node.op, Tail) and not all(a > 0 for a in args[: node.op.shapes]):
+                return None
+            found[id(node)] = node.op.build(*args) if args else x
+            if is_infinite(found[id(node)]):
+                return None
+    except (Undefined, InvalidInput):
+        return None
+    return found.get(id(function.body), function.body)
+
+
 def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
     """The limit at x, from above if `inwards` is 1 and from below if -1, of a formula with no jump.
 
@@ -72,9 +90,8 @@ def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
     (Fraction(0, 1), -inf)
     """
     closed = closed_form(function)
-    if not is_infinite(x):
-        with contextlib.suppress(Undefined, InvalidInput):
-            return closed(x)
+    if not is_infinite(x) and (value := _by_continuity(closed, x)) is not None:
+        return value
     seen = from_end(written_out(closed), x, rational(inwards))
     # Powers of the distance may cancel each other.
     order: Number = ZERO
@@ -87,8 +104,9 @@ def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
         else:
             rest.append(part)
     if isinstance(order, Rational) and not order:
-        with contextlib.suppress(Undefined, InvalidInput):
-            return Function(seen.parameters, arithmetic.product(rest))(ZERO)
+        tame = Function(seen.parameters, arithmetic.product(rest))
+        if (value := _by_continuity(tame, ZERO)) is not None:
+            return value
     with precision(deciding.FIRST_PRECISION):
         for near in _envelopes(seen, VERY_NEAR):
             if near.vanishes():

@@ -146,13 +146,10 @@ class Tail:
     around: Sequence[arb] = ()
 
     def __post_init__(self) -> None:
-        self.value = NAN
-        if self.start > 1:
-            cut = (-self.start).exp()
-            envelope = envelope_of(self.near_zero, cut.upper(), *self.given)
-            if envelope.diverges():
-                raise Undefined("the integral diverges")
-            self.value = envelope.integral(-self.start)
+        envelope = envelope_of(self.near_zero, (-self.start).exp().upper(), *self.given)
+        if envelope.diverges():
+            raise Undefined("the integral diverges")
+        self.value = envelope.integral(-self.start)
 
     def refined(self, scale: arb, goal: int) -> arb | list[Panel | Tail]:
         if self.start > _FARTHEST_UNBOUNDED + ctx.prec and not self.value.is_finite():

@@ -143,21 +143,22 @@ class DigammaStirling(Stirling):
         return value + self._drift(x)
 
 
-class Positive(Primitive):
-    """One where x > 0, and NaN elsewhere: it marks where a rewritten formula holds."""
+class Provided(Primitive):
+    """A value where some margins are positive, and NaN elsewhere, as a rewritten formula is."""
 
-    def ball(self, x: arb) -> arb:
-        return arb(1) if x > 0 else NAN
+    def ball(self, value: arb, *margins: arb) -> arb:
+        return value if all(margin > 0 for margin in margins) else NAN
 
-    def box(self, z: acb) -> acb:
-        return acb(self.ball(z.real))
+    def box(self, value: acb, *margins: acb) -> acb:
+        return value if all(margin.real > 0 for margin in margins) else BOX_NAN
 
     def envelope(self, *args: Envelope) -> Envelope:
-        return args[0].constant(self.ball(args[0].factor))
+        value, *margins = args
+        return value if all(margin.factor > 0 for margin in margins) else value.constant(NAN)
 
-    def build(self, x: Number) -> Number:
-        return Real(self, x)
+    def build(self, *args: Number) -> Number:
+        return Real(self, *args)
 
 
 KUMMER, GAUSS, LAPLACE = Kummer(), Gauss(), Laplace()
-STIRLING, DIGAMMA_STIRLING, POSITIVE = Stirling(), DigammaStirling(), Positive()
+STIRLING, DIGAMMA_STIRLING, PROVIDED = Stirling(), DigammaStirling(), Provided()

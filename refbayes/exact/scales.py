@@ -51,9 +51,9 @@ class Scale:
         """1 if it grows, -1 if it dies away, and 0 if it is constant."""
         if not self.logarithm:
             return 0
-        if is_open(coefficient := self.logarithm[0][0]):
-            raise Undecided("a rate of growth depends on another variable")
-        return deciding.sign(coefficient)
+        if is_open(coefficient := self.logarithm[0][0]) or not (sign := deciding.sign(coefficient)):
+            raise Undecided("a rate of growth has no known sign")
+        return sign
 
     def against(self, other: Scale) -> int:
         """1 if it outgrows the other, -1 if it is outgrown, and 0 if they are the same."""

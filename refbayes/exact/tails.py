@@ -145,7 +145,7 @@ class Erfc(Tail):
     def box(self, z: acb) -> acb:
         """Going up by y from the real line, |exp(-z**2)| grows by at most exp(y**2)."""
         height = z.imag.abs_upper()
-        with precision(ctx.prec if height.is_zero() else 32):
+        with precision(ctx.prec if height < 2**-20 else 32):
             on_line = tail_balls.erfc(z.real)
         change = error(2 * height * (height**2 - z.real.abs_lower() ** 2).exp() / arb.pi().sqrt())
         return acb(on_line + change, change)

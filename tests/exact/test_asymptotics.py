@@ -1,5 +1,6 @@
 """Expansions near an end: each is an identity, and each remainder keeps its bound."""
 
+import contextlib
 import math
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ from flint import acb, arb
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from refbayes import Undefined, digits, exact, exp, integral, log, number, sqrt
+from refbayes import Undecided, Undefined, digits, exact, exp, integral, log, number, sqrt
 from refbayes.exact import ZERO, closed_form, digamma, erfc, gamma, limit, remainders
 from refbayes.exact.asymptotics import expanded
 from refbayes.exact.balls import precision
@@ -124,11 +125,20 @@ def test_remainders_keep_their_bounds(remainder, steps, turn, narrowness):
     assert steps < 10 or (box.is_finite() and ball.is_finite() and envelope.factor.is_finite())
 
 
-@pytest.mark.parametrize("op", [remainders.STIRLING, remainders.POSITIVE])
-def test_nothing_is_claimed_of_a_negative_argument(op):
-    assert not op.ball(arb(-100.5)).is_finite()
-    assert not op.box(acb(-100.5, 1)).is_finite()
-    assert not op.envelope(Envelope(arb(0.25), arb(-100), arb(-1))).factor.is_finite()
+@pytest.mark.parametrize(("op", "count"), [(remainders.STIRLING, 1), (remainders.PROVIDED, 2)])
+def test_nothing_is_claimed_of_a_negative_argument(op, count):
+    assert not op.ball(*[arb(-100.5)] * count).is_finite()
+    assert not op.box(*[acb(-100.5, 1)] * count).is_finite()
+    assert not op.envelope(*[Envelope(arb(0.25), arb(-100), arb(-1))] * count).factor.is_finite()
+
+
+def test_a_function_that_is_zero_near_its_end_is_not_zero_all_along():
+    root = m.findroot(m.digamma, 1.5)
+    value = integral(lambda x: exact.maximum(0, digamma(10 * x)), 0, 1)
+    assert digits(value) == digits((m.loggamma(10) - m.loggamma(root)) / 10)
+    root = m.findroot(lambda x: m.gamma(x) - 10, 4.4)
+    value = integral(lambda x: exact.maximum(0, 10 - gamma(x)), 3, inf)
+    assert digits(value) == digits(m.quad(lambda x: 10 - m.gamma(x), [3, root]))
 
 
 INTEGRALS = [
@@ -169,11 +179,26 @@ def test_integrals_whose_terms_cancel_at_an_end(function, lower, upper, right):
 
 @pytest.mark.parametrize(
     ("function", "lower"),
-    [(lambda x: 1 / (x * log(x)), 2), (lambda x: sqrt(1 + x * x) - x, 0), (lambda x: gamma(x), 1)],
+    [
+        (lambda x: 1 / (x * log(x)), 2),
+        (lambda x: sqrt(1 + x * x) - x, 0),
+        (lambda x: gamma(x), 1),
+        (lambda x: 1, 1),
+    ],
 )
 def test_divergence_is_proved_after_cancelling(function, lower):
     with pytest.raises(Undefined):
         integral(function, lower, inf)
+
+
+def test_limits_at_indeterminate_points():
+    assert digits(limit(lambda x: x ** (1 / (1 - log(x))), ZERO, 1)) == digits(1 / m.e)
+    for function in (
+        lambda x: exact.lower_gamma(x, x),
+        lambda x: exact.incomplete_beta(x, half, half),
+    ):
+        with contextlib.suppress(Undecided):
+            assert limit(function, ZERO, 1) == 1
 
 
 def test_limits_after_cancelling():

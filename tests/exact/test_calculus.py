@@ -66,6 +66,12 @@ INTEGRALS = [
     (lambda x: log(1 + 4 / (x - 1) ** 2), -inf, inf, lambda: 4 * m.pi),
     (lambda x: log((2 * x - 1) ** 2), 0, 1, lambda: m.mpf(-2)),
     (lambda x: where(exp(x) - 1, sqrt(x)), -1, 1, lambda: m.mpf(2) / 3),
+    (
+        lambda x: maximum(half, erfc(x)),
+        0,
+        2,
+        lambda: 1 + (1 - m.exp(-(m.erfinv(0.5) ** 2))) / m.sqrt(m.pi),
+    ),
     (lambda x: incomplete_beta(x, ONE, half), 1, 2, lambda: 1 / m.log(16)),
     (lambda x: integral(lambda y: exp(y), 0, x), 0, 1, lambda: m.e - 2),
     (lambda x: integral(lambda y: 1 / (1 + x * y), 0, 1), 0, 1, lambda: m.pi**2 / 12),

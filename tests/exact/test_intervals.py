@@ -10,6 +10,7 @@ from refbayes import digits, exp, number, sqrt
 from refbayes.errors import InvalidInput
 from refbayes.exact import (
     INFINITY,
+    balls,
     closed_form,
     erfc,
     gamma,
@@ -97,3 +98,8 @@ def test_the_mass_between_two_points_is_not_negative():
         require_nonnegative(between(2, 1), -INFINITY, INFINITY, "the mass")
     with pytest.raises(InvalidInput):
         require_nonnegative(lambda x: erfc(x) - 2 * erfc(x + 1), -9, 9, "the mass")
+
+
+def test_a_power_that_may_be_odd_may_be_negative():
+    with precision(30):
+        assert holds(balls.power(arb(0, 2), arb(8).log() / arb(2).log()), m.mpf(-8))
