@@ -136,6 +136,13 @@ class LocationScale(Transformed):
             order, self.loc, lambda k: self.scale**k * self.dist._partial_moment(k, *ends)
         )
 
+    def modes(self) -> list[Any]:
+        return [self._forward(x) for x in self.dist.modes()[:: -1 if self._reverses else 1]]
+
+    def _region(self, level: Number) -> list[Any]:
+        region = self.dist._region(level)[:: -1 if self._reverses else 1]
+        return [self._ends(self._forward, *ends) for ends in region]
+
     def _stretches(self) -> list[Stretch]:
         return self._carried(self.dist._monotone, 1 / abs(self.scale))
 

@@ -90,7 +90,11 @@ class SignSearch:
                 if sign:
                     return self._point(end, step * exactly(reach) / 2, step), flip * sign
             # From an exact zero, a function takes the sign of its slope.
-            if is_infinite(end) or not vanishes(whole, end) or is_zero(whole):
+            if is_infinite(end) or not vanishes(whole, end):
+                break
+            with precision(_USUAL_BITS):
+                elsewhere = sign_of(whole.balls()(graph.enclose(end + step / 3)))
+            if not elsewhere and is_zero(whole):
                 break
             whole, terms, flip = whole.partial(), [], flip * inwards
         raise Undecided(f"the sign of a function or of its slope near {brief(end)} has no proof")

@@ -10,6 +10,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions import Mixture
 from refbayes.distributions.base import generator
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.moments import check_order
@@ -154,6 +155,12 @@ class ConjugateMixture(Continuous):
             ladders.append(_Ladder(self, rungs))
         return step, ladders
 
+    @cached_property
+    def _plain(self) -> Mixture | None:
+        """Where most ladders would have one rung, an ordinary mixture is quicker."""
+        is_scattered = 2 * len(self._ladders[1]) > len(self._weights)
+        return Mixture(self.components, self._weights) if is_scattered else None
+
     def support(self) -> tuple[Number, Number]:
         return self._part.prior.support()  # type: ignore[no-any-return]
 
@@ -167,11 +174,15 @@ class ConjugateMixture(Continuous):
         return (self._weights * moments).sum() / self._total
 
     def _density(self, x: Number) -> Number:
+        if self._plain:
+            return total(weight * part._density(x) for weight, part in self._plain._gathered)
         step, ladders = self._ladders
         ratio = self._part.ratio(x, step)
         return total(ladder.density(x, ratio) for ladder in ladders) / self._total
 
     def _stretches(self) -> list[Stretch]:
+        if self._plain:
+            return self._plain._stretches()
         step, ladders = self._ladders
 
         def slope(x: Number) -> Number:
@@ -190,6 +201,9 @@ class ConjugateMixture(Continuous):
     def _tail(self, x: Number, upper: bool) -> Number:
         if self._is_halfway(x):
             return HALF
+        if self._plain:
+            parts = self._plain._gathered
+            return total(w * (part._sf(x) if upper else part._cdf(x)) for w, part in parts)
         step, ladders = self._ladders
         ratio, gap = self._part.ratio(x, step), self._part.gap(x, step)
         return total(ladder.tail(x, ratio, gap, upper) for ladder in ladders) / self._total

@@ -321,3 +321,4 @@ def test_a_region_far_into_heavy_tails():
     """A uniform mean leaves a symmetric density, so its region is the equal-tailed interval."""
     x = averaged(rb.Uniform(0, 3), lambda mean: rb.StudentT(1, mean))
     assert all(map(some.overlap, *x.hpd("0.999"), x.interval("0.999")))
+    assert some.overlap(*rb.LocationScale(x, 1, -2).modes(), -2)

@@ -1,0 +1,58 @@
+"""The bounds that let a marginal be integrated again, against closed forms at complex points."""
+
+import itertools
+
+import mpmath
+import pytest
+from flint import acb, arb
+
+import refbayes as rb
+from refbayes.exact import closed_form
+from refbayes.exact.balls import precision
+from refbayes.inference import averaged_integrals
+
+pytestmark = pytest.mark.spec("MODEL-INTEGRATE")
+
+
+def blurred(z):
+    return (mpmath.erfc((z - 2) / mpmath.sqrt(2)) - mpmath.erfc(z / mpmath.sqrt(2))) / 4
+
+
+def student(z):
+    return 15 / (16 * mpmath.sqrt(6)) * (1 + z * z / 6) ** -3.5
+
+
+def beta_prime(z):
+    return z**2 * (1 + z) ** -8 / mpmath.beta(3, 5)
+
+
+CASES = [
+    (rb.Uniform(0, 2), lambda mean: rb.Normal(mean, sd=1), blurred),
+    (rb.InverseGamma(3, scale=3), lambda variance: rb.Normal(0, variance=variance), student),
+    (rb.Gamma(5, rate=1), lambda rate: rb.Gamma(3, rate=rate), beta_prime),
+]
+
+
+def marginal(prior, law):
+    return rb.integrate_out("h", prior, lambda h: 1, lambda h: {"x": law(h)})["x"]
+
+
+@pytest.mark.parametrize(("prior", "law", "density"), CASES)
+def test_boxes_hold_the_integrands(prior, law, density, monkeypatch):
+    monkeypatch.setattr(averaged_integrals, "integral", lambda f, *ends: closed_form(f))
+    dist = marginal(prior, law)
+    integrands = [
+        (averaged_integrals.averaged_expectation(dist, lambda x: 1, *dist.support()), density),
+        (dist.entropy(), lambda z: density(z) * mpmath.log(density(z))),
+    ]
+    for (function, right), (x, side) in itertools.product(integrands, [(1, 0.25), (3, 0.375)]):
+        with precision(64):
+            bound = function.boxes()(acb(arb(x, side), arb(0, side))).real.abs_upper()
+        assert bound.is_finite()
+        assert all(abs(right(mpmath.mpc(x + k * side, side))) <= float(bound) for k in (-1, 0, 1))
+
+
+@pytest.mark.parametrize(("prior", "law", "density"), CASES)
+def test_the_majorant_lies_above_the_density(prior, law, density):
+    above = averaged_integrals._majorant(marginal(prior, law))
+    assert all(density(mpmath.mpf(x)) <= above(rb.number(x)) for x in (0.01, 1, 3, 9, 30, 1000))
