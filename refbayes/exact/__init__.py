@@ -16,8 +16,7 @@ from refbayes.exact.number import (  # isort: skip
     is_open,
 )
 from refbayes.exact.arithmetic import product, total
-from refbayes.exact.centred import up_to_a_constant
-from refbayes.exact.column import Column, check_length, runs_of
+from refbayes.exact.columns.column import Column, check_length, runs_of
 from refbayes.exact.conditions import taken_as_whole
 from refbayes.exact.deciding import (
     compare,
@@ -26,21 +25,18 @@ from refbayes.exact.deciding import (
     not_proved_smaller,
     sign,
 )
-from refbayes.exact.entropy import entropy_term
-from refbayes.exact.extrema import (
-    Stretch,
-    monotone_stretches,
-    require_nonnegative,
-    rough,
-    sign_stretches,
-)
-from refbayes.exact.floats import on_floats
+from refbayes.exact.ends.near_ends import limit
 from refbayes.exact.formatting import brief, digits, latex, text
 from refbayes.exact.formula import CrossCheck, cross_check, formula
-from refbayes.exact.function import closed_form, derivative
-from refbayes.exact.gamma import beta, choose, digamma, factorial, gamma, rising
-from refbayes.exact.gamma_ratios import GammaRatio
-from refbayes.exact.gathering import gathered
+from refbayes.exact.functions.centred import up_to_a_constant
+from refbayes.exact.functions.floats import on_floats
+from refbayes.exact.functions.function import closed_form, derivative
+from refbayes.exact.functions.gathering import gathered
+from refbayes.exact.functions.majorants import majorised
+from refbayes.exact.functions.polynomials import polynomial, polynomial_coefficients
+from refbayes.exact.functions.probes import check_range
+from refbayes.exact.functions.rows import row_sum
+from refbayes.exact.functions.tabulation import tabulator
 from refbayes.exact.graph import variable
 from refbayes.exact.identities import fraction, simplified
 from refbayes.exact.inputs import (
@@ -57,32 +53,36 @@ from refbayes.exact.inputs import (
     probability,
     require_above,
 )
-from refbayes.exact.integrals import integral, landmarks
-from refbayes.exact.inverse_tails import inverse_beta, inverse_erfc, inverse_gamma
-from refbayes.exact.largest import Bump, chances_largest
-from refbayes.exact.level_sets import level_points
-from refbayes.exact.listed_series import listed_series
-from refbayes.exact.majorants import majorised
+from refbayes.exact.integration.integrals import integral, landmarks
+from refbayes.exact.integration.largest import Bump, chances_largest
 from refbayes.exact.matrices import Floors, Matrix
-from refbayes.exact.near_ends import limit
 from refbayes.exact.pickling import portable
 from refbayes.exact.piecewise import either, maximum, minimum, where
-from refbayes.exact.polynomials import polynomial, polynomial_coefficients
 from refbayes.exact.powers import PI, exp, log, sqrt
-from refbayes.exact.probes import check_range
 from refbayes.exact.programs import computed
-from refbayes.exact.ratio_sums import ratio_sum
-from refbayes.exact.roots import solve
 from refbayes.exact.rounding import bounds
-from refbayes.exact.rows import row_sum
-from refbayes.exact.runs import Run
-from refbayes.exact.series import (
+from refbayes.exact.searches.extrema import (
+    Stretch,
+    monotone_stretches,
+    require_nonnegative,
+    rough,
+    sign_stretches,
+)
+from refbayes.exact.searches.level_sets import level_points
+from refbayes.exact.searches.roots import solve
+from refbayes.exact.special.entropy import entropy_term
+from refbayes.exact.special.gamma import beta, choose, digamma, factorial, gamma, rising
+from refbayes.exact.special.inverse_tails import inverse_beta, inverse_erfc, inverse_gamma
+from refbayes.exact.special.tails import erfc, incomplete_beta, lower_gamma, upper_gamma
+from refbayes.exact.sums.gamma_ratios import GammaRatio
+from refbayes.exact.sums.listed_series import listed_series
+from refbayes.exact.sums.ratio_sums import ratio_sum
+from refbayes.exact.sums.runs import Run
+from refbayes.exact.sums.series import (
     entropy_series,
     eventual_polynomial,
     weighted_series,
 )
-from refbayes.exact.tabulation import tabulator
-from refbayes.exact.tails import erfc, incomplete_beta, lower_gamma, upper_gamma
 
 __all__ = [
     "HALF",

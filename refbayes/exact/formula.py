@@ -17,7 +17,7 @@ from refbayes.exact.number import FREE_VARIABLE_ADVICE, Number, Rational, Real, 
 if TYPE_CHECKING:
     from flint import arb
 
-    from refbayes.exact.function import Function
+    from refbayes.exact.functions.function import Function
     from refbayes.exact.primitive import Primitive
 
 _LONGEST_INLINE = 200

@@ -13,7 +13,7 @@ from refbayes.exact.normal_form import Atoms, Form, TooLong
 from refbayes.exact.number import Number, Rational, Real, is_infinite, rational
 
 if TYPE_CHECKING:
-    from refbayes.exact.function import Function
+    from refbayes.exact.functions.function import Function
 
 
 class Normaliser:

@@ -15,7 +15,7 @@ from refbayes.exact.number import ONE, ZERO, Number, Rational, Real, is_infinite
 from refbayes.exact.primitive import Primitive
 
 if TYPE_CHECKING:
-    from refbayes.exact.envelope import Envelope
+    from refbayes.exact.ends.envelope import Envelope
     from refbayes.exact.identities import Normaliser
     from refbayes.exact.normal_form import Form
 

@@ -28,7 +28,7 @@ from refbayes.exact.number import (
 from refbayes.exact.primitive import Primitive, Transcendental, spread
 
 if TYPE_CHECKING:
-    from refbayes.exact.envelope import Envelope
+    from refbayes.exact.ends.envelope import Envelope
     from refbayes.exact.formula import Writer
     from refbayes.exact.identities import Normaliser
     from refbayes.exact.normal_form import Form

@@ -12,7 +12,7 @@ from refbayes.errors import Undecided
 from refbayes.exact.balls import BOX_NAN
 
 if TYPE_CHECKING:
-    from refbayes.exact.envelope import Envelope
+    from refbayes.exact.ends.envelope import Envelope
     from refbayes.exact.formula import Writer
     from refbayes.exact.identities import Normaliser
     from refbayes.exact.normal_form import Form

@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import refbayes as rb
-from refbayes.exact import chances_largest, largest
+from refbayes.exact import chances_largest
 from refbayes.exact.balls import precision
 from refbayes.exact.formula import Writer
+from refbayes.exact.integration import largest
 from refbayes.inference.decisions import races
 from tests.decisions.test_comparisons import shapes
 from tests.exact.support import ball_of, holds

@@ -9,9 +9,10 @@ import pytest
 from flint import arb
 
 import refbayes as rb
-from refbayes.exact import level_sets, row_sum, sign_stretches
+from refbayes.exact import row_sum, sign_stretches
 from refbayes.exact.balls import precision
-from refbayes.exact.taylor import taylor
+from refbayes.exact.searches import level_sets
+from refbayes.exact.searches.taylor import taylor
 from tests.reference.distributions import DENSITY
 
 FAMILIES = {

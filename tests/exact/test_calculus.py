@@ -31,8 +31,8 @@ from refbayes.exact import (
     where,
 )
 from refbayes.exact.balls import precision
-from refbayes.exact.envelope import envelope_of
-from refbayes.exact.integrand import Integrand
+from refbayes.exact.ends.envelope import envelope_of
+from refbayes.exact.integration.integrand import Integrand
 from tests.exact.support import ball_of, few_bits, holds, mpf
 
 inf, third, half = math.inf, number("1/3"), number("1/2")

@@ -31,7 +31,7 @@ from refbayes.exact import (
     where,
 )
 from refbayes.exact.balls import precision
-from refbayes.exact.complements import without_cancellation
+from refbayes.exact.functions.complements import without_cancellation
 from tests.exact.support import holds
 
 

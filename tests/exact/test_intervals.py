@@ -17,10 +17,10 @@ from refbayes.exact import (
     gathered,
     product,
     require_nonnegative,
-    tails,
 )
 from refbayes.exact.balls import precision
-from refbayes.exact.intervals import hull, intervals
+from refbayes.exact.functions.intervals import hull, intervals
+from refbayes.exact.special import tails
 from tests.exact.support import holds
 from tests.exact.test_asymptotics import OURS, THEIRS
 

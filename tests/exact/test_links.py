@@ -20,7 +20,7 @@ from refbayes.exact import (
     simplified,
 )
 from refbayes.exact.balls import precision
-from refbayes.exact.envelope import envelope_of
+from refbayes.exact.ends.envelope import envelope_of
 from tests.exact.support import holds, point
 
 LINE = -math.inf, math.inf

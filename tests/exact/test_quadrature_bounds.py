@@ -15,18 +15,18 @@ from refbayes.exact import (
     derivative,
     erfc,
     graph,
-    sharing,
     solve,
     up_to_a_constant,
 )
 from refbayes.exact.balls import INFINITE, precision
-from refbayes.exact.function import Function
-from refbayes.exact.integrals import Integral
-from refbayes.exact.integrand import Integrand, Neighbourhood
-from refbayes.exact.leading import DISTANCE
+from refbayes.exact.ends.leading import DISTANCE
+from refbayes.exact.functions import sharing
+from refbayes.exact.functions.function import Function
+from refbayes.exact.integration.integrals import Integral
+from refbayes.exact.integration.integrand import Integrand, Neighbourhood
+from refbayes.exact.integration.quadrature import Panel, Tail, integrate
 from refbayes.exact.primitive import Variable
-from refbayes.exact.quadrature import Panel, Tail, integrate
-from refbayes.exact.root_search import Search
+from refbayes.exact.searches.root_search import Search
 from tests.exact.support import ends, holds
 
 pytestmark = pytest.mark.spec("NUM-INTEGRAL")

@@ -15,9 +15,9 @@ from refbayes.exact import (
     limit,
     maximum,
     require_nonnegative,
-    sign_search,
     sign_stretches,
 )
+from refbayes.exact.searches import sign_search
 
 pytestmark = pytest.mark.spec("DIST-SIGNS")
 TINY = number("1e-9")

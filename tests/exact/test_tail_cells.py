@@ -3,8 +3,8 @@ from flint import arb
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refbayes.exact import tail_balls, tail_cells
 from refbayes.exact.balls import precision
+from refbayes.exact.special import tail_balls, tail_cells
 
 shapes = st.builds(
     lambda size, parts: (round(10**size), parts), st.floats(0, 12), st.integers(1, 3)

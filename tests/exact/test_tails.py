@@ -19,11 +19,11 @@ from refbayes.exact import (
     inverse_gamma,
     lower_gamma,
     ratio_sum,
-    ratio_sums,
     rising,
-    tail_balls,
 )
 from refbayes.exact.balls import precision
+from refbayes.exact.special import tail_balls
+from refbayes.exact.sums import ratio_sums
 from tests.exact.support import dyadics, few_bits, holds, mpf, point
 
 pytestmark = pytest.mark.spec("NUM-PRIMITIVE")

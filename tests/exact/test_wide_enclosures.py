@@ -9,9 +9,9 @@ from flint import acb, arb
 
 from refbayes.exact import balls, boxes
 from refbayes.exact.balls import precision
-from refbayes.exact.entropy import ENTROPY_TERM
-from refbayes.exact.envelope import Constant, Envelope
+from refbayes.exact.ends.envelope import Constant, Envelope
 from refbayes.exact.piecewise import CHOICE, MAXIMUM
+from refbayes.exact.special.entropy import ENTROPY_TERM
 from tests.exact.support import ends, holds
 
 pytestmark = pytest.mark.spec("NUM-INTEGRAL")

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import refbayes as rb
 from refbayes.exact import Column, closed_form, exp, maximum, number, sqrt, where
 from refbayes.exact.balls import precision
-from refbayes.exact.integrand import Integrand
-from refbayes.exact.smooth_sums import SmoothSum, _rule
+from refbayes.exact.integration.integrand import Integrand
+from refbayes.exact.sums.smooth_sums import SmoothSum, _rule
 from tests.exact.support import few_bits, holds, mpf
 from tests.inference.problems import is_exactly
 from tests.reference import inference as reference

@@ -1,0 +1,1 @@
+"""Long lists of numbers, such as a grid's weights."""

@@ -1,0 +1,1 @@
+"""Functions of a free variable: tracing them, and enclosing them at points and over ranges."""

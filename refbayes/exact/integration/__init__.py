@@ -1,0 +1,1 @@
+"""Integrals with a proved error."""

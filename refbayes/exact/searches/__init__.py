@@ -1,0 +1,1 @@
+"""Roots, signs and extremes, proved over a whole range."""

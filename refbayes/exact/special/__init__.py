@@ -1,0 +1,1 @@
+"""The gamma function, the tails and their inverses."""

@@ -1,0 +1,54 @@
+"""One term of an entropy, -p log(p)."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from flint import acb, arb
+
+from refbayes.exact import balls, powers
+from refbayes.exact.balls import NAN, UNIT
+from refbayes.exact.ends.envelope import Envelope
+from refbayes.exact.number import ZERO, Number, Real, is_open
+from refbayes.exact.primitive import Primitive
+
+
+class EntropyTerm(Primitive):
+    template = "(lambda p: -p * mpmath.log(p) if p else p)({0})"
+
+    def ball(self, p: arb) -> arb:
+        if not p.is_finite() or p < 0:
+            return NAN
+        if p > 0:
+            return -p * p.log()
+        top = p.upper()
+        return balls.error(top * top.log() if 0 < top < 0.25 else top * (1 + top))
+
+    def box(self, p: acb) -> acb:
+        return -p * powers.LOG.box(p)
+
+    def build(self, p: Number) -> Number:
+        return entropy_term(p)
+
+    def partial(self, node: Real, index: int) -> Number:
+        return -1 - powers.log(node.args[0])
+
+    def envelope(self, *args: Envelope) -> Envelope:
+        if (usual := -(args[0] * args[0].log())).factor.is_finite():
+            return usual
+        # Where p <= 1, -p log(p) is at most 8 p**(7/8) / e.
+        flat = args[0].flat()
+        if not flat.range() < 1:
+            return flat.constant(NAN)
+        factor = UNIT * 3 * flat.factor.abs_upper() ** 0.875
+        return replace(flat, factor=factor, order=flat.order * 0.875, logs=flat.logs * 0.875)
+
+
+ENTROPY_TERM = EntropyTerm()
+
+
+def entropy_term(p: Number) -> Number:
+    """-p log(p), which keeps its bounds where p reaches zero."""
+    if is_open(p):
+        return Real(ENTROPY_TERM, p)
+    return -p * powers.log(p) if p else ZERO
