@@ -3,6 +3,9 @@
 Other layers import from here alone, and see no balls, precision or caches.
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from refbayes.exact.number import (  # isort: skip
     HALF,
     INFINITY,
@@ -55,7 +58,6 @@ from refbayes.exact.inputs import (
 )
 from refbayes.exact.integration.integrals import integral, landmarks
 from refbayes.exact.integration.largest import Bump, chances_largest
-from refbayes.exact.matrices import Floors, Matrix
 from refbayes.exact.pickling import portable
 from refbayes.exact.piecewise import either, maximum, minimum, where
 from refbayes.exact.powers import PI, exp, log, sqrt
@@ -83,6 +85,9 @@ from refbayes.exact.sums.series import (
     eventual_polynomial,
     weighted_series,
 )
+
+if TYPE_CHECKING:
+    from refbayes.exact.matrices import Floors, Matrix
 
 __all__ = [
     "HALF",
@@ -186,3 +191,10 @@ __all__ = [
     "weighted_series",
     "where",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Matrices load when first needed, for a quick start."""
+    if name not in ("Floors", "Matrix"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.matrices"), name)
