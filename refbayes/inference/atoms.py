@@ -16,11 +16,11 @@ from refbayes.exact import (
     brief,
     invalid,
     is_infinite,
+    listed_series,
     minimum,
     number,
     total,
 )
-from refbayes.exact.sums import listed_series
 
 MAX_ATOMS = 100_000
 

@@ -22,6 +22,7 @@ from refbayes.exact import (
     exp,
     is_evidently_positive,
     is_infinite,
+    listed_series,
     maximum,
     number,
     probability,
@@ -29,7 +30,6 @@ from refbayes.exact import (
     sqrt,
     total,
 )
-from refbayes.exact.sums import listed_series
 from refbayes.inference.kernels import Kernel
 from refbayes.inference.priors import as_finite
 

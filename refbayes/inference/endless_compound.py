@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge
-from refbayes.exact import ZERO, Number, brief, is_open, number, taken_as_whole
-from refbayes.exact.sums import listed_series
+from refbayes.exact import ZERO, Number, brief, is_open, listed_series, number, taken_as_whole
 from refbayes.inference.compound import Compound, Conditional, OnWholes, WithDensity
 from refbayes.inference.endless import Searched
 

@@ -27,11 +27,11 @@ from refbayes.exact import (
     is_collection,
     is_evidently_positive,
     is_infinite,
+    listed_series,
     number,
     product,
     total,
 )
-from refbayes.exact.sums import listed_series
 from refbayes.inference.atoms import atoms, is_countable, over_atoms, parts
 from refbayes.inference.decisions import races
 from refbayes.inference.decisions.arms import cdf_within, proper, sf_within, stretches

@@ -16,10 +16,10 @@ from refbayes.exact import (
     invalid,
     is_infinite,
     is_open,
+    listed_series,
     number,
     total,
 )
-from refbayes.exact.sums import listed_series
 from refbayes.inference.atoms import atoms, parts
 from refbayes.inference.stopping.base import Stopped
 
