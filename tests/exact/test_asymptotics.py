@@ -85,6 +85,16 @@ def test_an_expansion_equals_its_function_and_shows_its_sign(write):
         assert envelope_of(far, arb(2) ** -64).factor * int(m.sign(right)) > 0
 
 
+def test_an_expansion_does_not_hold_where_its_logarithms_change_sign():
+    far = expanded(closed_form(lambda u: sqrt(log(u) ** 2 + 1)))
+    with precision(60):
+        assert holds(far.balls()(arb(3)), m.sqrt(m.log(3) ** 2 + 1))
+
+
+def test_a_remainder_claims_nothing_at_a_complex_parameter():
+    assert not remainders.KUMMER.box(acb(0.125), acb(2, 9)).is_finite()
+
+
 def laplace(x, b):
     return x * m.hyperu(1, b + 2, x)
 
@@ -193,6 +203,7 @@ def test_divergence_is_proved_after_cancelling(function, lower):
 
 
 def test_limits_at_indeterminate_points():
+    assert digits(limit(lambda x: (-log(x)) ** (1 / log(-log(x))), ZERO, 1)) == digits(+m.e)
     assert digits(limit(lambda x: x ** (1 / (1 - log(x))), ZERO, 1)) == digits(1 / m.e)
     for function in (
         lambda x: exact.lower_gamma(x, x),

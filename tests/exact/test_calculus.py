@@ -131,6 +131,7 @@ def test_piecewise_polynomials_integrate_to_fractions():
         (lambda x: 1 / (x * x - half), 0, 1, Undecided),
         (lambda x: sqrt(x), -1, 1, Undecided),
         (lambda x: sqrt(x), "-1e-60", 2, Undecided),
+        (lambda x: sqrt(x + x**3 - number("1e-60")), 0, 2, Undecided),
         (lambda x: rb.Normal(0, sd=1).ppf(x) ** 2, 0, 1, Undecided),
         (lambda x: integral(lambda y: exp(-x * y * y), 0, inf), 1, 2, Undecided),
     ],

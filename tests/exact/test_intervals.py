@@ -51,7 +51,9 @@ def test_an_interval_holds_every_value(write, points):
     assert ball.is_finite() or write in (FORMULAS[4], FORMULAS[-1])
 
 
-@pytest.mark.parametrize("write", [lambda x: 1 / x, sqrt, lambda x: exp(-(x**-2))])
+@pytest.mark.parametrize(
+    "write", [lambda x: 1 / x, sqrt, lambda x: exp(-(x**-2)), lambda x: OURS.where(1 / x, x)]
+)
 def test_no_interval_is_claimed_across_a_pole_or_a_cut(write):
     with precision(30):
         assert not hull(
@@ -74,6 +76,16 @@ def test_tails_are_bounded_at_complex_shapes(shape, lean, height):
                 box = op.rough_box(*(acb(complex(z)) for z in args))
                 assert box.is_finite()
                 assert holds(box.real, abs(right))
+
+
+def test_tails_hold_every_shape_in_a_wide_ball():
+    with precision(40):
+        wide, x = arb(3, 1), arb(0.5)
+        beta, lower = tails.INCOMPLETE_BETA.ball(wide, wide, x, x), tails.LOWER_GAMMA.ball(wide, x)
+    for a, b in [(2, 4), (4, 2)]:
+        assert holds(beta, m.betainc(a, b, 0, 0.5, regularized=True))
+        assert holds(lower, m.gammainc(a, 0, 0.5, regularized=True))
+    assert lower.rad() < 0.1
 
 
 def test_like_factors_are_gathered_without_changing_the_value():

@@ -194,6 +194,7 @@ def test_a_choice_in_doubt_allows_either_branch():
 
 def test_an_exponential_of_an_exponential():
     plunging = [envelope(-1, 0, 1, -1), envelope((-2, 1), 1, 2, -1)]
+    plunging.append(envelope(-1, 0, 1, -1, logs=-9))
     others = [envelope(-1, 9, 1, -1), envelope(-1, 0, (0, 2), -1), envelope(1, 0, 1, -1)]
     claims = [check(e.exp(), m.exp, e, points=NEAR_ZERO[:3]) for e in plunging + others]
     assert all(claims[: len(plunging)])
@@ -206,8 +207,10 @@ def test_an_exponent_that_varies_is_not_taken_for_a_constant():
 
 def test_an_envelope_settles_an_integral_only_if_all_that_it_allows_agree():
     diverging = [envelope(1, 0), envelope(-1, -2), envelope(1, 9, 1, -1), envelope(1, 0, logs=-1)]
+    diverging.append(envelope(1, 0, logs=-0.5))
     in_doubt = [envelope((0, 1), -1), envelope(1, (0, 0.25)), envelope(1, 1, (0, 2), -1)]
     in_doubt.append(envelope(1, 0, logs=(-1, 0.5)))
+    in_doubt.append(envelope(1, 0, logs=1).exp() * envelope(1, (1, 0.5)))
     in_doubt.append(envelope(1, (0, 0.25)).exp() * envelope(1, 1))
     assert all(bound.diverges() for bound in diverging)
     assert not any(bound.diverges() for bound in in_doubt)
@@ -234,3 +237,12 @@ def test_which_envelopes_vanish_or_run_away():
     for bound in vanishing + running + neither:
         assert bound.vanishes() == any(bound is other for other in vanishing)
         assert bound.outgrows(0, 0) == any(bound is other for other in running)
+
+
+def test_the_higher_power_of_the_logarithm_leads_a_sum():
+    for order in (0, (0, 0.25)):
+        for pair in itertools.permutations(
+            [envelope(1, order, logs=1), envelope(1, order, logs=2)]
+        ):
+            assert check(operator.add(*pair), operator.add, *pair)
+    assert (envelope(-1, 0, logs=1) + envelope(1, 0, logs=2)).factor > 0
