@@ -73,12 +73,13 @@ class Showing:
         """Each working, under its title if there are several."""
         from refbayes.teaching.page import Page
 
-        page = Page()
+        form, parts = self.form or "text", list[str]()
         for title, working in workings:
+            page = Page()
             if len(workings) > 1:
                 page.heading(title)
-            page.pieces += working._pieces
-        return "\n\n".join(getattr(piece, self.form or "text") for piece in page.pieces)
+            parts += [*(getattr(piece, form) for piece in page.pieces), getattr(working, form)()]
+        return "\n\n".join(parts)
 
     def after(self, report: str, workings: Sequence[tuple[str, Working]]) -> str:
         if self.form != "text":

@@ -45,7 +45,13 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
         (CLEAN.replace("site", ""), []),
         (CLEAN.replace("site", "#"), []),
         ("# " + CLEAN, []),
-        (CLEAN.replace("A,", "\x1b[31mA\x1b[0m\0,"), []),
+        (CLEAN.replace("A,", "\x1b[31mA\x1b[0m" + " " * 200 + "\0,"), []),
+        (CLEAN.encode("utf-16-be"), []),
+        ("site größe\nA 4,5\nB NA\nC 12,0\nD 0,25\n", []),
+        ("n größe m\n1 4,5 3\n2,5 NA 4\n3 12,0 5\n4 0,25 6\n", []),
+        ('"site" "größe"\n"1" "A" 4.5\n"2" "B" NA\n"3" "C" 12\n"4" "D" 0.25\n', []),
+        ('"größe"\n"1"\t4.5\n"2"\tNA\n"3"\t12\n"4"\t0.25\n', []),
+        (CLEAN.replace("C,", "\ufeffsite,größe\nC,"), ["1 repeated header"]),
         (f"```csv\n{CLEAN}```\n", ["2 comment lines"]),
         ("größe\n4,5\n\n12\n0,25\n\n", []),
         ("Sizes\nsite größe\nA  4.5\nB  NA\nC 12\nD 0.25", ["1 line above the header"]),
@@ -144,6 +150,36 @@ def test_another_code_page_is_named():
     with pytest.raises(rb.InvalidInput, match="--encoding"):
         read(content).column("вес")
     assert Table(content, "t.csv", None, Dialect(None, "cp1251")).column("вес").values() == [2.5]
+
+
+def test_what_does_not_look_like_text_is_read_in_a_named_encoding():
+    content = b"a,x\n\0,4\n"
+    with pytest.raises(rb.InvalidInput, match="--encoding"):
+        read(content)
+    assert Table(content, "t.csv", None, Dialect(None, "utf-8")).column("x").values() == [4]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_byte_order_mark_does_not_make_a_number_a_header(encoding):
+    table = Table("\ufeff7\n8\n9\n".encode(encoding), "t.csv", None, Dialect(None, encoding))
+    assert table.column("V1").values() == [7, 8, 9]
+
+
+@pytest.mark.parametrize("word", ["nan", "NaN", "inf", "-Inf"])
+@pytest.mark.parametrize("row", [0, 1])
+@pytest.mark.parametrize("header", [[], ["x"]])
+def test_a_value_that_is_not_finite_is_no_header(word, row, header):
+    cells = ["1.5", "2.5", "3.5"]
+    cells.insert(row, word)
+    assert list(read("\n".join(header + cells)).columns_at([0])[0]) == cells
+
+
+def test_a_column_may_be_named_inf():
+    assert read("land,inf\nA,3\nB,4\n", "inf").column("inf").values() == [3, 4]
+
+
+def test_a_label_has_one_form_of_accents():
+    assert read("city\nK\xf6ln\nKo\u0308ln\n").column("city").values() == ["K\xf6ln"] * 2
 
 
 def test_an_accent_far_down_a_file():

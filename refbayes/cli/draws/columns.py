@@ -81,7 +81,8 @@ def _find(source: Source, column: str) -> str:
     if len(found) > 1:
         raise InvalidInput(f"{len(found)} columns are named {brief(column)}: rename all but one")
     if not found:
-        hint = suggestion(column, source.names) or f": it has {listed(source.names, 20)}"
+        others = listed(source.names, 20) or "no column of draws"
+        hint = suggestion(column, source.names) or f": it has {others}"
         raise InvalidInput(f"{source.file} has no column {brief(column)}{hint}")
     return found[0]
 

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from refbayes.cli.tables.cells import Cells
-from refbayes.cli.tables.numerals import is_missing
+from refbayes.cli.tables.numerals import NOT_FINITE, is_missing
 from refbayes.cli.tables.table import Dialect, Table, check_size, read_bytes, read_table
 from refbayes.errors import InvalidInput
 from refbayes.testing.draws import CHAIN_COLUMNS, Chains, named_columns
@@ -31,7 +31,6 @@ UNNAMED = "x"
 
 _CODA_CHAIN = re.compile(r"(.*)chain\d+(\.txt)|(.*?)\d*(\.out)")
 _CODA_ENTRY = re.compile(r"(\S+)\s+(\d{1,12})\s+(\d{1,12})")
-_NOT_FINITE = re.compile(r"^[-+]?(nan|inf|infinity)$", re.IGNORECASE | re.MULTILINE)
 _STAN_SETTING = re.compile(r"#\s*(\w+)\s*=\s*(\w+)")
 
 _LONGEST_INDEX = 10**7
@@ -111,7 +110,7 @@ def _floats(cells: Cells) -> tuple[Any, tuple[str, ...]]:
     if cells.separator != ";" and cells.decimal_mark != ",":
         with contextlib.suppress(ValueError):
             return _parsed(cells.chunks, len(cells))
-    finite = replace(cells, chunks=[_NOT_FINITE.sub("", chunk) for chunk in cells.chunks])
+    finite = replace(cells, chunks=[NOT_FINITE.sub("", chunk) for chunk in cells.chunks])
     if not any(("," if finite.mark == "." else ".") in chunk for chunk in cells.chunks):
         with contextlib.suppress(ValueError):
             return _parsed([chunk.replace(",", ".") for chunk in cells.chunks], len(cells))
@@ -190,10 +189,10 @@ def _coda(path: Path, index: Path, dialect: Dialect) -> Source:
     entries = _coda_index(index, dialect)
     if not entries:
         raise InvalidInput(f"{index} is not a CODA index: a name, first line and last line a row")
-    text, columns = dialect.text(read_bytes(path)), {}
     rows = max(lines.stop for lines in entries.values())
     misfit = InvalidInput(f"{path} does not fit {index}, which needs {rows:,} lines of two numbers")
     try:
+        text, columns = dialect.text(read_bytes(path)), {}
         for name, own in entries.items():
             chunks, lines = [], list[Sequence[int]]()
             for start in own[::_CODA_BLOCK]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import operator
 import re
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -71,8 +72,10 @@ class Cells:
     @cached_property
     def mark(self) -> str:
         """The decimal mark: the one that was named, or that the first telling cell shows."""
-        if self.decimal_mark or self.whole:
-            return self.decimal_mark or (self.whole or self).mark
+        if self.decimal_mark:
+            return self.decimal_mark
+        if self.whole:
+            return self.whole.mark
         is_ambiguous = False
         for chunk in map(in_ascii, self.chunks):
             if "." in chunk or "," in chunk:
@@ -167,7 +170,9 @@ class Cells:
     def values(self) -> list[Any]:
         """Labels or else numbers, with None where one is missing."""
         if self.has_labels():
-            return list(map({text: text.replace("\r", "\n") for text in self.tally}.get, self))
+            # An accent may be saved apart from its letter, but it is typed as one with it.
+            labels = {x: unicodedata.normalize("NFC", x.replace("\r", "\n")) for x in self.tally}
+            return list(map(labels.get, self))
         try:
             integers, places = self._decimals()
         except ValueError:

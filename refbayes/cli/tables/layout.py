@@ -9,16 +9,17 @@ import statistics
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from operator import methodcaller
 from typing import Any, NamedTuple, TextIO
 
-from refbayes.cli.tables.numerals import is_missing, is_number
+from refbayes.cli.tables.numerals import NOT_FINITE, is_missing, is_number
 
 # The layout is judged on this many rows that are neither empty nor comments, or fewer if wide.
 SAMPLE, _FEWEST, _ENOUGH_CELLS = 200, 40, 20_000
 
 # The "separator" of a file with one column.
 NO_SEPARATOR = "\x1f"
+
+BOM = "\ufeff"
 
 _COMMENT = re.compile(r"#+(\s|$)|```")
 _WORD = re.compile(r"[^\W\d]")
@@ -36,7 +37,8 @@ def is_comment(row: list[str]) -> bool:
 
 def rows_of(lines: Iterable[str], separator: str, strict: bool = True) -> Any:
     """A CSV reader, whose `line_num` counts the lines."""
-    lines = map(methodcaller("replace", "\0", "\N{REPLACEMENT CHARACTER}"), lines)
+    # Files that were joined may each have begun with a byte order mark.
+    lines = (line.removeprefix(BOM).replace("\0", "\N{REPLACEMENT CHARACTER}") for line in lines)
     if separator == " ":
         lines = map(str.strip, lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -58,6 +60,7 @@ class Layout:
     names: list[str]
     unnamed: int  # the empty cells after the last name
     header_line: int  # the line on which the header ends, or 0 if there is none
+    commas_are_in_numbers: bool
     fit: _Fit
 
 
@@ -65,16 +68,16 @@ def find_layout(text: TextIO, wanted: str | None) -> Layout | None:
     """The best layout, or None for an empty file. `wanted` names a column, if one is known."""
     layouts: dict[str, Layout] = {}
     for separator in ("\t", ";", "|", ",", NO_SEPARATOR, " "):
-        if separator == " " and list(layouts) != [NO_SEPARATOR]:
+        if separator == " " and set(layouts) - {",", NO_SEPARATOR}:
             break
-        if (layout := _layout(text, separator, wanted)) is not None:
+        layout = _layout(text, separator, wanted)
+        if layout and (separator != " " or "," not in layouts or layout.commas_are_in_numbers):
             layouts[separator] = layout
     single = layouts.get(NO_SEPARATOR)
     # Beside another layout, one column is only a reading of cells such as 4,1 under a plain name.
-    if single and set(layouts) - {NO_SEPARATOR, " "}:
-        header_lines = [
-            layout.header_line for layout in layouts.values() if layout.names[1:] or layout.unnamed
-        ]
+    others = [layout for key, layout in layouts.items() if key not in (NO_SEPARATOR, " ")]
+    if single and others:
+        header_lines = [other.header_line for other in others if other.names[1:] or other.unnamed]
         if single.fit.share_of_numbers < 0.5 or single.header_line <= max(header_lines, default=0):
             del layouts[NO_SEPARATOR]
     return max(layouts.values(), key=lambda layout: layout.fit, default=None)
@@ -114,6 +117,9 @@ def _layout(text: TextIO, separator: str, wanted: str | None) -> Layout | None:
     width = max(statistics.multimode(map(len, body)))
     if width == 1 and separator != NO_SEPARATOR:
         return None
+    text.seek(0)
+    if len(rows[0]) == width - 1 and text.readline() and text.read(4) == f'"1"{separator}':
+        rows[0].insert(0, "")  # R's write.table numbers the rows, and gives them no header.
     columns = [[row[place] for row in body[-30:] if place < len(row)] for place in range(width)]
     present = [[cell for cell in column if not is_missing(cell)] for column in columns]
     numbers = [sum(map(is_number, column)) for column in present]
@@ -131,7 +137,9 @@ def _layout(text: TextIO, separator: str, wanted: str | None) -> Layout | None:
     even_rows = sum(len(row) == width for row in rows)
     fit = _Fit(_has(names, wanted), starts_evenly, is_plain, share, even_rows)
     named = max(place for place, name in enumerate(names) if name) + 1
-    return Layout(separator, names[:named], len(names) - named, line, fit)
+    with_commas = (cell for cell in itertools.chain(names, *columns) if "," in cell)
+    in_numbers = all(is_number(cell) and not cell.endswith(",") for cell in with_commas)
+    return Layout(separator, names[:named], len(names) - named, line, in_numbers, fit)
 
 
 def _commented_header(
@@ -154,16 +162,20 @@ def _header(
         # R and pandas leave the column of row names without a name.
         return all(place < len(row) and row[place] for place in filled if place)
 
+    def is_gap(cell: str) -> bool:
+        """Whether it stands in a number's place, as NA and NaN do."""
+        return is_missing(cell) or (bool(NOT_FINITE.match(cell)) and not _has([cell], wanted))
+
     def has_names(row: list[str]) -> bool:
         cells = (row[place] for place in numeric if place < len(row))
-        return not numeric or any(_NAME.match(cell) and not is_missing(cell) for cell in cells)
+        return not numeric or any(_NAME.match(cell) and not is_gap(cell) for cell in cells)
 
     def has_only_words(row: list[str]) -> bool:
         return all(_WORD.match(row[place]) for place in numeric if place < len(row) and row[place])
 
     def is_data(row: list[str]) -> bool:
         cells = [row[place] for place in numeric if place < len(row)]
-        return len(cells) == len(numeric) and all(is_number(c) or is_missing(c) for c in cells)
+        return len(cells) == len(numeric) and all(is_number(c) or is_gap(c) for c in cells)
 
     full = [at for at, row in enumerate(rows) if is_full(row)]
     # Rows of numbers above a header would be data that is lost, so no header comes after two.

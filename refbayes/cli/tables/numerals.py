@@ -14,6 +14,8 @@ MISSING = frozenset(
     for letters in product(*zip(word, word.upper(), strict=True))
 )
 
+NOT_FINITE = re.compile(r"^[-+]?(nan|inf|infinity)$", re.IGNORECASE | re.MULTILINE)
+
 # NFKC would do this too, but would also turn 2² into 22.
 _ASCII = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},
@@ -105,9 +107,7 @@ def _decimals(content: bytes, at_least: int) -> tuple[Iterable[int], int]:
     integers = map(int, content.translate(None, b".").split(b"\n"))
     if set(factors.values()) == {1}:
         return integers, places
-    return map(
-        mul, integers, map(factors.__getitem__, forms if forms[1:] else cycle(forms))
-    ), places
+    return map(mul, integers, map(factors.__getitem__, cycle(forms))), places
 
 
 def _shapes(content: bytes) -> list[bytes]:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TextIO
 
-from refbayes.cli.tables.layout import NO_SEPARATOR, Layout, is_comment, rows_of
+from refbayes.cli.tables.layout import BOM, NO_SEPARATOR, Layout, is_comment, rows_of
 from refbayes.cli.tables.numerals import is_number
 from refbayes.errors import InvalidInput
 
@@ -76,7 +76,8 @@ class Rows:
                 if reader.line_num >= count:
                     return
         except csv.Error as problem:
-            cause = f"cannot read the row: {problem} (check its quotes)"
+            said = str(problem).replace(f"'{NO_SEPARATOR}'", "the end of the line")
+            cause = f"cannot read the row: {said} (check its quotes)"
             raise refusal(self._file, self._line + 1, cause) from None
 
     def _sift(self, block: str, rest: TextIO) -> None:
@@ -164,7 +165,9 @@ class _Regular:
         )
 
     def read(self, block: str, first_line: int) -> Block | None:
-        if "\0" in block or block[-1] != "\n" or (self._separator == " " and not block.isascii()):
+        if "\0" in block or BOM in block or block[-1] != "\n":
+            return None
+        if self._separator == " " and not block.isascii():
             return None
         rows = self._unquoted(block) if '"' in block else self._trimmed(block)
         if not rows:

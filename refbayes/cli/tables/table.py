@@ -7,7 +7,6 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -24,7 +23,7 @@ from refbayes.exact import brief
 MAX_BYTES = 500_000_000
 
 # A guess among several code pages is often wrong for a table, which holds few words.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _SPACES = " \t\r\v\f\x1c\x1d\x1e\x1f"
 
 
@@ -55,13 +54,15 @@ class Dialect:
     encoding: str | None = None
 
     def text(self, content: bytes) -> TextIO:
-        """With any line ends. Reading what is not text is a UnicodeError."""
+        """With any line ends. What is not text is a UnicodeError."""
         import chardet
 
-        detect = partial(chardet.detect, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
-        encoding = self.encoding or detect(content)["encoding"]
-        errors = "backslashreplace" if encoding else "strict"
-        return io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8-sig", errors)
+        encoding = self.encoding or chardet.detect(
+            content, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS
+        ).get("encoding")
+        if encoding is None:
+            raise UnicodeError("it is not text")
+        return io.TextIOWrapper(io.BytesIO(content), encoding, "backslashreplace")
 
 
 def read_table(path: str | Path, wanted: str | None, dialect: Dialect) -> Table:
@@ -86,15 +87,16 @@ class Table:
         dialect: Dialect = Dialect(),
     ) -> None:
         self.file, self._decimal_mark = file, dialect.decimal_mark
-        text = dialect.text(content)
         try:
+            text = dialect.text(content)
             if (layout := find_layout(text, wanted)) is None:
                 raise InvalidInput(f"{file} has no rows that can be read")
             text.seek(0)
             rows = Rows(text, file, layout)
         except UnicodeError:
             raise InvalidInput(
-                f"{file} is not text: unpack it, or if it is a workbook save the sheet as CSV"
+                f"{file} is not text in a usual encoding: unpack it, save a workbook's sheet as "
+                "CSV, or give its --encoding"
             ) from None
         self.names, self.has_header = layout.names, bool(layout.header_line)
         self.asides, self._left_out = rows.asides, rows.left_out
