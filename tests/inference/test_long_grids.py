@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import refbayes as rb
-from refbayes.exact import Column, closed_form, exp, maximum, number, sqrt, where
+from refbayes.exact import Column, closed_form, exp, integral, maximum, number, solve, sqrt, where
 from refbayes.exact.balls import precision
 from refbayes.exact.integration.integrand import Integrand
 from refbayes.exact.sums.smooth_sums import SmoothSum, _rule
@@ -255,7 +255,7 @@ def test_each_error_term_is_needed():
     slow = closed_form(lambda k: 1 / (k + 5_000))
 
     def sums(f):
-        return SmoothSum(f, Integrand(f), lambda part: f.across(list(map(arb, part))))
+        return SmoothSum(f, Integrand(f), lambda part: sum(f.across(list(map(arb, part)))))
 
     with precision(200):
         by_rule, cut_short = sums(slow), sums(function)
@@ -265,3 +265,43 @@ def test_each_error_term_is_needed():
     assert holds(found[0], mpmath.fsum(1 / mpmath.mpf(k + 5_000) for k in range(512)))
     assert holds(found[1], mpmath.fsum(mpmath.exp(-3 * k) for k in range(4_096)))
     assert all(ball.rel_accuracy_bits() > 4 for ball in found)
+
+
+@pytest.mark.parametrize("cells", [600, 1_000])
+def test_a_sum_within_a_sum_keeps_its_own_rows(cells):
+    prior = rb.grid(rb.Uniform(0, 1), cells=cells)
+    ours = prior.expect(lambda a: prior.expect(lambda b: exp(-((a - b) ** 2))))
+    gaps = range(1 - cells, cells)
+    terms = ((cells - abs(k)) * mpmath.exp(-mpf(Fraction(k, cells) ** 2)) for k in gaps)
+    assert agrees(ours, mpmath.fsum(terms) / cells**2)
+
+
+@pytest.mark.parametrize(
+    ("rate", "plain"),
+    [
+        (lambda k: sqrt(1 - k / 999), lambda k: mpmath.sqrt(1 - mpmath.mpf(k) / 999)),
+        (lambda k: where(k / 3 - 7, 1, 2), lambda k: 1 if k >= 21 else 2),
+    ],
+)
+def test_a_free_variable_leaves_a_row_on_an_edge_exact(rate, plain):
+    def ours(y):
+        return rb.Finite(range(1_000)).expect(lambda k: exp(y * rate(k)))
+
+    rates = [plain(k) for k in range(1_000)]
+    root = mpmath.findroot(lambda y: mpmath.fsum(mpmath.exp(y * r) for r in rates) - 2_000, 1)
+    area = mpmath.fsum(mpmath.expm1(r) / r if r else 1 for r in rates) / 1_000
+    assert agrees(solve(ours, number(2), number(0), number(9)), root)
+    assert agrees(integral(ours, number(0), number(1)), area)
+
+
+@pytest.mark.parametrize("reach", [20, 500])
+def test_every_rule_is_checked_in_every_row(reach):
+    prior = rb.Finite(range(-reach, reach + 1))
+    with pytest.raises(rb.InvalidInput, match="variable is 0: shape"):
+        prior.expect(lambda x: rb.Poisson(x**2).mean() + rb.Gamma(x**2, rate=1).mean())
+
+    def with_an_outer_variable(y):
+        return prior.expect(lambda x: rb.Gamma(x**2 - 1, rate=1).mean() + exp(y * x**2))
+
+    with pytest.raises(rb.InvalidInput, match="variable is 0: shape"):
+        solve(with_an_outer_variable, number(10**6), number(0), number(9))

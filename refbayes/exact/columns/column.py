@@ -153,14 +153,15 @@ class Column:
         closed, outer = (
             (function, ()) if isinstance(function, Function) else traced(function, len(columns))
         )
-        if outer and count >= LONG:
-            return Open(closed, columns, outer)
-        if outer:
-            return Listed([closed(*row, *outer) for row in zip(*columns, strict=True)])
         for margin, check in margins(closed, len(columns)):
-            if (place := _mapped(margin, columns).least_sign())[1] <= 0:
-                check_at(margin, check, *(column[place[0]] for column in columns))
-        return _mapped(closed, columns)
+            place, sign = _mapped(margin, columns).least_sign()
+            if sign <= 0:
+                check_at(margin, check, *(column[place] for column in columns))
+        if not outer:
+            return _mapped(closed, columns)
+        if count >= LONG:
+            return Open(closed, columns, outer)
+        return Listed([closed(*row, *outer) for row in zip(*columns, strict=True)])
 
     def __mul__(self, other: Column | Number) -> Column:
         if isinstance(other, Column):

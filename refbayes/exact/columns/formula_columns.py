@@ -28,7 +28,8 @@ class _Position(Variable):
         return "POSITION"
 
 
-# One variable serves all such columns, so that their formulas combine as they stand.
+# One variable serves all such columns, so that their formulas combine as they stand. A sum within
+# such a formula must therefore give its own rows another.
 POSITION = _Position()
 
 _DEEPEST, _BATCH = 24, 1_024
@@ -75,7 +76,9 @@ class Formula(Mapped):
         if not is_worthwhile(len(self), ctx.prec):
             return super()._enclosed_sum(start, stop)
         if "_sums" not in vars(self) or self._sums.bits < ctx.prec:
-            self._sums: SmoothSum = SmoothSum(self.function, self._integrand, self._enclose_part)
+            self._sums: SmoothSum = SmoothSum(
+                self.function, self._integrand, lambda part: sum(self._enclose_part(part))
+            )
         with precision(self._sums.bits):
             return self._sums.over(start, stop)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING
 
 from flint import arb, ctx
@@ -25,6 +25,13 @@ _BATCH = 1_024
 
 def has_choice(function: Function) -> bool:
     return any(node.op is CHOICE for node in function.nodes)
+
+
+def sharpness_test(function: Function, bits: int) -> Callable[[arb], bool]:
+    """Whether a value from arguments with so many good bits will do, or needs exact ones."""
+    if bits < 16 or not has_choice(function):
+        return arb.is_finite
+    return lambda ball: bool(ball.is_finite() and ball.rel_accuracy_bits() > bits // 2)
 
 
 class Mapped(Column):
@@ -69,12 +76,7 @@ class Mapped(Column):
 
     def _checked(self, balls: list[arb], places: range, function: Function) -> list[arb]:
         """Building an entry runs its checks, and settles 0**0, or a choice on its very edge."""
-
-        def is_sharp(ball: arb) -> bool:
-            return bool(ball.is_finite() and ball.rel_accuracy_bits() > ctx.prec // 2)
-
-        serves = is_sharp if has_choice(function) else arb.is_finite
-        pairs = zip(balls, places, strict=True)
+        serves, pairs = sharpness_test(function, ctx.prec), zip(balls, places, strict=True)
         return [ball if serves(ball) else graph.enclose(self[k]) for ball, k in pairs]
 
     def _source(self, writer: Writer) -> str:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from flint import acb, arb, ctx
 
 from refbayes.exact import graph
 from refbayes.exact.columns.column import Column
-from refbayes.exact.columns.formula_columns import POSITION, Formula
-from refbayes.exact.columns.lazy_columns import has_choice
-from refbayes.exact.functions.function import Binder, Function, substituted
+from refbayes.exact.columns.formula_columns import Formula
+from refbayes.exact.columns.lazy_columns import has_choice, sharpness_test
+from refbayes.exact.functions.function import Binder, Function, closed_form
 from refbayes.exact.integration.integrand import Integrand
 from refbayes.exact.number import Number, Real
 from refbayes.exact.sums.smooth_sums import SmoothSum, is_worthwhile, rule_size
@@ -82,34 +82,65 @@ class OpenSum(Binder):
             return Real(OpenSum(terms.function, terms.columns), *terms.outer)
         return terms.sum()
 
+    def _at_row(self, row: Callable[..., Iterable[Number]], count: int) -> Function:
+        """The term in fresh variables: `count` that choose the row, and then the arguments."""
+        return closed_form(
+            lambda *args: self.function(*row(*args[:count]), *args[count:]),
+            count + len(self.function.parameters) - len(self.columns),
+        )
+
     @cached_property
     def _by_position(self) -> tuple[Function, Integrand] | None:
         """The term as a function of the row's position, if that is a formula with no jump."""
         if not Formula.can_follow(self.columns):
             return None
-        entries = (column._as_formula()[0] for column in self.columns)
-        values = dict(zip(self.function.parameters, entries, strict=False))
-        parameters = POSITION, *self.function.parameters[len(self.columns) :]
-        term = Function(parameters, substituted(self.function.body, values))
+        term = self._at_row(lambda k: (cast("Formula", c).function(k) for c in self.columns), 1)
         return None if has_choice(term) else (term, Integrand(term))
+
+    @cached_property
+    def _exact_term(self) -> Callable[[int], Function]:
+        """A row's exact entries settle the root of zero, or a choice on its very edge."""
+        return functools.cache(lambda k: self._at_row(lambda: (c[k] for c in self.columns), 0))
+
+    def _added(
+        self,
+        terms: Iterable[tuple[int, Any]],
+        serves: Callable[[Any], bool],
+        again: Callable[[Function], Any],
+    ) -> Any:
+        total: Any = arb(0)
+        for k, term in terms:
+            total += term if serves(term) else again(self._exact_term(k))
+            if not total.is_finite():
+                break
+        return total
 
     def ball(self, *given: arb) -> arb:
         count = len(self.columns[0])
+        serves = sharpness_test(self.function, min(ctx.prec, *map(arb.rel_accuracy_bits, given)))
+
+        def added(terms: Iterable[tuple[int, arb]]) -> arb:
+            return self._added(terms, serves, lambda term: term.balls()(*given))
+
         if self._by_position is None or not is_worthwhile(count, ctx.prec):
-            return sum(self.function.across(*(c._enclosures() for c in self.columns), *given))
+            rows = (column._enclosures() for column in self.columns)
+            return added(enumerate(self.function.across(*rows, *given)))
         term, integrand = self._by_position
 
-        def listed(part: range) -> list[arb]:
-            return term.across(list(map(arb, part)), *given)
+        def listed(part: range) -> arb:
+            return added(zip(part, term.across(list(map(arb, part)), *given), strict=True))
 
         return SmoothSum(term, integrand, listed, given).over(0, count)
 
-    def _added(self, program: Callable[..., Any], convert: Callable[[arb], Any], given: Any) -> Any:
+    def _terms(
+        self, program: Callable[..., Any], convert: Callable[[arb], Any], given: Any
+    ) -> Iterator[Any]:
         rows = zip(*(map(convert, column._enclosures()) for column in self.columns), strict=True)
-        return functools.reduce(operator.add, (program(*row, *given) for row in rows))
+        return (program(*row, *given) for row in rows)
 
     def box(self, *given: acb) -> acb:
-        return self._added(self.function.boxes(), acb, given)
+        terms = enumerate(self._terms(self.function.boxes(), acb, given))
+        return acb(self._added(terms, acb.is_finite, lambda term: term.boxes()(*given)))
 
     def envelope(self, *given: Envelope) -> Envelope:
         def constant(x: Number) -> Envelope:
@@ -118,7 +149,7 @@ class OpenSum(Binder):
         if all(arg.range().is_finite() for arg in given):
             return super().envelope(*given)
         program = self.function.plan.program(lambda op: op.envelope, constant)
-        return self._added(program, given[0].constant, given)
+        return functools.reduce(operator.add, self._terms(program, given[0].constant, given))
 
     def partial(self, node: Real, index: int) -> Number:
         return Real(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 from refbayes.errors import InvalidInput, Undecided, Undefined
@@ -30,13 +31,19 @@ def inside(lower: Number, upper: Number, share: Number) -> Number:
 
 def margins(function: Function, count: int = 1) -> list[tuple[Function, Check]]:
     """Each distinct margin that must be proved, as a function of the first `count` parameters."""
-    distinct: dict[Hashable, tuple[Function, Check]] = {}
+    distinct: dict[Hashable, tuple[Function, list[Check]]] = {}
     normaliser = Normaliser()
     for value, check in function.checks:
         margin = Function(function.parameters[:count], value)
         if not (isinstance(check, Assumed) or _holds_binder(margin)):
-            distinct.setdefault(normaliser.function_key(margin), (margin, check))
-    return list(distinct.values())
+            distinct.setdefault(normaliser.function_key(margin), (margin, []))[1].append(check)
+    return [(margin, partial(_check_all, checks)) for margin, checks in distinct.values()]
+
+
+def _check_all(checks: list[Check], value: Number) -> None:
+    """Checks with one margin may still differ on zero."""
+    for check in checks:
+        check(value)
 
 
 def _holds_binder(margin: Function) -> bool:
@@ -48,7 +55,9 @@ def check_at(margin: Function, check: Check, *point: Number) -> None:
     try:
         check(margin(*point))
     except (InvalidInput, Undefined) as refusal:
-        place = ", ".join(map(brief, point))
+        used = {node.op for node in margin.nodes}
+        pairs = zip(margin.parameters, point, strict=True)
+        place = ", ".join(brief(x) for variable, x in pairs if variable in used)
         raise type(refusal)(f"where the variable is {place}: {refusal}") from None
 
 

@@ -70,14 +70,14 @@ def _rule(size: int, count: int, bits: int) -> tuple[list[arb], list[arb], arb]:
 class SmoothSum:
     """Sums of function(k, *given) at one precision. They share the blocks that they meet.
 
-    `integrand` bounds it on boxes, and `listed` encloses the terms of a short range, one by one.
+    `integrand` bounds it on boxes, and `listed` adds the terms of a short range, one by one.
     """
 
     def __init__(
         self,
         function: Function,
         integrand: Integrand,
-        listed: Callable[[range], list[arb]],
+        listed: Callable[[range], arb],
         given: Sequence[arb] = (),
     ) -> None:
         self.function, self.integrand, self.listed, self.given = function, integrand, listed, given
@@ -132,7 +132,7 @@ class SmoothSum:
 
     def _listed(self, part: range) -> arb:
         if part not in self._sums:
-            self._sums[part] = sum(self.listed(part), arb(0))
+            self._sums[part] = self.listed(part)
         return self._sums[part]
 
     def _by_rule(self, block: range) -> arb:
