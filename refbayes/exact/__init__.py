@@ -65,6 +65,7 @@ from refbayes.exact.programs import computed
 from refbayes.exact.rounding import bounds
 from refbayes.exact.searches.extrema import (
     Stretch,
+    choice_margins,
     monotone_stretches,
     require_nonnegative,
     rough,
@@ -112,6 +113,7 @@ __all__ = [
     "chances_largest",
     "check_length",
     "check_range",
+    "choice_margins",
     "choose",
     "closed_form",
     "compare",

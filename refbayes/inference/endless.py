@@ -164,12 +164,11 @@ class EndlessPosterior(Searched):
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         if not is_infinite(upper):
             return super()._expect(function, lower, upper)
-        closed = closed_form(function)
+        closed, first = closed_form(function), math.ceil(maximum(lower, self._least))
         try:
-            mean_square = self.prior.expect(lambda x: closed(x) ** 2)
+            mean_square = self.prior._expect(lambda x: closed(x) ** 2, number(first), INFINITY)
         except Undefined:
             raise Undecided(f"the tail of {self.prior} is too heavy to bound this mean") from None
-        first = math.ceil(maximum(lower, self._least))
         return self._sum_from(first, closed, partial(self._rest_of_mean, mean_square)) / self._total
 
     def _rest_of_mean(self, mean_square: Number, k: Number) -> Number:

@@ -6,6 +6,7 @@ experiments with proportional likelihoods cannot give different posteriors.
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -23,6 +24,7 @@ from refbayes.exact import (
     Rational,
     bounds,
     brief,
+    choice_margins,
     closed_form,
     exp,
     gathered,
@@ -102,8 +104,10 @@ class Kernel(Value):
     def _ceiling(self, first: Number) -> Number:
         """A bound on the values at whole θ from `first` on. The largest is beside some turn."""
         stretches = monotone_stretches(self, first, INFINITY)
-        turns = [bounds(stretch.start) for stretch in stretches]
-        wholes = {k for low, high in turns for k in range(math.floor(low), math.ceil(high) + 2)}
+        others = (monotone_stretches(margin, first, INFINITY) for margin in choice_margins(self))
+        turns = [bounds(stretch.start) for stretch in itertools.chain(stretches, *others)]
+        # At a jump, the value at the turn says nothing of those on either side.
+        wholes = {k for low, high in turns for k in range(math.floor(low) - 1, math.ceil(high) + 2)}
         heights = [self._anywhere(number(k)) for k in wholes if k >= first]
         if stretches[-1].sign > 0:
             heights.append(limit(stretches[-1].function, INFINITY, -1))

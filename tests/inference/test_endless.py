@@ -1,11 +1,13 @@
 """Priors on all the whole numbers, and predictions that symmetry makes exact."""
 
+import math
 from fractions import Fraction
 
 import mpmath
 import pytest
 
 import refbayes as rb
+from refbayes.exact import where
 
 HALVED = rb.Likelihood(lambda n: rb.Binomial(n, "1/2"))
 
@@ -111,3 +113,23 @@ def test_a_bounded_formula_serves_as_a_likelihood(model, outcome):
     priors = rb.Poisson(3), rb.Truncated(rb.Poisson(3), upper=80)
     ours, finite = (rb.posterior(prior, model, outcome).mean() for prior in priors)
     assert shown(ours) == shown(finite)
+
+
+@pytest.mark.spec("BAYES-ENDLESS")
+@pytest.mark.parametrize(
+    "peak",
+    [
+        lambda n: where(-((n - 90) ** 2), rb.exp(220), 0),
+        lambda n: where(n - 91, 0, rb.exp(220 + 1_000 * (n - 90))),
+    ],
+)
+def test_a_far_peak_beside_a_jump_is_not_cut_off(peak):
+    extra = Fraction(3**90, math.factorial(90)) * rb.exp(220 - 3)
+    assert shown(rb.evidence(rb.Poisson(3), lambda n: 1 + peak(n))) == shown(1 + extra)
+
+
+@pytest.mark.spec("BAYES-ENDLESS")
+def test_a_mean_needs_no_value_where_only_the_prior_has_mass():
+    # N - 1 is Poisson(3/2), and the mean of 1 / (1 + Poisson(m)) is (1 - exp(-m)) / m.
+    ours = rb.posterior(rb.Poisson(3), HALVED, 1).expect(lambda n: 1 / n)
+    assert shown(ours) == shown((1 - rb.exp("-3/2")) * 2 / 3)

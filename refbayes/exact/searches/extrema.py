@@ -246,6 +246,12 @@ def monotone_stretches(
     return _stretches(closed_form(function), lower, upper, slope=True)
 
 
+def choice_margins(function: Callable[[Number], Any]) -> list[Function]:
+    """What each choice turns on. Where one only touches zero, no stretch shows the lone value."""
+    closed = closed_form(function)
+    return [Function(closed.parameters, node.args[0]) for node in closed.nodes if node.op is CHOICE]
+
+
 def _room_below_shift(x: Real) -> Number | None:
     """For a constant less a tail or an exponential, what shows x >= 0 by being so itself."""
     shift, scale, term = arithmetic.parts(x)

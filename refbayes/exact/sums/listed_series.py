@@ -66,10 +66,9 @@ class ListedSeries(Primitive):
 
     def source(self, writer: Writer, node: Real) -> str:
         """No formula gives the terms, so the source refuses to run past what those listed prove."""
-        if not node.free:
-            deciding.glance(node)
         with precision(max(_FORMULA_BITS, self._most_bits + 128)):
-            count, total, rest = self._enough(*self._latest)
+            args = self._latest if node.free else map(graph.enclose, node.args)
+            count, total, rest = self._enough(*args)
             bits = min(ctx.prec, _bits_below(total, rest))
         terms = ", ".join(writer.write(block(*node.args)) for block in self._blocks[:count])
         why = f"these terms serve {bits} bits: ask refbayes for more digits, then for the formula"
