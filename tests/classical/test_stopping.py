@@ -184,6 +184,13 @@ def test_a_number_of_trials_with_no_limit(alternative):
     assert encloses(found, reference.precisely(lambda: eval(rb.formula(found))))
 
 
+@pytest.mark.spec("STOP-RANDOM")
+@pytest.mark.parametrize(("null", "alternative"), [(0, "greater"), (1, "less")])
+def test_a_proportion_that_the_null_rules_out_has_a_p_value_of_exactly_zero(null, alternative):
+    found = rb.p_value(rb.RandomStop(rb.Poisson(12)), (9, 3), null, alternative)
+    assert repr(found) == "Fraction(0, 1)"
+
+
 @pytest.mark.spec("STOP-PEEKING")
 @given(st.integers(1, 10), chances, chances, alternatives, st.integers(1, 3))
 def test_peeking_matches_following_every_sequence(longest, null, theta, alternative, every):

@@ -11,6 +11,7 @@ import pytest
 
 import refbayes as rb
 from refbayes.inference.decisions import choices
+from tests.exact.support import ball_of
 
 LAUNCH = {"launch": lambda t: 1 - 2 * t, "shelve": 0}
 
@@ -228,6 +229,17 @@ def test_rules_and_named_losses_on_other_outcomes():
     assert agrees(wrong, sum(map(min, poisson(1), poisson(3))) / 2)
     # With θ = 0 for certain, no count above zero can be seen.
     assert rb.bayes_risk(rb.PointMass(0), rb.PoissonCounts(), LAUNCH) == 0
+
+
+@pytest.mark.spec("DEC-RISK")
+def test_the_rest_of_an_endless_chance_of_error_is_counted_in_full(monkeypatch):
+    # Only the atom can be guessed, so the risk is the other half, and far out the guess is wrong.
+    prior = rb.Mixture([rb.PointMass(1), rb.Gamma(1, rate="1/4")], weights=[1, 1])
+    assert agrees(rb.bayes_risk(prior, rb.PoissonCounts(), rb.ZeroOneLoss()), Fraction(1, 2))
+    monkeypatch.setattr("refbayes.exact.sums.listed_series._bits_below", lambda *_: math.inf)
+    cut_short = ball_of(rb.bayes_risk(prior, rb.PoissonCounts(), rb.ZeroOneLoss()), 64)
+    assert cut_short.contains(0.5)
+    assert 0.01 < cut_short.rad() < 0.02  # the chance of 16 or more is just over (4/5)**16 / 2
 
 
 @pytest.mark.spec("DEC-RISK")

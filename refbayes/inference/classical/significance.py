@@ -9,6 +9,7 @@ from typing import Any
 
 from refbayes.distributions import Binomial, Hypergeometric, Normal, Poisson
 from refbayes.distributions.counting import Counting
+from refbayes.distributions.symmetry import same
 from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import (
     HALF,
@@ -125,6 +126,8 @@ def under_random_stop(
         return ONE
     if (successes if alternative == "greater" else failures) == 0:
         return 1 - experiment.trials._pmf_anywhere(ZERO)
+    if same(theta, ZERO if alternative == "greater" else ONE):
+        return ZERO  # which no endless sum could prove
     return experiment._average(partial(as_extreme, successes, failures, alternative), theta)
 
 

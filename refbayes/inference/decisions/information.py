@@ -169,14 +169,12 @@ def _risk_of_estimate(prior: Univariate, experiment: Any, loss: Loss) -> Number:
             return future.expect(lambda x: Beta(a + x, b + experiment.r).var())  # type: ignore[no-any-return]
     if not isinstance(experiment, _Endless):
         return total(chance * loss._least(belief) for _, chance, belief in _all(prior, experiment))
-    if isinstance(loss, ZeroOneLoss) and not prior.has_atoms:
-        return ONE
-    future = predictive(prior, experiment)
+    future, least = predictive(prior, experiment), partial(_least_after, prior, experiment, loss)
+    if isinstance(loss, ZeroOneLoss):
+        return over_atoms(future, least) if prior.has_atoms else ONE
     # The best estimate does no worse than 0 does.
-    size = ONE if isinstance(loss, ZeroOneLoss) else mean_cost(prior, lambda t: loss(t, 0) ** 2)
-    return over_atoms(
-        future, partial(_least_after, prior, experiment, loss), partial(tail_of_mean, future, size)
-    )
+    mean_square = mean_cost(prior, lambda theta: loss(theta, 0) ** 2)
+    return over_atoms(future, least, partial(tail_of_mean, future, mean_square))
 
 
 def _least_after(prior: Univariate, experiment: Any, loss: Loss, outcome: Number) -> Number:
