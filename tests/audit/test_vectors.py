@@ -54,3 +54,21 @@ def test_version_1_still_opens_and_its_ids_keep_their_meaning(vectors, format):
     stored = read_vectors(Path(__file__).with_name(f"version-1.{format}"))
     assert stored
     assert set(map(repr, stored)) <= set(map(repr, vectors))
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_file_that_a_spreadsheet_saved_reads_the_same(separator, tmp_path):
+    vectors = make_vectors("Uniform")
+    head, *rows = csv.reader(vectors_text(vectors, "csv").splitlines())
+    with (tmp_path / "v.csv").open("w", newline="") as stream:
+        blanks = [[""] * len(head), ["  "]]
+        csv.writer(stream, delimiter=separator).writerows([map(str.title, head), *blanks, *rows])
+    assert repr(read_vectors(tmp_path / "v.csv")) == repr(vectors)
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    file, vectors = tmp_path / "v.csv", make_vectors("Uniform")
+    file.write_text("old")
+    with pytest.raises(UnicodeError):
+        write_vectors([vectors[0]._replace(id="\ud800")], file, overwrite=True)
+    assert (file.read_text(), list(tmp_path.iterdir())) == ("old", [file])

@@ -6,8 +6,12 @@ import csv
 import io
 import json
 import os
+import re
+import shutil
+import tempfile
 from collections.abc import Iterable, Mapping
 from importlib import resources
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +100,17 @@ def _from_row(row: Mapping[str, str]) -> Vector:
     return _from_record(record)
 
 
+def _from_csv(text: str) -> list[Vector]:
+    """Spreadsheets may change the separator and the case of the header, and add empty rows."""
+    separator = re.search("[,;\t]|$", text)[0] or ","  # type: ignore[index]
+    lines = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    rows = [cells for line in lines if any(cells := [cell.strip() for cell in line])]
+    names = [name.lower() for name in rows[0]] if rows else []
+    if "version" not in names:
+        raise ValueError("it is neither JSON nor CSV with a version column")
+    return [_from_row(dict(zip_longest(names, row, fillvalue=""))) for row in rows[1:]]
+
+
 def _check_version(version: Any) -> None:
     if str(version) != str(VERSION):
         raise ValueError(f"its version is {brief(version)}, and this refbayes reads {VERSION}")
@@ -119,8 +134,16 @@ def write_vectors(
     file = Path(path)
     text = vectors_text(vectors, format or ("csv" if file.suffix.lower() == ".csv" else "json"))
     try:
-        with file.open("w" if overwrite else "x", encoding="utf-8", newline="") as stream:
-            stream.write(text)
+        if overwrite and file.is_file():
+            # The old file is kept until the new one is whole.
+            with tempfile.TemporaryDirectory(dir=file.resolve().parent) as folder:
+                draft = Path(folder, file.name)
+                draft.write_text(text, "utf-8", newline="")
+                shutil.copymode(file, draft)
+                draft.replace(file.resolve())
+        else:
+            with file.open("w" if overwrite else "x", encoding="utf-8", newline="") as stream:
+                stream.write(text)
     except FileExistsError:
         raise InvalidInput(
             f"{file} exists, and is left as it was: replace it with --force or overwrite=True"
@@ -132,10 +155,7 @@ def read_vectors(path: str | os.PathLike[str]) -> list[Vector]:
     try:
         text = Path(path).read_text("utf-8-sig").strip()
         if not text.startswith("{"):
-            rows = csv.DictReader(io.StringIO(text), restval="")
-            if "version" not in (rows.fieldnames or ()):
-                raise ValueError("it is neither JSON nor CSV with a version column")
-            return [*map(_from_row, rows)]
+            return _from_csv(text)
         document = json.loads(text)
         if document["format"] != FORMAT:
             raise ValueError(f"its format is {brief(document['format'])}")
