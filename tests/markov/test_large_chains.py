@@ -22,6 +22,16 @@ def ehrenfest(n, stay):
     return rb.MarkovChain({x: {y: p for y, p in row.items() if p} for x, row in rows.items()})
 
 
+@pytest.mark.spec("CHAIN-GAP")
+@pytest.mark.parametrize(("last_leads_to", "gap"), [(50, 1), (0, F(1, 3))])
+def test_gaps_that_squaring_cannot_single_out(last_leads_to, gap):
+    """Beside 1, the eigenvalues are one Jordan block at 0, or 2/3 times the roots of unity."""
+    rows = [[F(1, 3)] + [0] * 50 for _ in range(51)]
+    for row, following in zip(rows, [*range(1, 51), last_leads_to], strict=True):
+        row[following] += F(2, 3)
+    assert rb.MarkovChain(rows).spectral_gap().as_integer_ratio() == gap.as_integer_ratio()
+
+
 def walk(size):
     return rb.metropolis_hastings(range(size), lambda x: [x - 1, x + 1])
 

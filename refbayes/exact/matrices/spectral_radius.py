@@ -21,7 +21,7 @@ from refbayes.exact.matrices.operations import Costly
 from refbayes.exact.normal_form import TooLong
 from refbayes.exact.number import Number, Real
 
-_USUAL_SQUARINGS = 12
+_USUAL_SQUARINGS, _PAIR_EVERY = 12, 4
 
 # A large matrix's radius is sought among the fractions that a ball of so many bits singles out.
 GUESSING_BITS, _SMALL = 256, 40
@@ -51,9 +51,9 @@ def _by_one_root(power: arb_mat, square: arb_mat) -> arb:
     return _near(square - power * root, abs(root), abs(root), 1, square)
 
 
-def _by_complex_pair(power: arb_mat, square: arb_mat, fourth: arb_mat) -> arb:
+def _by_complex_pair(power: arb_mat, square: arb_mat) -> arb:
     cube = square * power
-    t1, t2, t3, t4 = (x.trace() for x in (power, square, cube, fourth))
+    t1, t2, t3, t4 = (x.trace() for x in (power, square, cube, square * square))
     scale = t2 * t2 - t1 * t3
     total, product = ((t2 * t3 - t1 * t4) / scale).mid(), ((t3 * t3 - t2 * t4) / scale).mid()
     apart = (product - total * total / 4).sqrt()  # from the real line, and NaN if they are on it
@@ -61,22 +61,25 @@ def _by_complex_pair(power: arb_mat, square: arb_mat, fourth: arb_mat) -> arb:
 
 
 def _enclosed(power: arb_mat, accuracy: int) -> arb:
-    best, square = error(_norm(power)), power * power
+    """The true power is `scale` times this one, since Arb is slow on vast exponents."""
+    best, scale = error(_norm(power)), arb(1)
     for squarings in range(ctx.prec + _USUAL_SQUARINGS):
         if (norm := _norm(power)).is_zero() or not norm.is_finite():
             return norm if norm.is_zero() else best
-        ball, fourth = _by_one_root(power, square), None
-        if not ball > 0 and squarings >= _USUAL_SQUARINGS // 2:
-            ball = _by_complex_pair(power, square, fourth := square * square)
+        ball = _by_one_root(power, square := power * power)
+        if not ball > 0 and squarings % _PAIR_EVERY == _PAIR_EVERY - 1:
+            ball = _by_complex_pair(power, square)
         brackets = [((abs(power.trace()) / power.nrows()).abs_lower(), norm)]
         for ends in brackets + [(ball.lower(), ball.upper())] * (ball > 0):
-            low, high = ((x.log() / 2**squarings).exp() if x > 0 else x for x in ends)
+            low, high = (((x * scale).log() / 2**squarings).exp() if x > 0 else x for x in ends)
             best = min(best, low.union(high), key=arb.rad)
         # Rounding errors at least double with each squaring, so they end all progress.
-        noise = _norm(power - power.mid()) / norm / 2**squarings
-        if best.rel_accuracy_bits() >= accuracy or best.rad() < 4 * noise * best.mid():
+        noise = _norm(power - power.mid()) / norm
+        is_spent = 4 * noise > 1 or best.rad() < 4 * noise / 2**squarings * best.mid()
+        if is_spent or best.rel_accuracy_bits() >= accuracy:
             break
-        power, square = square, square * square if fourth is None else fourth
+        unit = arb(2) ** (2 * magnitude(norm))
+        power, scale = square * (1 / unit), scale * scale * unit
     return best
 
 
