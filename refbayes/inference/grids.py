@@ -18,6 +18,7 @@ from refbayes.exact import (
     ZERO,
     Column,
     Number,
+    bounds,
     brief,
     check_length,
     integer,
@@ -38,6 +39,9 @@ from refbayes.inference.experiments.custom import parameter_count
 from refbayes.inference.kernels import CategoryKernel, VarianceKernel, coordinates
 from refbayes.inference.normal_inverse_gamma import MeanAndVariance
 from refbayes.inference.priors import AnyMixture, as_finite, as_prior, independent, mark_symmetry
+
+# A grid on an infinite range stops where the posterior has this much left.
+_BEYOND_THE_GRID = "1e-12"
 
 
 def grid(
@@ -78,6 +82,24 @@ def grid(
     if points is None and prior.support()[0] < values[0] and values[-1] < prior.support()[1]:
         mark_symmetry(result, functools.partial(_bare_density, prior))
     return result
+
+
+def grid_ends(posterior: Univariate, lower: Any, upper: Any) -> tuple[Number, Number]:
+    """Finite ends for a grid that is to hold this posterior. One that is None is the support's."""
+
+    def finite(end: Any, side: int) -> Number:
+        end = posterior.support()[side] if end is None else end
+        if not is_infinite(end):
+            return number(end, ("lower", "upper")[side])
+        # A short decimal a little beyond the quantile, however narrow the posterior is.
+        end = (posterior.ppf, posterior.isf)[side](_BEYOND_THE_GRID)
+        first, third = posterior.interval("1/2")
+        slack, digits = bounds(third - first, 1)[1], 1
+        while abs((rounded := bounds(end, digits)[side]) - end) > 4 * slack:
+            digits += 1
+        return rounded
+
+    return finite(lower, 0), finite(upper, 1)
 
 
 def _axes(count: int, cells: Any, lower: Any, upper: Any, points: Any) -> list[dict[str, Any]]:

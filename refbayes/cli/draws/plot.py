@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from refbayes.testing.examination import Parameter, SamplerVerdict
+from refbayes.testing.examination import Parameter, SamplerVerdict, seen_over_expected
 
 _MOST_PANELS = 24
-_FEWEST_EXPECTED = 10
 _BLUE, _RED, _GREY = "#3b75af", "#cf222e", "#d0d7de"
 
 
@@ -41,21 +40,16 @@ def picture(verdict: SamplerVerdict, kind: str) -> bytes:
 
 def _panel(axes: Any, parameter: Parameter, colour: str) -> None:
     """Bins are drawn equally wide, which gives the tails as much room as the centre."""
-    # The far tails, where few draws belong, are pooled into the outermost bins.
-    below = np.cumsum(parameter.chances)[:-1]
-    is_shown = np.minimum(below, 1 - below) * parameter.effective_draws >= _FEWEST_EXPECTED
-    kept = np.flatnonzero(is_shown | bool(parameter.labels) | (not is_shown.any()))
-    chances, shares = np.add.reduceat([parameter.chances, parameter.shares], [0, *kept + 1], axis=1)
-    edges, ratio = np.arange(len(chances) + 1), shares / chances
-    error = 2 * np.sqrt(np.abs(1 - chances) / (chances * parameter.effective_draws))
+    kept, ratio, error = seen_over_expected(parameter)
+    edges = np.arange(len(ratio) + 1)
     axes.stairs(1 + error, edges, baseline=np.maximum(1 - error, 0), fill=True, color=_GREY)
     axes.axhline(1, color="black", linewidth=0.6)
     axes.stairs(ratio, edges, baseline=None, color=colour, linewidth=1.6)
     reach = 1.2 * max(np.abs(ratio - 1).max(), np.median(error), 0.01)
-    axes.set(xlim=(0, len(chances)), ylim=(max(1 - reach, -reach / 30), 1 + reach))
+    axes.set(xlim=(0, len(ratio)), ylim=(max(1 - reach, -reach / 30), 1 + reach))
     axes.set_title(parameter.name, color=colour, parse_math=False)
     if parameter.labels:
-        step = math.ceil(len(chances) / 4)
+        step = math.ceil(len(ratio) / 4)
         axes.set_xticks(edges[:-1:step] + 0.5, parameter.labels[::step], parse_math=False)
     else:
         step = max(math.ceil(len(kept) / 5), 1)

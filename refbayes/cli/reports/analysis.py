@@ -15,8 +15,9 @@ from refbayes.distributions.base import Joint
 from refbayes.distributions.finite import has_labels
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
-from refbayes.exact import Number, bounds, is_infinite, number
+from refbayes.exact import Number
 from refbayes.inference.experiments import BernoulliExperiment, Experiment
+from refbayes.inference.grids import grid_ends
 from refbayes.inference.priors import as_prior
 
 # The experiment that each family of priors is conjugate to, where that needs no more said.
@@ -28,9 +29,6 @@ _CONJUGATE = {
     "tuple": "NormalSample",
 }
 _EXAMPLES = {"InverseGamma": "NormalVariance(mean=0)", "LogFlat": "PoissonCounts()"}
-
-# A grid on an infinite range stops where the posterior has this much left.
-_BEYOND_THE_GRID = number("1e-12")
 
 _MOST_PANELS = 6
 
@@ -101,23 +99,10 @@ class Analysis:
     def on_grid(self, cells: int, lower: Any, upper: Any) -> Grid:
         if not isinstance(self.posterior, Univariate):
             raise InvalidInput("--grid is for a posterior with one parameter")
-        ends = [lower, upper]
-        for side, quantile in enumerate((self.posterior.ppf, self.posterior.isf)):
-            if ends[side] is None:
-                ends[side] = self.posterior.support()[side]
-            if is_infinite(ends[side]):
-                ends[side] = self._round_end(quantile(_BEYOND_THE_GRID), side)
-        prior = rb.grid(self.prior, cells=cells, lower=ends[0], upper=ends[1])
-        is_whole = tuple(ends) == as_prior(self.prior).support()
-        return Grid(Analysis.of(prior, self.observed), cells, ends[0], ends[1], is_whole)
-
-    def _round_end(self, end: Number, side: int) -> Number:
-        """A short decimal a little beyond `end`, however narrow the posterior is."""
-        quartiles = self.posterior.interval("1/2")
-        slack, digits = bounds(quartiles[1] - quartiles[0], 1)[1], 1
-        while abs((rounded := bounds(end, digits)[side]) - end) > 4 * slack:
-            digits += 1
-        return rounded
+        lower, upper = grid_ends(self.posterior, lower, upper)
+        prior = rb.grid(self.prior, cells=cells, lower=lower, upper=upper)
+        is_whole = (lower, upper) == as_prior(self.prior).support()
+        return Grid(Analysis.of(prior, self.observed), cells, lower, upper, is_whole)
 
 
 @dataclass(frozen=True)
