@@ -46,7 +46,6 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
         (CLEAN.replace("site", "#"), []),
         ("# " + CLEAN, []),
         (CLEAN.replace("A,", "\x1b[31mA\x1b[0m" + " " * 200 + "\0,"), []),
-        (CLEAN.encode("utf-16-be"), []),
         ("site größe\nA 4,5\nB NA\nC 12,0\nD 0,25\n", []),
         ("n größe m\n1 4,5 3\n2,5 NA 4\n3 12,0 5\n4 0,25 6\n", []),
         ('"site" "größe"\n"1" "A" 4.5\n"2" "B" NA\n"3" "C" 12\n"4" "D" 0.25\n', []),
@@ -104,7 +103,8 @@ def test_files_as_people_save_them(content, notes, wanted):
         ("a,xx\n1,2\n", "did you mean 'xx'"),
         ("1,2\n3,4\n", "no header"),
         ("", "no rows"),
-        (gzip.compress(b"x\n1\n"), "not text"),
+        (gzip.compress(b"x\n1\n", mtime=0), "not text"),
+        (CLEAN.encode("utf-16-be"), "--encoding"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_place(content, cause):
@@ -180,6 +180,10 @@ def test_a_column_may_be_named_inf():
 
 def test_a_label_has_one_form_of_accents():
     assert read("city\nK\xf6ln\nKo\u0308ln\n").column("city").values() == ["K\xf6ln"] * 2
+
+
+def test_labels_that_start_far_down_a_file():
+    assert read("n,x\n" + "0,\n" * 2000 + "0,up\n", "x").column("x").values()[-1] == "up"
 
 
 def test_an_accent_far_down_a_file():

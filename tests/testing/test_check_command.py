@@ -123,6 +123,16 @@ def test_every_format_gives_the_verdict_of_the_draws_themselves(files):
     assert answer["details"] == list(expected.details)
 
 
+def test_joined_files_each_lose_their_warm_up(tmp_path):
+    joined = write("all.csv", *((tmp_path / file).read_text() for file in cmdstan_unadapted()))
+    status, output = check(joined, "--json")
+    assert (status, json.loads(output)["draws"]) == (0, 1200)
+
+
+def test_a_first_draw_that_is_nan_fails():
+    assert check(write("x.csv", "x", "NaN", *TEXTS[0, :, 0]), target="Beta(11, 5)")[0] == 1
+
+
 def test_exit_statuses():
     one = (*cmdstan(), "--column", "theta[1]")
     assert check(*one, target="Beta(11, 5)")[0] == 0

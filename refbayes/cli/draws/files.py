@@ -136,12 +136,12 @@ def _parsed(chunks: list[str], count: int) -> tuple[Any, tuple[str, ...]]:
 
 def _stan_warmup(table: Table) -> Any:
     """Which rows of a CmdStan file are warm-up. Several files may have been joined."""
-    warmup, start, settings = np.zeros(len(table), dtype=bool), 0, {}
+    warmup, starts, settings = np.zeros(len(table), dtype=bool), [0], {}
     for row, text in table.asides:
         if text == table.names[0]:
-            start = row
+            starts.append(row)
         elif text.startswith("# Adaptation terminated"):
-            warmup[start:row] = True
+            warmup[starts[-1] : row] = True
         elif setting := _STAN_SETTING.match(text):
             settings[setting[1]] = setting[2]
     # With adaptation switched off, nothing marks the end of the warm-up.
@@ -149,7 +149,8 @@ def _stan_warmup(table: Table) -> Any:
     if is_saved and not warmup.any() and settings.get("algorithm") != "fixed_param":
         count, thin = settings.get("num_warmup", ""), settings.get("thin", "1")
         if count.isdecimal() and thin.isdecimal():
-            warmup[: math.ceil(int(count) / max(int(thin), 1))] = True
+            for start in starts:
+                warmup[start : start + math.ceil(int(count) / max(int(thin), 1))] = True
     return warmup
 
 

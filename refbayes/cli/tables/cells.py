@@ -164,7 +164,7 @@ class Cells:
 
     def has_labels(self) -> bool:
         """Whether most of the first cells are not numbers."""
-        first = list(filterfalse(is_missing, islice(self, 1000)))
+        first = list(islice(self.known(), 1000))
         return 2 * sum(map(is_number, first)) < len(first)
 
     def values(self) -> list[Any]:

@@ -23,7 +23,7 @@ from refbayes.exact import brief
 MAX_BYTES = 500_000_000
 
 # A guess among several code pages is often wrong for a table, which holds few words.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
 _SPACES = " \t\r\v\f\x1c\x1d\x1e\x1f"
 
 
