@@ -55,6 +55,8 @@ class Power(Transcendental):
 
     def partial(self, node: Real, index: int) -> Number:
         base, exponent = node.args
+        if arithmetic.known(base) == 0:
+            return node  # zero for a positive exponent, and with no bound where that reaches zero
         return node * log(base) if index else exponent * base ** (exponent - 1)
 
     def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form | None:

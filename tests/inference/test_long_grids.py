@@ -267,9 +267,15 @@ def test_each_error_term_is_needed():
     assert all(ball.rel_accuracy_bits() > 4 for ball in found)
 
 
-@pytest.mark.parametrize("cells", [600, 1_000])
-def test_a_sum_within_a_sum_keeps_its_own_rows(cells):
-    prior = rb.grid(rb.Uniform(0, 1), cells=cells)
+def test_a_choice_within_an_inner_sum_is_settled_on_its_edge():
+    prior = rb.grid(rb.Uniform(0, 1), cells=600)
+    ours = prior.expect(lambda a: prior.expect(lambda b: where(a - b, exp(a), 0)))
+    terms = (k * mpmath.exp(mpf(a)) for k, a in enumerate(reference.midpoints(600), 1))
+    assert agrees(ours, mpmath.fsum(terms) / 600**2)
+
+
+def test_a_sum_within_a_sum_keeps_its_own_rows():
+    prior = rb.grid(rb.Uniform(0, 1), cells=(cells := 1_000))
     ours = prior.expect(lambda a: prior.expect(lambda b: exp(-((a - b) ** 2))))
     gaps = range(1 - cells, cells)
     terms = ((cells - abs(k)) * mpmath.exp(-mpf(Fraction(k, cells) ** 2)) for k in gaps)
@@ -305,3 +311,14 @@ def test_every_rule_is_checked_in_every_row(reach):
 
     with pytest.raises(rb.InvalidInput, match="variable is 0: shape"):
         solve(with_an_outer_variable, number(10**6), number(0), number(9))
+
+
+@pytest.mark.parametrize("count", [100, 1_000])
+@pytest.mark.parametrize("term", [lambda x, y: x**y, lambda x, y: 1 - (x * y / 2) ** 0.5])
+def test_a_root_needs_no_slope_in_a_row_at_zero(term, count):
+    def ours(y):
+        return rb.Finite(range(count)).expect(lambda k: term(k / count, y))
+
+    rows = [mpmath.mpf(k) / count for k in range(count)]
+    right = mpmath.findroot(lambda y: 3 * mpmath.fsum(term(x, y) for x in rows) - count, 2)
+    assert agrees(solve(ours, number("1/3"), number(1), number(9), decreasing=True), right)

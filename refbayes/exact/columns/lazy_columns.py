@@ -11,7 +11,7 @@ from flint import arb, ctx
 from refbayes.errors import Undefined
 from refbayes.exact import graph
 from refbayes.exact.columns.column import Column
-from refbayes.exact.functions.function import Function, substituted
+from refbayes.exact.functions.function import Binder, Function, substituted
 from refbayes.exact.number import Number, is_infinite
 from refbayes.exact.piecewise import CHOICE
 from refbayes.exact.primitive import Variable
@@ -24,7 +24,8 @@ _BATCH = 1_024
 
 
 def has_choice(function: Function) -> bool:
-    return any(node.op is CHOICE for node in function.nodes)
+    ops = (node.op for node in function.nodes)
+    return any(op is CHOICE or (isinstance(op, Binder) and has_choice(op.function)) for op in ops)
 
 
 def sharpness_test(function: Function, bits: int) -> Callable[[arb], bool]:

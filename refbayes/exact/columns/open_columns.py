@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from flint import acb, arb, ctx
 
+from refbayes.errors import RefbayesError
 from refbayes.exact import graph
 from refbayes.exact.columns.column import Column
 from refbayes.exact.columns.formula_columns import Formula
@@ -98,9 +99,17 @@ class OpenSum(Binder):
         return None if has_choice(term) else (term, Integrand(term))
 
     @cached_property
-    def _exact_term(self) -> Callable[[int], Function]:
+    def _exact_terms(self) -> dict[int, Function | None]:
+        return {}
+
+    def _exact_term(self, k: int) -> Function | None:
         """A row's exact entries settle the root of zero, or a choice on its very edge."""
-        return functools.cache(lambda k: self._at_row(lambda: (c[k] for c in self.columns), 0))
+        if k not in self._exact_terms:
+            try:
+                self._exact_terms[k] = self._at_row(lambda: (c[k] for c in self.columns), 0)
+            except RefbayesError:  # a slope may have no value there, which a search can do without
+                self._exact_terms[k] = None
+        return self._exact_terms[k]
 
     def _added(
         self,
@@ -110,7 +119,8 @@ class OpenSum(Binder):
     ) -> Any:
         total: Any = arb(0)
         for k, term in terms:
-            total += term if serves(term) else again(self._exact_term(k))
+            exact = None if serves(term) else self._exact_term(k)
+            total += term if exact is None else again(exact)
             if not total.is_finite():
                 break
         return total
