@@ -13,10 +13,10 @@ import pytest
 from flint import arb
 
 from refbayes import TooLarge
-from refbayes.exact import HALF, balls
+from refbayes.exact import HALF, balls, listed_series
 from refbayes.exact.balls import precision
 from refbayes.exact.special import tail_balls, tail_cells
-from refbayes.exact.sums import listed_series, ratio_sums
+from refbayes.exact.sums import ratio_sums
 from tests.exact.support import ball_of, holds, mpf
 
 pytestmark = pytest.mark.spec("NUM-PRIMITIVE")

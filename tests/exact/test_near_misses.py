@@ -22,6 +22,7 @@ from refbayes.exact import (
     erfc,
     gamma,
     is_evidently_positive,
+    listed_series,
     minimum,
     not_proved_smaller,
     ratio_sum,
@@ -36,7 +37,6 @@ from refbayes.exact.balls import NAN
 from refbayes.exact.columns import column_sums
 from refbayes.exact.matrices import forms
 from refbayes.exact.primitive import Primitive
-from refbayes.exact.sums import listed_series
 
 E, THIRD, HAIR = exp(1), number("1/3"), number("1e-60")
 NEGATIVE, LOG_OF_SMALL = log(erfc(1)), log(gamma(sqrt(2)))

@@ -4,9 +4,8 @@ from fractions import Fraction
 import pytest
 
 import refbayes as rb
-from refbayes.exact import HALF, computed, graph, number
+from refbayes.exact import HALF, computed, graph, listed_series, number
 from refbayes.exact.balls import precision, to_fmpq
-from refbayes.exact.sums import listed_series
 
 
 def powers(convert):

@@ -10,9 +10,19 @@ from flint import arb, fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refbayes.exact import HALF, ONE, PI, GammaRatio, formula, fraction, number, ratio_sum
+from refbayes.exact import (
+    HALF,
+    ONE,
+    PI,
+    GammaRatio,
+    formula,
+    fraction,
+    listed_series,
+    number,
+    ratio_sum,
+)
 from refbayes.exact.balls import precision
-from refbayes.exact.sums import listed_series, ratio_sums
+from refbayes.exact.sums import ratio_sums
 from tests.exact.support import ball_of, holds
 
 shifts = st.fractions(Fraction(1, 4), 200, max_denominator=4)
