@@ -40,7 +40,7 @@ class Mixing:
             return ones(kernel.size) - stationary.transpose()
         laws = law or points(self._starts(steps), kernel.size)
         is_local = len(kernel.stages) == 1 and 10 * steps * kernel.moves < kernel.size**2
-        if is_local and laws.height > ALWAYS_SQUARED:
+        if is_local and law is None:
             return laws.times_repeatedly(kernel.out, steps).excess(stationary)
         into = kernel.into if steps else []
         gaps = chained([laws, *into]) - ones(laws.height) @ chained([stationary, *into])
