@@ -26,6 +26,7 @@ from refbayes.exact.deciding import (
     estimate,
     is_evidently_positive,
     not_proved_smaller,
+    rough,
     sign,
 )
 from refbayes.exact.ends.near_ends import limit
@@ -63,16 +64,15 @@ from refbayes.exact.piecewise import either, maximum, minimum, where
 from refbayes.exact.powers import PI, exp, log, sqrt
 from refbayes.exact.programs import computed
 from refbayes.exact.rounding import bounds
-from refbayes.exact.searches.extrema import (
+from refbayes.exact.searches.level_sets import level_points
+from refbayes.exact.searches.nonnegative import require_nonnegative
+from refbayes.exact.searches.roots import solve
+from refbayes.exact.searches.stretches import (
     Stretch,
     choice_margins,
     monotone_stretches,
-    require_nonnegative,
-    rough,
     sign_stretches,
 )
-from refbayes.exact.searches.level_sets import level_points
-from refbayes.exact.searches.roots import solve
 from refbayes.exact.special.entropy import entropy_term
 from refbayes.exact.special.gamma import beta, choose, digamma, factorial, gamma, rising
 from refbayes.exact.special.inverse_tails import inverse_beta, inverse_erfc, inverse_gamma

@@ -12,7 +12,7 @@ from refbayes.errors import InvalidInput, TooLarge, Undecided
 from refbayes.exact import arithmetic, formatting, graph, identities, rounding
 from refbayes.exact.balls import magnitude, precision
 from refbayes.exact.limits import EAGER_BITS, MAX_EXPONENT_BITS, MAX_FRACTION_BITS, MAX_PRECISION
-from refbayes.exact.number import FREE_VARIABLE_ADVICE, Number, Rational, Real
+from refbayes.exact.number import FREE_VARIABLE_ADVICE, ONE, Number, Rational, Real
 
 Key = TypeVar("Key")
 
@@ -132,6 +132,12 @@ def is_evidently_positive(x: Number) -> bool:
 def estimate(x: Number) -> float:
     """A float near x, with no proof. It may steer a search, but never decide an answer."""
     return rounding.to_float(x) if not isinstance(x, Real) else float(glance(x))
+
+
+def rough(x: Number) -> Number:
+    """A short number near x, with no proof and no limit on its exponent: a start for a search."""
+    ball = glance(x)
+    return arithmetic.exactly(ball.mid()) if ball.is_finite() else ONE
 
 
 def require_finite(x: Real) -> None:

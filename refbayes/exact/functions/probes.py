@@ -106,10 +106,9 @@ def _is_plainly_positive(margin: Function, lower: Number, upper: Number) -> bool
 
 
 def _prove(margin: Function, check: Check, lower: Number, upper: Number) -> None:
-    from refbayes.exact.searches.extrema import (  # they use integrals
-        require_nonnegative,
-        sign_stretches,
-    )
+    # These use integrals.
+    from refbayes.exact.searches.nonnegative import require_nonnegative
+    from refbayes.exact.searches.stretches import sign_stretches
 
     try:
         require_nonnegative(margin, lower, upper, "a likelihood, a density or a parameter in one")

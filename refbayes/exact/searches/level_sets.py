@@ -15,11 +15,12 @@ from flint import arb, ctx
 
 from refbayes.exact import arithmetic, graph
 from refbayes.exact.balls import magnitude, precision
+from refbayes.exact.deciding import rough
 from refbayes.exact.functions.function import Function, closed_form
 from refbayes.exact.number import Number, Real, is_infinite
 from refbayes.exact.primitive import Primitive
-from refbayes.exact.searches.extrema import Stretch, rough
 from refbayes.exact.searches.roots import solve
+from refbayes.exact.searches.stretches import Stretch
 
 if TYPE_CHECKING:
     from refbayes.exact.formula import Writer

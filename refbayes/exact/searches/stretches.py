@@ -6,22 +6,16 @@ The range is cut at the function's kinks, and each smooth piece is searched as a
 from __future__ import annotations
 
 import bisect
-import contextlib
 import operator
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from refbayes.errors import InvalidInput, Undecided, Undefined
-from refbayes.exact import arithmetic, deciding, graph, inputs, powers
-from refbayes.exact.arithmetic import exactly
-from refbayes.exact.formatting import brief
+from refbayes.errors import Undecided
+from refbayes.exact import arithmetic, deciding, graph, powers
 from refbayes.exact.functions.centred import factors_of
-from refbayes.exact.functions.complements import without_cancellation
 from refbayes.exact.functions.function import Function, closed_form, slope_of
-from refbayes.exact.functions.probes import inside
 from refbayes.exact.functions.rows import Rows, RowSum
-from refbayes.exact.identities import simplified
 from refbayes.exact.number import (
     ONE,
     ZERO,
@@ -35,7 +29,8 @@ from refbayes.exact.piecewise import CHOICE, MAXIMUM, SMOOTH
 from refbayes.exact.searches.polynomial_signs import polynomial_signs
 from refbayes.exact.searches.sign_cells import Term
 from refbayes.exact.searches.sign_search import ExactZero, SignSearch, is_zero
-from refbayes.exact.special.tails import Tail
+
+ARITHMETIC = (arithmetic.AFFINE, arithmetic.SUM, arithmetic.PRODUCT)
 
 
 class Stretch(NamedTuple):
@@ -47,24 +42,15 @@ class Stretch(NamedTuple):
     function: Callable[[Number], Number]
 
 
-def rough(x: Number) -> Number:
-    """A short number near x, with no proof and no limit on its exponent: a start for a search."""
-    ball = deciding.glance(x)
-    return exactly(ball.mid()) if ball.is_finite() else ONE
-
-
 def _line(x: Number, like: Function) -> tuple[Number, Number] | None:
     """The zero and the slope of x, if it is a straight line that is not level."""
     nodes = graph.walk([x], lambda node: node.free)
-    if any(node.args and node.op not in _LINEAR for node in nodes):
+    if any(node.args and node.op not in ARITHMETIC for node in nodes):
         return None
     slope = slope_of(x, like.parameters[0])
     if is_open(slope) or not slope:
         return None
     return -Function(like.parameters, x)(ZERO) / slope, slope
-
-
-_LINEAR = (arithmetic.AFFINE, arithmetic.SUM, arithmetic.PRODUCT)
 
 
 def _terms(x: Number, like: Function, lower: Number, upper: Number) -> list[Term]:
@@ -139,7 +125,9 @@ def _split_power(
 ) -> tuple[Number, Number]:
     """A power as a factor, and the logarithm of a positive size."""
     if not (isinstance(exponent, Rational) and exponent.denominator == 1):
-        if not _is_built_nonnegative(base, like, lower, upper):
+        from refbayes.exact.searches.nonnegative import is_nonnegative  # it uses stretches
+
+        if not is_nonnegative(base, like, lower, upper):
             raise Undecided("the base of a power is not proved to be zero or more")
         return ONE, exponent * powers.log(base)
     line = _line(base, like)
@@ -200,13 +188,15 @@ def _kinks(function: Function) -> dict[int, tuple[Number, Number, Number]]:
     return found
 
 
-def _stretches(function: Function, lower: Number, upper: Number, slope: bool) -> list[Stretch]:
+def stretches_of(
+    function: Function, lower: Number, upper: Number, slope: bool = False
+) -> list[Stretch]:
     if not is_open(function.body):
         return [Stretch(lower, upper, 0 if slope else deciding.sign(function.body), function)]
     if not (kinks := _kinks(function)):
         return _smooth_signs(function, lower, upper, slope)
     margins = {
-        key: _stretches(Function(function.parameters, kink[0]), lower, upper, False)
+        key: stretches_of(Function(function.parameters, kink[0]), lower, upper)
         for key, kink in kinks.items()
     }
     cuts = sorted(part.start for parts in margins.values() for part in parts[1:])
@@ -222,7 +212,7 @@ def _stretches(function: Function, lower: Number, upper: Number, slope: bool) ->
                 new[id(node)] = new.get(id(branch), branch)
             elif any(id(arg) in new for arg in node.args):
                 new[id(node)] = node.op.build(*(new.get(id(arg), arg) for arg in node.args))
-        result += _stretches(
+        result += stretches_of(
             Function(function.parameters, new[id(function.body)]), start, stop, slope
         )
     return result
@@ -236,102 +226,17 @@ def sign_stretches(
     >>> [(s.stop, s.sign) for s in sign_stretches(lambda x: x**2 - 1, number(0), number(3))]
     [(Fraction(1, 1), -1), (Fraction(3, 1), 1)]
     """
-    return _stretches(closed_form(function), lower, upper, slope=False)
+    return stretches_of(closed_form(function), lower, upper)
 
 
 def monotone_stretches(
     function: Callable[[Number], Any], lower: Number, upper: Number
 ) -> list[Stretch]:
     """A range, cut wherever the function turns or has a kink. Each sign is that of its slope."""
-    return _stretches(closed_form(function), lower, upper, slope=True)
+    return stretches_of(closed_form(function), lower, upper, slope=True)
 
 
 def choice_margins(function: Callable[[Number], Any]) -> list[Function]:
     """What each choice turns on. Where one only touches zero, no stretch shows the lone value."""
     closed = closed_form(function)
     return [Function(closed.parameters, node.args[0]) for node in closed.nodes if node.op is CHOICE]
-
-
-def _room_below_shift(x: Real) -> Number | None:
-    """For a constant less a tail or an exponential, what shows x >= 0 by being so itself."""
-    shift, scale, term = arithmetic.parts(x)
-    if scale < 0 and isinstance(term.op, Tail):
-        return shift + scale * term.op.largest
-    return -term.args[0] if 0 < -scale <= shift and term.op is powers.EXP else None
-
-
-def _gap_between_tails(x: Real) -> Number | None:
-    """For the mass between two points, what shows x >= 0 by being so itself."""
-    if x.op is not arithmetic.SUM or len(x.args) != 2 or not all(map(is_open, x.args)):
-        return None
-    (_, scale, one), (_, opposite, other) = parts = [arithmetic.parts(y) for y in x.args]  # type: ignore[arg-type]
-    tail = one.op
-    if not (isinstance(tail, Tail) and other.op is tail and scale == -opposite):
-        return None
-    *changes, step = (a - b for a, b in zip(one.args[: tail.shapes + 1], other.args, strict=False))
-    changes.append(parts[0][0] + parts[1][0])
-    if any(not isinstance(change, Rational) or change for change in changes):
-        return None
-    return simplified(scale * tail.direction * step)
-
-
-def _is_built_nonnegative(x: Number, like: Function, lower: Number, upper: Number) -> bool:
-    """A proof from the form of x, which copes with squares that touch zero anywhere."""
-    if not (isinstance(x, Real) and x.free):
-        return x >= 0
-    parts: Any = None
-    if x.op is powers.POWER:
-        is_even = isinstance(x.args[1], Rational) and x.args[1] % 2 == 0
-        parts = [] if is_even else x.args[:1]
-    elif (
-        x.op.is_positive
-        or (x.op is MAXIMUM and not is_open(total := x.args[0] + x.args[1]) and total >= 0)
-        or isinstance(x.op, Tail)
-    ):
-        parts = []
-    elif (gap := _room_below_shift(x)) is not None or (gap := _gap_between_tails(x)) is not None:
-        parts = [gap]
-    elif x.op in _LINEAR:
-        parts = x.args
-    with contextlib.suppress(Undecided, RecursionError):
-        if parts is not None and all(_is_built_nonnegative(p, like, lower, upper) for p in parts):
-            return True
-        return all(
-            s.sign >= 0 for s in _stretches(Function(like.parameters, x), lower, upper, False)
-        )
-    return False
-
-
-def require_nonnegative(
-    function: Callable[[Number], Any], lower: Any, upper: Any, name: str
-) -> None:
-    """Prove that a function is zero or more between two ends, or refuse it.
-
-    >>> require_nonnegative(lambda x: (x**2 - 2) ** 2, 0, 3, "the density")
-    """
-    closed = without_cancellation(closed_form(function))
-    lower, upper = inputs.extended(lower, "lower"), inputs.extended(upper, "upper")
-    if not lower < upper or _is_built_nonnegative(closed.body, closed, lower, upper):
-        return
-    doubt = None
-    try:
-        negative = [s[:2] for s in _stretches(closed, lower, upper, False) if s.sign < 0]
-    except Undecided as problem:
-        negative, doubt = [], problem
-    rule = f"must be zero or more from {brief(lower)} to {brief(upper)}"
-    for start, stop in negative:
-        raise InvalidInput(
-            f"{name} is negative between {brief(start)} and {brief(stop)}, but {rule}"
-        )
-    if doubt is None:
-        return
-    for x in (inside(lower, upper, rational(k, 67)) for k in range(1, 67)):
-        try:
-            value = closed(x)
-        except Undefined as problem:
-            raise InvalidInput(
-                f"{name} has no value at {brief(x)} ({problem}), but {rule}"
-            ) from None
-        if deciding.is_evidently_positive(-value):
-            raise InvalidInput(f"{name} is {brief(value)} at {brief(x)}, but {rule}")
-    raise Undecided(f"{name} {rule}, but {doubt}")
