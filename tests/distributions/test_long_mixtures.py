@@ -9,7 +9,7 @@ import pytest
 from flint import arb
 
 import refbayes as rb
-from refbayes.exact import row_sum, sign_stretches
+from refbayes.exact import row_sum, sign_stretches, solve
 from refbayes.exact.balls import precision
 from refbayes.exact.searches import level_sets
 from refbayes.exact.searches.taylor import taylor
@@ -155,3 +155,20 @@ def test_a_root_of_a_polynomial_may_be_an_end_of_the_range():
     found = sign_stretches(lambda x: (x * x - 2) ** 3 * (x * x - 3), -rb.sqrt(2), rb.number(4))
     assert [stretch.sign for stretch in found] == [1, -1, 1]
     assert rb.digits([s.start for s in found[1:]]) == rb.digits([rb.sqrt(2), rb.sqrt(3)])
+
+
+@pytest.mark.spec("DIST-MODES")
+def test_a_far_root_is_not_taken_for_a_fraction():
+    """Some fraction fits its first enclosure by chance, and trying one in a mixture is slow."""
+    far = rb.number(10**12)
+    root = solve(lambda x: (x - far) ** 2, rb.number(2), far, far + 2, guess=far + 1)
+    assert root.op.candidate(root) is None
+
+
+@pytest.mark.spec("DIST-SIGNS")
+def test_a_turn_very_near_an_end():
+    """The light component lifts the density again some 1e-40 from the end."""
+    parts = [rb.Beta(2, 3 + F(k, 100)) for k in range(48)]
+    plain = rb.Mixture(parts)
+    dist = rb.Mixture([plain, rb.Beta(3, 1)], [1, F(1, 10**40)])
+    assert rb.digits(*dist.modes(), 20) == rb.digits(*plain.modes(), 20)

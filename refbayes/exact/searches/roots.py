@@ -124,8 +124,10 @@ class Root(Binder):
             _LARGEST_GUESSED_DENOMINATOR
         )
         candidate = rational(*nearest.as_integer_ratio())
+        # Some fraction often fits a first ball by chance, so it must fit a closer one too.
         with precision(2 * deciding.FIRST_PRECISION):
-            if not ball.overlaps(graph.enclose(candidate)):
+            point = graph.enclose(candidate)
+            if not (ball.overlaps(point) and graph.enclose(node).overlaps(point)):
                 return None
         inside = (self.infinite[0] or node.args[1] <= candidate) and (
             self.infinite[1] or candidate <= node.args[2]

@@ -103,7 +103,8 @@ class SignSearch:
         if is_infinite(end):
             return deciding.glance(-step * step / distance).mid()
         lost = int(max(magnitude(deciding.glance(end / distance)), 0))
-        self.bits = max(self.bits, lost + _FIRST_BITS - 8)
+        # Cells are halved down to two thirds of the bits, and must get as small as this distance.
+        self.bits = max(self.bits, 3 * lost // 2 + _FIRST_BITS - 8)
         return deciding.tight(end + distance, lost + 8).mid()
 
     def halve(self, start: arb, stop: arb, rows: TermSum | Expansion, depth: int) -> _Signed | None:
