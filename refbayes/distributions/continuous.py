@@ -24,8 +24,8 @@ class Continuous(Univariate):
 
     has_density = True
 
-    def entropy(self) -> Number:
-        return integral(lambda x: entropy_term(self._density(x)), *self.support())
+    def _entropy_within(self, lower: Number, upper: Number, kept: Number) -> Number:
+        return integral(lambda x: entropy_term(self._density(x) / kept), lower, upper)
 
     def _cdf(self, x: Number) -> Number:
         return integral(self._density, self.support()[0], x)

@@ -11,7 +11,6 @@ from refbayes.distributions.mass_regions import first_whole as first_whole
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import TooLarge, Undefined
 from refbayes.exact import (
-    ONE,
     ZERO,
     Column,
     Number,
@@ -69,9 +68,6 @@ class Discrete(Univariate):
     """
 
     has_atoms = True
-
-    def entropy(self) -> Number:
-        return self._entropy_within(*self.support(), ONE)
 
     def _mass(self, k: Number) -> Number:
         raise NotImplementedError

@@ -10,14 +10,17 @@ from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.gamma import Gamma
 from refbayes.distributions.inverse_gamma import InverseGamma
 from refbayes.distributions.moments import Order, shifted_moment
+from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import (
     HALF,
+    INFINITY,
     Number,
     Stretch,
     derivative,
     invalid,
+    is_open,
     limit,
     log,
     maximum,
@@ -54,6 +57,14 @@ class Transformed(Continuous):
     def support(self) -> tuple[Number, Number]:
         return self._ends(self._forward, *self.dist.support())
 
+    def _support_within(self, lower: Number, upper: Number) -> tuple[Number, Number] | None:
+        if (ends := super()._support_within(lower, upper)) is None:
+            return None
+        asked = self._ends(self._backward, *ends)
+        if (held := self.dist._support_within(*asked)) is None:
+            return None
+        return ends if same(held, asked) else self._ends(self._forward, *held)
+
     def _stretching(self, y: Number) -> Number:
         """|dx / dy|."""
         return derivative(self._backward)(y) * (-1 if self._reverses else 1)
@@ -71,7 +82,11 @@ class Transformed(Continuous):
         return (self.dist._cdf if self._reverses else self.dist._sf)(self._backward(y))
 
     def _quantile(self, p: Number, upper: bool) -> Number:
-        return self._forward(self.dist._quantile(p, upper != self._reverses))
+        x = self.dist._quantile(p, upper != self._reverses)
+        if self._reverses and not is_open(x):
+            # The least point of a gap is the image of its greatest.
+            x = (self.dist._support_within(x, INFINITY) or [x])[0]
+        return self._forward(x)
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         ends = self._ends(self._backward, lower, upper)

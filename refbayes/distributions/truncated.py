@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.counting import Counting
-from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.finite import Finite
 from refbayes.distributions.improper import Flat, LogFlat
 from refbayes.distributions.log_uniform import LogUniform
@@ -16,7 +15,7 @@ from refbayes.distributions.mixture import Mixture
 from refbayes.distributions.moments import Order
 from refbayes.distributions.symmetry import Parts, same
 from refbayes.distributions.uniform import Uniform
-from refbayes.distributions.univariate import Univariate
+from refbayes.distributions.univariate import Answer, Univariate
 from refbayes.errors import Undefined
 from refbayes.exact import (
     HALF,
@@ -27,14 +26,13 @@ from refbayes.exact import (
     Run,
     Stretch,
     brief,
-    entropy_term,
     estimate,
     extended,
-    integral,
     invalid,
     is_evidently_positive,
     is_infinite,
     is_open,
+    limit,
     maximum,
     minimum,
     simplified,
@@ -127,10 +125,10 @@ class Truncated(Univariate):
     def entropy(self) -> Number:
         if self._equivalent:
             return self._equivalent.entropy()
-        if isinstance(self._law, Discrete):
-            return self._law._entropy_within(*self._ends, self._kept)
-        kept = self._kept
-        return integral(lambda x: entropy_term(self._law._density(x) / kept), *self._ends)
+        return self._law._entropy_within(*self._ends, self._kept)
+
+    def _from_stretches(self, dist: Univariate, tail: Number, answer: Answer) -> list[Any]:
+        return self._law._from_stretches(dist, tail, answer)
 
     def _mirror(self, centre: Number) -> Univariate | None:
         mirror = self.dist._mirror(centre)
@@ -180,7 +178,11 @@ class Truncated(Univariate):
         return super()._pdf_anywhere(x)
 
     def _density_at_end(self, x: Number) -> Number:
-        return self._law._pdf_anywhere(x) / self._kept
+        height = self._law._pdf_anywhere(x)
+        if not (is_open(height) or any(same(x, end) for end in self._law.support())):
+            # The whole law's density may jump there.
+            height = limit(self._law._density, x, 1 if x == self._ends[0] else -1)
+        return height / self._kept
 
     def _pmf_anywhere(self, x: Number) -> Number:
         is_inside = self._ends[0] <= x <= self._ends[1]

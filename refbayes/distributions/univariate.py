@@ -51,6 +51,8 @@ from refbayes.exact import (
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+Answer = Callable[["Univariate"], list[Any]]
+
 
 class Univariate(Distribution):
     # Whether some points have mass of their own, and whether some mass is spread as a density.
@@ -128,6 +130,10 @@ class Univariate(Distribution):
 
     def entropy(self) -> Number:
         """The entropy, or for a density the differential entropy, in nats."""
+        return self._entropy_within(*self.support(), ONE)
+
+    def _entropy_within(self, lower: Number, upper: Number, kept: Number) -> Number:
+        """The entropy given a range, whose mass is `kept`."""
         raise NotImplementedError
 
     def expect(self, function: Callable[[Number], Any]) -> Number:
@@ -144,7 +150,7 @@ class Univariate(Distribution):
     def modes(self) -> list[Any]:
         """Every maximum of the density or mass that is not proved lower than another."""
         if not self.has_atoms:
-            return density_modes(self)
+            return self._from_stretches(self, HALF, density_modes)
         if (slopes := self._slopes()) is not None:
             return slope_modes(self, slopes)
         from refbayes.distributions.tables import tabulated
@@ -166,12 +172,19 @@ class Univariate(Distribution):
     def _region(self, level: Number) -> list[Any]:
         """For a level above zero."""
         if not self.has_atoms:
-            return density_region(self, level)
+            return self._from_stretches(self, 1 - level, lambda dist: density_region(dist, level))
         if level < 1 and (slopes := self._slopes()) is not None:
             return slope_region(self, slopes, level)
         from refbayes.distributions.tables import table_region
 
         return table_region(self, level)
+
+    def _from_stretches(self, dist: Univariate, tail: Number, answer: Answer) -> list[Any]:
+        """The modes or a region of `dist`, which is this law or a truncation of it.
+
+        A law whose far turns have no proof may overlook those in tails of a mass below `tail`.
+        """
+        return answer(dist)
 
     def _stretches(self) -> list[Stretch]:
         """Where the density rises, falls and is flat. A family knows this in closed form."""

@@ -7,12 +7,12 @@ the law given θ, and so is one more plain integral.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import Gamma, Normal
-from refbayes.errors import Undecided, Undefined
+from refbayes.errors import TooLarge, Undecided, Undefined
 from refbayes.exact import (
     PI,
     ZERO,
@@ -22,17 +22,20 @@ from refbayes.exact import (
     exp,
     gamma,
     integral,
+    is_infinite,
     is_open,
     log,
     majorised,
     number,
     sqrt,
 )
+from refbayes.inference.averaged_peaks import bulk
 
 if TYPE_CHECKING:
     from refbayes.inference.compound import WithDensity
 
 Formula = Callable[[Any], Number]
+Bounds = Iterator[tuple[Formula, Formula]]
 
 # The powers of x that the density's tails are tried against.
 _ORDERS = (32, 16, 8, 6, 4, 3, 2)
@@ -43,8 +46,11 @@ def _cosh(x: Number) -> Number:
 
 
 class _Normals:
+    # The logarithm of a heavier tail takes minutes to integrate.
+    entropy_orders: Sequence[int] = (32, 16)
+
     @staticmethod
-    def tails(centre: Number, width: Number) -> Iterator[tuple[Formula, Formula]]:
+    def tails(centre: Number, width: Number, orders: Sequence[int]) -> Bounds:
         """Pairs of formulas in x and in a law, whose product is above the law's density at x."""
 
         def exponential(law: Normal) -> Number:
@@ -57,7 +63,7 @@ class _Normals:
 
         rate = 8 / width
         yield lambda x: 1 / _cosh(rate * (x - centre)), exponential
-        for k in (number(order) / 2 for order in _ORDERS):
+        for k in (number(order) / 2 for order in orders):
             yield partial(lambda k, x: (width**2 + (x - centre) ** 2) ** -k, k), partial(power, k)
 
     @staticmethod
@@ -77,16 +83,18 @@ class _Normals:
 
 
 class _Gammas:
+    entropy_orders = _ORDERS
+
     def __init__(self, shape: Number) -> None:
         self.shape = shape
 
-    def tails(self, centre: Number, width: Number) -> Iterator[tuple[Formula, Formula]]:
+    def tails(self, centre: Number, width: Number, orders: Sequence[int]) -> Bounds:
         shape = self.shape
 
         def power(k: int, law: Gamma) -> Number:
             return law.rate**shape / gamma(shape) * (width + k / law.rate) ** k
 
-        for k in (order + max(int(shape) - 1, 0) for order in _ORDERS):
+        for k in (order + max(int(shape) - 1, 0) for order in orders):
             yield partial(lambda k, x: x ** (shape - 1) * (width + x) ** -k, k), partial(power, k)
 
     def modulus(self, law: Gamma, x: Number, y: Number) -> Number:
@@ -96,7 +104,7 @@ class _Gammas:
         return (self.shape - 1) / x - law.rate, ZERO
 
     def shared_bend(self, x: Number, radius: Number) -> Number:
-        return abs(self.shape - 1) * (-log(1 - radius / x) - radius / x)
+        return abs(self.shape - 1) * (log(x) - log(x - radius) - radius / x)
 
 
 def _family(dist: WithDensity) -> _Normals | _Gammas:
@@ -110,10 +118,13 @@ def _family(dist: WithDensity) -> _Normals | _Gammas:
     )
 
 
-def _majorant(dist: WithDensity) -> Formula:
+def _majorant(
+    dist: WithDensity, lower: Number, upper: Number, orders: Sequence[int] = _ORDERS
+) -> Formula:
     """The fastest falling formula that is proved to lie above the density."""
-    low, high = (dist._quantile_estimate(number("1/6"), upper) for upper in (False, True))
-    for shape, size in _family(dist).tails((low + high) / 2, (high - low) / 2):
+    orders = orders if is_infinite(upper - lower) else [0]
+    low, high = bulk(dist, number("1/3"))
+    for shape, size in _family(dist).tails((low + high) / 2, (high - low) / 2, orders):
         with contextlib.suppress(Undefined, Undecided):
             height = dist._average(size)
             return lambda x: height * shape(x)
@@ -126,14 +137,22 @@ def averaged_expectation(
     family = _family(dist)
     density = majorised(
         dist._density,
-        _majorant(dist),
+        _majorant(dist, lower, upper),
         lambda x, y, *_: dist._average(lambda law: family.modulus(law, x, y)),
     )
     return integral(lambda x: function(x) * density(x), lower, upper)
 
 
-def averaged_entropy(dist: WithDensity) -> Number:
-    family, density, above = _family(dist), dist._density, _majorant(dist)
+def averaged_entropy(dist: WithDensity, lower: Number, upper: Number) -> Number:
+    family, density = _family(dist), dist._density
+    try:
+        above = _majorant(dist, lower, upper, family.entropy_orders)
+    except Undecided:
+        _majorant(dist, lower, upper)
+        raise TooLarge(
+            f"the tails of {dist} are too heavy for its entropy to be proved in time: "
+            "Truncated(dist, lower, upper) cuts them off"
+        ) from None
 
     def modulus(x: Number, y: Number, centre: Number, radius: Number) -> Number:
         """On the disc, the density is its tangent exponential, times 1 give or take `doubt`."""
@@ -156,4 +175,4 @@ def averaged_entropy(dist: WithDensity) -> Number:
         return 32 * (above(x) ** number("31/32") + above(x) ** number("33/32"))
 
     term = majorised(lambda x: entropy_term(density(x)), majorant, modulus)
-    return integral(term, *dist.support())
+    return integral(term, lower, upper)

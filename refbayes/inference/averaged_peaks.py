@@ -6,13 +6,13 @@ within a window, and that outside the window it stays below the heights that mat
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import pairwise
+from functools import partial
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import Gamma, Mixture, Normal, StudentT
 from refbayes.distributions.continuous import Continuous
-from refbayes.distributions.univariate import Univariate
+from refbayes.distributions.univariate import Answer, Univariate
 from refbayes.errors import Undecided
 from refbayes.exact import (
     HALF,
@@ -62,22 +62,38 @@ def _ceiling(law: Univariate, x: Number, upper: bool) -> Number:
     raise Undecided(f"the peaks of an average of {type(law).__name__} densities have no proof")
 
 
-class Window(Continuous):
-    """A marginal, taken to have no turns where its density is proved below `ceiling`."""
+def bulk(dist: Univariate, tail: Number) -> tuple[Number, Number]:
+    """Two points that leave about this mass outside them, with no proof."""
+    low, high = (dist._quantile_estimate(tail / 2, upper) for upper in (False, True))
+    if not low < high:
+        raise Undecided(f"{dist} is too narrow for its distance from zero: shift the data")
+    return low, high
 
-    def __init__(self, dist: WithDensity, tail: Number, floor: Number | None = None) -> None:
-        self.dist, self._traced = dist, closed_form(dist._density)
-        self._inner = [dist._quantile_estimate(tail / 2, upper) for upper in (False, True)]
+
+class Window(Continuous):
+    """`dist`, taken to have no turns where its density is proved below `ceiling`.
+
+    It is the marginal `whole`, or a truncation of it.
+    """
+
+    def __init__(
+        self, whole: WithDensity, dist: Univariate, tail: Number, floor: Number | None
+    ) -> None:
+        self.whole, self.dist, self._traced = whole, dist, closed_form(dist._density)
+        self._inner, self._kept = bulk(dist, minimum(tail, HALF)), whole._between(*dist.support())
         floor = minimum(map(self._density, self._inner)) if floor is None else floor
         self._ends, ceilings = zip(*(self._widened(up, floor) for up in (False, True)), strict=True)
         self.ceiling = maximum(ceilings)
 
     def _widened(self, upper: bool, floor: Number) -> tuple[Number, Number]:
-        x, end = self._inner[upper], self.support()[upper]
+        """An end of the window, and a bound on the density beyond it."""
+        x, end, cut = self._inner[upper], self.whole.support()[upper], self.support()[upper]
         step = (x - self._inner[not upper]) / 4
         for _ in range(_MOST_WIDENINGS):
             x = x + step if is_infinite(end) or abs(step) < abs(end - x) / 2 else (3 * end + x) / 4
-            ceiling = self.dist._average(lambda law, x=x: _ceiling(law, x, upper))  # type: ignore[misc]
+            if x >= cut if upper else x <= cut:
+                return cut, ZERO
+            ceiling = self.whole._average(partial(_ceiling, x=x, upper=upper)) / self._kept
             if is_evidently_positive(floor - ceiling):
                 return x, ceiling
             step *= number("3/2")
@@ -95,6 +111,9 @@ class Window(Continuous):
     def _sf(self, x: Number) -> Number:
         return self.dist._sf(x)
 
+    def _quantile(self, p: Number, upper: bool) -> Number:
+        return self.dist._quantile(p, upper)
+
     def _quantile_estimate(self, p: Number, upper: bool) -> Number:
         return self._inner[upper]
 
@@ -103,17 +122,17 @@ class Window(Continuous):
 
         So gammas are divided by a typical one. Normals may differ too much in spread for that.
         """
-        if not isinstance(self.dist._law, Gamma):
+        if not isinstance(self.whole._law, Gamma):
             return self._density(x)
-        typical = self.dist.given(self.dist.mixing._quantile_estimate(HALF, upper=False))
-        relative = self.dist._average(
+        typical = self.whole.given(self.whole.mixing._quantile_estimate(HALF, upper=False))
+        relative = self.whole._average(
             lambda law: (law.rate / typical.rate) ** law.shape * exp((typical.rate - law.rate) * x)
         )
         return typical._density(x) * relative  # type: ignore[no-any-return]
 
     def _stretches(self) -> list[Stretch]:
         # Measured from inside the window, a large offset costs no precision.
-        origin = ZERO if isinstance(self.dist._law, Gamma) else self._ends[0]
+        origin = ZERO if isinstance(self.whole._law, Gamma) else self._ends[0]
         found = monotone_stretches(
             lambda t: self._steady_density(origin + t), *(end - origin for end in self._ends)
         )
@@ -121,29 +140,22 @@ class Window(Continuous):
         pairs = zip(pairwise(cuts), found, strict=True)
         stretches = [Stretch(*ends, stretch.sign, self._traced) for ends, stretch in pairs]
         # A stretch that falls from the window's edge lies under the ceiling, and joins the tail.
-        stretches = stretches[stretches[0].sign < 0 : len(stretches) - (stretches[-1].sign > 0)]
+        before, after = (x is not end for x, end in zip(self._ends, self.support(), strict=True))
+        first, last = before and stretches[0].sign < 0, after and stretches[-1].sign > 0
+        stretches = stretches[first : len(stretches) - last]
         stretches[0] = stretches[0]._replace(start=self.support()[0])
         stretches[-1] = stretches[-1]._replace(stop=self.support()[1])
         return stretches
 
 
-def _confirmed(dist: WithDensity, tail: Number, answer: Callable[[Window], list[Any]]) -> list[Any]:
+def in_a_window(whole: WithDensity, dist: Univariate, tail: Number, answer: Answer) -> list[Any]:
     """An answer that owes nothing to the tails, since it lies above the window's ceiling."""
     floor = None
     for _ in range(_MOST_WINDOWS):
-        found = answer(window := Window(dist, tail, floor))
-        point = found[-1][1] if isinstance(found[-1], tuple) else found[-1]
-        if is_evidently_positive((height := window._density(point)) - window.ceiling):
+        found = answer(window := Window(whole, dist, tail, floor))
+        points = chain(*found) if isinstance(found[0], tuple) else found
+        height = minimum(map(window._density, points))
+        if is_evidently_positive(height - window.ceiling):
             return found
         floor = rough(height / 2)
     raise Undecided(f"the density of {dist} may be as high in its tails")
-
-
-def averaged_modes(dist: WithDensity) -> list[Any]:
-    return _confirmed(dist, HALF, Window.modes)
-
-
-def averaged_region(dist: WithDensity, level: Number) -> list[Any]:
-    if level == 1:
-        return [dist.support()]
-    return _confirmed(dist, 1 - level, lambda window: window._region(level))

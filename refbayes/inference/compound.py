@@ -18,8 +18,8 @@ from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.mixture import as_one_table
 from refbayes.distributions.symmetry import same
-from refbayes.distributions.univariate import Univariate
-from refbayes.errors import InvalidInput
+from refbayes.distributions.univariate import Answer, Univariate
+from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
     HALF,
     ZERO,
@@ -31,6 +31,7 @@ from refbayes.exact import (
     invalid,
     is_infinite,
     is_open,
+    log,
     maximum,
     minimum,
     number,
@@ -39,7 +40,7 @@ from refbayes.exact import (
     variable,
 )
 from refbayes.inference.averaged_integrals import averaged_entropy, averaged_expectation
-from refbayes.inference.averaged_peaks import averaged_modes, averaged_region, sketch
+from refbayes.inference.averaged_peaks import in_a_window, sketch
 from refbayes.inference.conditional_draws import draw_at
 from refbayes.inference.endless import Searched
 from refbayes.inference.kernels import coordinates
@@ -121,8 +122,9 @@ class Compound(Univariate):
         return terms.sum() / mixing._total
 
     def mean(self) -> Number:
+        mean = self._average(lambda law: law.mean())
         self._require_spread(1)
-        return self._average(lambda law: law.mean())
+        return mean
 
     def _mixing_centre(self, moving: str, fixed: str) -> Number | None:
         """The centre of θ, if one parameter of the law is θ itself and the other is constant."""
@@ -133,9 +135,22 @@ class Compound(Univariate):
         return self.mixing._centre() if is_plain else None
 
     def _require_spread(self, order: int) -> None:
-        """Without this moment of the sd there is no odd moment, though symmetry would give one."""
-        if order % 2 and isinstance(self._law, Normal) and not self.mixing.has_atoms:
+        """Each law's two tails cancel in an odd moment, though on average both may be infinite."""
+        is_two_sided = all(map(is_infinite, self.support()))
+        if not (order % 2 and is_two_sided) or isinstance(self.mixing, Finite):
+            return
+        # The first two are within a constant factor of the absolute moment. The last is above it.
+        if isinstance(self._law, Normal):
             self._average(lambda law: law.std() ** order)
+        elif isinstance(self._law, StudentT):
+            self._average(lambda law: law.scale**order * law.df / (law.df - order))
+        else:
+            try:
+                self._average(lambda law: law._moment(order + 1) ** (number(order) / (order + 1)))
+            except Undefined:
+                raise Undecided(
+                    f"{self} has heavy tails, so its moment of order {order} may not exist"
+                ) from None
 
     def var(self) -> Number:
         return self._average(lambda law: law.var() + law.mean() ** 2) - self.mean() ** 2
@@ -143,8 +158,9 @@ class Compound(Univariate):
     def _moment(self, order: int) -> Number:
         if order == 1:
             return self.mean()
+        moment = self._average(lambda law: law._moment(order))
         self._require_spread(order)
-        return self._average(lambda law: law._moment(order))
+        return moment
 
     def _partial_moment(self, order: Any, lower: Number, upper: Number) -> Number:
         if self.has_density and is_infinite(lower) and is_infinite(upper):
@@ -234,18 +250,15 @@ class WithDensity(Compound, Continuous):
         peak = self._shared_peak()
         return super()._stretches() if peak is None else self._turning_at(peak)
 
-    def modes(self) -> list[Any]:
+    def _from_stretches(self, dist: Univariate, tail: Number, answer: Answer) -> list[Any]:
         if not self._is_integral or self._shared_peak() is not None:
-            return super().modes()
-        return averaged_modes(self)
+            return answer(dist)
+        return in_a_window(self, dist, tail, answer) if tail else [dist.support()]
 
-    def _region(self, level: Number) -> list[Any]:
-        if not self._is_integral or self._shared_peak() is not None:
-            return super()._region(level)
-        return averaged_region(self, level)
-
-    def entropy(self) -> Number:
-        return averaged_entropy(self) if self._is_integral else super().entropy()
+    def _entropy_within(self, lower: Number, upper: Number, kept: Number) -> Number:
+        if not self._is_integral:
+            return super()._entropy_within(lower, upper, kept)
+        return averaged_entropy(self, lower, upper) / kept + log(kept)
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         if not self._is_integral:

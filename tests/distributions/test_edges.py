@@ -317,3 +317,26 @@ def test_a_joint_mixture_averages_its_components_heights():
     assert counts.pmf([(1, 1, 0)]) == [(rb.number("1/6") + rb.number("5/28")) / 2]
     with pytest.raises(rb.InvalidInput, match="no pdf"):
         counts.pdf((1, 1, 0))
+
+
+@pytest.mark.spec("DIST-TRANSFORMED")
+def test_a_change_of_scale_keeps_the_gaps():
+    even, uneven = (Mixture([Uniform(0, 1), Uniform(2, end)]) for end in (3, 4))
+    for dist in (even, uneven):
+        assert rb.LocationScale(dist, 10, 2).median() == 12
+        assert (
+            rb.LocationScale(dist, 0, -1).median() == rb.LocationScale(dist, 0, -1).isf(HALF) == -2
+        )
+    assert Truncated(rb.LocationScale(even), HALF, F(3, 2)).support() == (HALF, 1)
+
+
+@pytest.mark.spec("DIST-TRUNCATED")
+def test_a_density_at_an_end_ignores_a_jump_there():
+    def step(x):
+        return 1 + Uniform(HALF, 1).pdf(x)
+
+    assert rb.Density(step, 0, HALF).pdf(HALF) == 2
+    assert Truncated(rb.Density(step, 0, 1), 0, HALF).pdf(HALF) == 2
+    steps = rb.LocationScale(Mixture([Uniform(0, 1), Uniform(1, F(11, 10))]))
+    assert Truncated(steps, 0, 1).pdf(1) == 1
+    assert Truncated(steps, 1).pdf(1) == 10

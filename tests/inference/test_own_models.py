@@ -75,3 +75,29 @@ def test_values_that_hold_a_lambda_pickle():
     ]:
         copy = pickle.loads(pickle.dumps(value))
         assert rb.digits(question(copy)) == rb.digits(question(value))
+
+
+@pytest.mark.spec("PREDICTIVE")
+@pytest.mark.parametrize(
+    ("prior", "law", "order"),
+    [
+        (rb.Pareto("1/2", scale=1), lambda t: rb.StudentT(3, 0, t), 1),
+        (rb.Pareto(2, scale=1), lambda t: rb.StudentT(5, 0, t), 3),
+        (rb.Uniform(1, 2), rb.StudentT, 1),
+        (rb.Pareto("1/2", scale=1), lambda t: rb.Uniform(-t, t), 1),
+        (rb.Pareto(1, scale=1), lambda t: rb.Mixture([rb.Normal(-t, sd=1), rb.Normal(t, sd=1)]), 1),
+        (rb.BetaNegativeBinomial(1, "1/2", 1), lambda k: rb.Normal(0, sd=1 + k), 1),
+    ],
+)
+def test_symmetry_does_not_fake_a_predictive_moment(prior, law, order):
+    """Each law is symmetric about zero, and the average of its absolute moment is infinite."""
+    with pytest.raises((rb.Undefined, rb.Undecided)):
+        rb.predictive(prior, rb.Likelihood(lambda theta: law(theta))).moment(order)
+
+
+@pytest.mark.spec("PREDICTIVE")
+def test_a_symmetric_predictive_keeps_a_mean_that_exists():
+    student = rb.Likelihood(lambda df: rb.StudentT(df, 1))
+    assert rb.predictive(rb.Uniform("3/2", 2), student).mean() == 1
+    uniform = rb.Likelihood(lambda t: rb.Uniform(-t, t))
+    assert rb.predictive(rb.Gamma(2, rate=1), uniform).mean() == 0

@@ -40,10 +40,13 @@ def marginal(prior, law):
 @pytest.mark.parametrize(("prior", "law", "density"), CASES)
 def test_boxes_hold_the_integrands(prior, law, density, monkeypatch):
     monkeypatch.setattr(averaged_integrals, "integral", lambda f, *ends: closed_form(f))
-    dist = marginal(prior, law)
+    dist, ends = marginal(prior, law), (rb.number(0), rb.number(4))
     integrands = [
-        (averaged_integrals.averaged_expectation(dist, lambda x: 1, *dist.support()), density),
-        (dist.entropy(), lambda z: density(z) * mpmath.log(density(z))),
+        (averaged_integrals.averaged_expectation(dist, lambda x: 1, *ends), density),
+        (
+            averaged_integrals.averaged_entropy(dist, *ends),
+            lambda z: density(z) * mpmath.log(density(z)),
+        ),
     ]
     for (function, right), (x, side) in itertools.product(integrands, [(1, 0.25), (3, 0.375)]):
         with precision(64):
@@ -54,5 +57,7 @@ def test_boxes_hold_the_integrands(prior, law, density, monkeypatch):
 
 @pytest.mark.parametrize(("prior", "law", "density"), CASES)
 def test_the_majorant_lies_above_the_density(prior, law, density):
-    above = averaged_integrals._majorant(marginal(prior, law))
-    assert all(density(mpmath.mpf(x)) <= above(rb.number(x)) for x in (0.01, 1, 3, 9, 30, 1000))
+    dist = marginal(prior, law)
+    for ends in (dist.support(), (rb.number(0), rb.number(1000))):
+        above = averaged_integrals._majorant(dist, *ends)
+        assert all(density(mpmath.mpf(x)) <= above(rb.number(x)) for x in (0.01, 1, 3, 9, 30, 1000))

@@ -322,3 +322,32 @@ def test_a_region_far_into_heavy_tails():
     x = averaged(rb.Uniform(0, 3), lambda mean: rb.StudentT(1, mean))
     assert all(map(some.overlap, *x.hpd("0.999"), x.interval("0.999")))
     assert some.overlap(*rb.LocationScale(x, 1, -2).modes(), -2)
+
+
+@pytest.mark.spec("MODEL-INTEGRATE")
+@pytest.mark.parametrize("ends", [(None, "1/4"), ("1/20", 3), (2, None), (None, 1000)])
+def test_regions_of_a_truncated_average(ends):
+    """With a gamma rate it is a beta prime, whose density is known as a formula."""
+    x = rb.Truncated(averaged(rb.Gamma(5, rate=1), lambda rate: rb.Gamma(3, rate=rate)), *ends)
+    [(start, stop)], [mode] = x.hpd("1/2"), x.modes()
+    lower, upper = x.support()
+    assert some.overlap(mode, min(max(Fraction(1, 3), lower), upper))
+    mass = rb.Truncated(rb.Beta(3, 5), *(e / (1 + e) if e < 10**6 else 1 for e in (lower, upper)))
+    assert some.overlap(mass.cdf(stop / (1 + stop)) - mass.cdf(start / (1 + start)), Fraction(1, 2))
+    heights = (end**2 / (1 + end) ** 8 for end in (start, stop))
+    assert mode in (lower, upper) or some.overlap(*heights)
+
+
+@pytest.mark.spec("MODEL-INTEGRATE")
+def test_a_heavy_tail_has_an_entropy_only_once_it_is_cut_off():
+    student = averaged(rb.InverseGamma(1, scale=1), lambda v: rb.Normal(0, variance=v))
+    with pytest.raises(rb.TooLarge, match="Truncated"):
+        student.entropy()
+    cut = (rb.Truncated(dist, 0, "1/2").entropy() for dist in (student, rb.StudentT(2)))
+    assert some.overlap(*cut)
+
+
+@pytest.mark.spec("MODEL-INTEGRATE")
+def test_a_tiny_region_of_an_average():
+    x, level = averaged(rb.Uniform(0, 3), lambda mean: rb.Normal(mean, sd=1)), Fraction(1, 10**12)
+    assert all(map(some.overlap, *x.hpd(level), x.interval(level)))

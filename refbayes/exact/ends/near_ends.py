@@ -28,6 +28,7 @@ from refbayes.exact.number import (
     is_open,
     rational,
 )
+from refbayes.exact.piecewise import CHOICE
 from refbayes.exact.special.tails import Tail
 
 
@@ -73,6 +74,8 @@ def _by_continuity(function: Function, x: Number) -> Number | None:
             args = [found.get(id(arg), arg) for arg in node.args]
             if node.op is powers.POWER and not (args[1] or args[0]):
                 return None
+            if node.op is CHOICE and not args[0]:
+                return None
             if isinstance(node.op, Tail) and not all(a > 0 for a in args[: node.op.shapes]):
                 return None
             found[id(node)] = node.op.build(*args) if args else x
@@ -83,13 +86,30 @@ def _by_continuity(function: Function, x: Number) -> Number | None:
     return found.get(id(function.body), function.body)
 
 
+def _beside(function: Function, x: Number, inwards: int) -> Function:
+    """The formula that holds just to one side of x, where the function may jump."""
+    new: dict[int, Number] = {}
+    for node in function.nodes:
+        args = [new.get(id(arg), arg) for arg in node.args]
+        if node.op is CHOICE and is_open(args[0]):
+            margin = from_end(Function(function.parameters, args[0]), x, rational(inwards))
+            with precision(deciding.FIRST_PRECISION):
+                side = sign_within(margin, VERY_NEAR)
+            if side:
+                new[id(node)] = args[1 if side > 0 else 2]
+                continue
+        if any(id(arg) in new for arg in node.args):
+            new[id(node)] = node.op.build(*args)
+    return Function(function.parameters, new.get(id(function.body), function.body))
+
+
 def limit(function: Callable[[Number], Any], x: Number, inwards: int) -> Number:
-    """The limit at x, from above if `inwards` is 1 and from below if -1, of a formula with no jump.
+    """The limit at x, from above if `inwards` is 1 and from below if -1.
 
     >>> limit(lambda x: x * log(x), number(0), 1), limit(lambda x: 1 / x, number(0), -1)
     (Fraction(0, 1), -inf)
     """
-    closed = closed_form(function)
+    closed = _beside(closed_form(function), x, inwards)
     if not is_infinite(x) and (value := _by_continuity(closed, x)) is not None:
         return value
     seen = from_end(written_out(closed), x, rational(inwards))
