@@ -45,7 +45,7 @@ def test_each_bound_on_a_radius_holds_before_it_is_tight(rows, radius):
             assert spectral_radius._norm(power) >= radius**count
             right = m.mpf(radius) ** count
             assert holds(spectral_radius._by_one_root(power, square), right)
-            assert holds(spectral_radius._by_complex_pair(power, square, square * square), right)
+            assert holds(spectral_radius._by_complex_pair(power, square), right)
             power = square
 
 
@@ -58,7 +58,7 @@ def test_a_pair_near_the_real_line_hides_no_eigenvalue_beside_it(gap, stray):
     rows = [pair[k // 2 + 16 * (k % 2)] for k in range(32)] + [{32: 1 + gap * stray}]
     with precision(60):
         power = arb_mat([[row.get(j, 0) for j in range(33)] for row in rows])
-        ball = spectral_radius._by_complex_pair(power, power**2, power**4)
+        ball = spectral_radius._by_complex_pair(power, power**2)
     assert holds(ball, m.mpf(1 + gap * stray))
 
 
