@@ -330,6 +330,13 @@ def test_shared_terms_do_not_blow_a_formula_up():
 
 
 @pytest.mark.spec("NUM-FORMULA")
+@pytest.mark.parametrize("law", [rb.Gamma(3, rate=2), rb.InverseGamma(3, scale=200)])
+def test_the_formula_of_a_root_of_roots_runs(law):
+    ((lower, _),) = law.hpd("0.9")
+    assert rb.cross_check(lower, seconds=60)
+
+
+@pytest.mark.spec("NUM-FORMULA")
 def test_cross_check_agrees_disagrees_or_gives_up(monkeypatch):
     assert rb.cross_check(rb.Beta(11, 5).ppf("0.025"), 40, seconds=60)
     laplace = rb.Beta(251_528, 241_946).cdf("1/2")

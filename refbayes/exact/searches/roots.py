@@ -136,8 +136,9 @@ class Root(Binder):
 
     def source(self, writer: Writer, node: Real) -> str:
         level = writer.write(node.args[0])
-        function = writer.function(self.function, self.given(node.args))
+        # This comes first, so that any root inside the function has a start of its own.
         near = getattr(self, "_latest", NAN) if node.free else deciding.glance(node)
+        function = writer.function(self.function, self.given(node.args))
         if near.contains(0):
             return f"(lambda f: mpmath.findroot(lambda x: f(x) - {level}, 0.001))({function})"
         start = writer.estimate(near, 15)
