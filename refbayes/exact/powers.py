@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
 from flint import acb, arb, fmpz
@@ -255,12 +256,19 @@ def _kept_apart_from_one(x: Real, logarithm: Number) -> Number:
     return ONE + Real(EXPM1, logarithm, x) if _is_small(logarithm) else x
 
 
+def _of_each(function: Callable[[Any], Number], values: Any) -> Number:
+    """A missing value stays missing. The type is that of the usual call, on one number."""
+    return cast("Number", inputs.each(lambda x: x if x is None else function(x), values))
+
+
 def exp(x: Any) -> Number:
-    """The exponential.
+    """The exponential, of a number or of each in a list.
 
     >>> print(exp(1))
     2.7182818284590452354
     """
+    if inputs.is_collection(x):
+        return _of_each(exp, x)
     value = inputs.extended(x, "exp's argument")
     if is_infinite(value):
         return INFINITY if value > 0 else ZERO
@@ -274,11 +282,13 @@ def exp(x: Any) -> Number:
 
 
 def log(x: Any) -> Number:
-    """The natural logarithm. That of zero is `-math.inf`.
+    """The natural logarithm, of a number or of each in a list. That of zero is `-math.inf`.
 
     >>> print(log(2))
     0.69314718055994530942
     """
+    if inputs.is_collection(x):
+        return _of_each(log, x)
     value = inputs.extended(x, "log's argument")
     if type(value) is Real and type(value.op) is Exp:
         return value.args[0]
@@ -300,9 +310,11 @@ def log(x: Any) -> Number:
 
 
 def sqrt(x: Any) -> Number:
-    """The square root: a fraction where there is one.
+    """The square root, of a number or of each in a list: a fraction where there is one.
 
     >>> sqrt("9/4")
     Fraction(3, 2)
     """
+    if inputs.is_collection(x):
+        return _of_each(sqrt, x)
     return power(inputs.extended(x, "sqrt's argument"), HALF)

@@ -204,6 +204,7 @@ def test_arithmetic_on_columns_goes_row_by_row(tmp_path):
     file.write_text("x,y\n1,10\n2,\n4,30\n")
     shown = {
         "x * 2": "[2, 4, 8]",
+        "sqrt(x * x) + exp(log(y))": "[11, None, 34]",
         "(x + y) * 2 - 1": "[21, None, 67]",
         "8 / known(x, y)[:2] + [1, 0]": "[9, 2]",
         "[0] * len(y) + [sum(x)] * 2": "[0, 0, 0, 7, 7]",
