@@ -16,9 +16,12 @@ from refbayes.exact import (
     ZERO,
     Number,
     Rational,
+    brief,
     check_range,
     estimate,
+    extended,
     integral,
+    invalid,
     is_evidently_positive,
     is_infinite,
     is_open,
@@ -28,7 +31,6 @@ from refbayes.exact import (
     minimum,
     number,
     on_floats,
-    positive,
     require_nonnegative,
     sign_stretches,
     simplified,
@@ -166,7 +168,7 @@ class Unnormalised(Continuous):
 
 
 class Density(Unnormalised):
-    """The density ∝ function(x), on a finite range.
+    """The density ∝ function(x), between two ends that may be infinite.
 
     The function is written with arithmetic, `abs`, and refbayes's `exp`, `log`, `sqrt`, `minimum`
     and `maximum`.
@@ -178,8 +180,9 @@ class Density(Unnormalised):
 
     def __init__(self, function: Callable[[Number], Any], lower: Any, upper: Any) -> None:
         self.function = FormulaKernel(function)
-        self.lower, self.upper = number(lower, "lower"), number(upper, "upper")
-        positive(self.upper - self.lower, "upper - lower")
+        self.lower, self.upper = extended(lower, "lower"), extended(upper, "upper")
+        if not self.lower < self.upper:
+            raise invalid("upper", upper, f"above lower, which is {brief(self.lower)}")
         check_range(function, self.lower, self.upper)
         require_nonnegative(self.function, self.lower, self.upper, "the density")
         if not self._area:

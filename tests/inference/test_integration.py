@@ -114,7 +114,9 @@ def test_a_density_of_ones_own():
         (rb.InvalidInput, lambda t: t - 1, 0, 3),
         (rb.InvalidInput, lambda t: 0, 0, 1),
         (rb.InvalidInput, lambda t: t, 1, 1),
-        (rb.InvalidInput, lambda t: rb.exp(-t), 0, math.inf),
+        (rb.InvalidInput, lambda t: (1000 - t) * rb.exp(-t), 0, math.inf),
+        (rb.InvalidInput, lambda t: 1, math.inf, math.inf),
+        (rb.Undefined, lambda t: 1 / t, 1, math.inf),
         (rb.InvalidInput, math.exp, 0, 1),
         (rb.Undefined, lambda t: 1 / t, 0, 1),
     ],
@@ -122,6 +124,31 @@ def test_a_density_of_ones_own():
 def test_what_is_no_density(error, function, lower, upper):
     with pytest.raises(error):
         rb.Density(function, lower, upper)
+
+
+@pytest.mark.spec("OWN-DENSITY")
+def test_a_density_may_have_infinite_ends():
+    log_normal = rb.Density(lambda t: rb.exp(-(rb.log(t) ** 2) / 2) / t, 0, math.inf)
+    assert rb.digits(log_normal.mean()) == rb.digits(rb.exp("1/2"))
+    gumbel = rb.Density(lambda t: rb.exp(-t - rb.exp(-t)), -math.inf, math.inf)
+    assert rb.digits(gumbel.ppf("0.9")) == rb.digits(-rb.log(-rb.log("0.9")))
+    gamma = rb.Density(lambda t: t * rb.exp(-t), 0, math.inf)
+    assert rb.digits(rb.posterior(gamma, rb.PoissonCounts(), [3, 5]).std()) == rb.digits(
+        rb.sqrt(10) / 3
+    )
+    with pytest.raises(rb.Undefined):
+        rb.Density(lambda t: 1 / (1 + t**2), -math.inf, math.inf).mean()
+
+
+@pytest.mark.spec("OWN-LIKELIHOOD")
+def test_a_law_for_each_observation_is_pointed_to_rows():
+    prior, rows = rb.Gamma(2, rate=1), [(1, 3), (2, 4)]
+    with pytest.raises(rb.InvalidInput, match="take each as a row"):
+        rb.posterior(prior, lambda t: [rb.Poisson(t), rb.Poisson(2 * t)], [3, 4])
+    with pytest.raises(rb.InvalidInput, match=r"add \.pmf"):
+        rb.posterior(prior, lambda t, row: rb.Poisson(t * row[0]), rows)
+    post = rb.posterior(prior, lambda t, row: rb.Poisson(t * row[0]).pmf(row[1]), rows)
+    assert rb.digits(post.mean()) == rb.digits("9/4")
 
 
 @pytest.mark.spec("NORMAL-PAIR")

@@ -46,7 +46,9 @@ class Likelihood(Experiment):
     For each θ it gives one of these:
 
     - a distribution, or chances by value, for one observation. The outcome is one observation or
-      a list of independent ones. A function may take the observation as a last argument instead;
+      a list of independent ones;
+    - the chance or density of one observation, which the function takes as a last argument. An
+      observation may be a row, with covariates or a mark of censoring;
     - a number, the likelihood of data that are already built in. There is then no outcome.
 
     If θ is a tuple, a function takes its entries as separate arguments.
@@ -155,6 +157,12 @@ def _entry(theta: Any, entry: Any) -> Any:
     name = "the likelihood" if _is_open(theta) else f"the likelihood given {brief(theta)}"
     if isinstance(entry, Mapping):
         return {_key(value): nonnegative(chance, name) for value, chance in entry.items()}
+    if is_collection(entry):
+        raise InvalidInput(
+            f"{name} is a list, but must be one distribution or number. Where observations have "
+            "different laws, take each as a row: Likelihood(lambda theta, row: "
+            "Poisson(theta * row[0]).pmf(row[1])), with a list of rows as the outcome"
+        )
     return nonnegative(entry, name)
 
 
@@ -207,6 +215,11 @@ class _ModelKernel(Kernel):
             return entries[0]
         if not self.experiment._takes_observation(theta):
             entries = [_chance(entries[0], value) for value in self.seen]
+        elif not all(isinstance(entry, Number) for entry in entries):
+            raise InvalidInput(
+                "a likelihood that takes an observation must give its chance or density, not a "
+                "distribution: add .pmf(...) or .pdf(...)"
+            )
         pairs = zip(entries, self.seen.values(), strict=True)
         return product(number(chance, "the likelihood") ** times for chance, times in pairs)
 
