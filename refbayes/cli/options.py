@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial, reduce
 from typing import Any
 
@@ -19,13 +19,13 @@ from refbayes.exact import digits, extended, integer, invalid, probability
 TIMEOUT = 60
 
 
-def evaluate_option(source: str, option: str) -> Any:
+def evaluate_option(source: str, option: str, data: Mapping[str, Any] | None = None) -> Any:
     """The value of an option that is an expression, or a number such as 95%."""
     try:
         try:
             return extended(source)
         except InvalidInput:
-            return evaluate(source, argument=True)
+            return evaluate(source, data, argument=True)
     except RefbayesError as refusal:
         refusal.args = (f"{option}: {refusal}",)
         raise

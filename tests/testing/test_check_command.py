@@ -196,3 +196,13 @@ def test_the_plot_has_a_panel_for_each_parameter(tmp_path):
 def test_the_plot_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     assert "refbayes[plot]" in check(*table(), "--plot", "out.png")[1]
+
+
+def test_the_target_may_use_the_columns_of_a_table():
+    draws = write("draws.csv", "theta", *TEXTS[0, :, 0])
+    target = "posterior(Beta(2, 2), Likelihood(lambda p: Binomial(4, p)), hits)"
+    data = write("data.csv", "hits", 3, 4, "NA", 2)
+    status, output = check(draws, "--data", data, target=target)
+    assert status == 0
+    assert "1 missing of 4" in output
+    assert check(draws, "--data", write("other.csv", "hits", 1, 2, 2), target=target)[0] == 1

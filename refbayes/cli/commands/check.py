@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from refbayes.cli.options import COUNT, EXPRESSION, dialect_options, json_option
+from refbayes.cli.commands.eval import read_columns
+from refbayes.cli.options import COUNT, EXPRESSION, dialect_options, evaluate_option, json_option
 from refbayes.cli.progress import progress
 from refbayes.cli.refusals import STATUS, plain
 from refbayes.cli.report import print_json
 from refbayes.cli.saving import kind_of, save
 from refbayes.cli.showing import plot_option
+from refbayes.errors import InvalidInput
 
 if TYPE_CHECKING:
     from refbayes.testing.examination import SamplerVerdict
@@ -22,7 +24,10 @@ if TYPE_CHECKING:
 
 @click.command("check", short_help="Test a sampler's draws against the exact answer.")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@click.option("--target", type=EXPRESSION, required=True, help="The distribution or model.")
+@click.option(
+    "--target", "source", required=True, metavar="EXPR", help="The distribution or model."
+)
+@click.option("--data", metavar="FILE", help="A table whose columns the target may use by name.")
 @click.option(
     "--column",
     "columns",
@@ -50,7 +55,8 @@ if TYPE_CHECKING:
 @json_option
 def command(
     files: tuple[str, ...],
-    target: Any,
+    source: str,
+    data: str | None,
     columns: tuple[str, ...],
     independent: bool,
     false_alarm: Any,
@@ -70,6 +76,7 @@ def command(
       refbayes check draws.csv --target "Beta(11, 5)" --column theta
       refbayes check output_*.csv --target "problem('eight_schools')"
       refbayes check CODAindex.txt --target "problem('pumps')" --plot pumps.png
+      refbayes check output_*.csv --data trees.csv --target "regression(height, [girth])"
 
     Exit status: 0 pass, 1 fail, 2 refused, 3 inconclusive.
     """
@@ -80,12 +87,16 @@ def command(
     from refbayes.testing.draw_check import check_draws, checked_rate
     from refbayes.testing.subject import checked_target
 
-    target = checked_target(target)
+    if data == "-" and data in files:
+        raise InvalidInput("standard input can hold the data or the draws, but not both")
+    table = None if data is None else read_columns(data, decimal_mark, encoding)
+    target = checked_target(evaluate_option(source, "--target", table))
     checked_rate(false_alarm)
     with progress("reading") as state:
         wanted = columns[0] if columns else None
         each = sources(files, wanted, Dialect(decimal_mark, encoding), has_labels(target))
         found = gather(each, target, columns, warmup)
+        found.notes.extend([] if table is None else table.notes)
         state.doing = "checking"
         # Columns with no draws to read are passed on so that the verdict lists them.
         draws = {**dict.fromkeys(found.unmatched), **found.draws}

@@ -103,7 +103,7 @@ def command(
     if plot is not None and expression == "-":
         raise InvalidInput("--plot is for one expression, not for each line of standard input")
     showing = Showing.of(explain, plot, digits)
-    columns = None if file is None else _read_columns(file, decimal_mark, encoding)
+    columns = None if file is None else read_columns(file, decimal_mark, encoding)
     with Worker(partial(_answer, columns, digits, as_json, showing), timeout) as worker:
         if expression != "-":
             _show(*worker.ask(expression))
@@ -121,7 +121,7 @@ def command(
         sys.exit(REFUSED)
 
 
-def _read_columns(file: str, *dialect: str | None) -> Columns:
+def read_columns(file: str, *dialect: str | None) -> Columns:
     from refbayes.cli.expressions.columns import Columns
     from refbayes.cli.tables.table import Dialect, read_table
 
