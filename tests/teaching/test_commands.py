@@ -89,6 +89,9 @@ def test_grade():
     assert run("grade", SECOND, "3.27%").exit_code == 0
     assert run("grade", "-1/3", "-0.33").exit_code == 0
     assert run("grade", "posterior(Beta(2, 2), FixedTrials(12), 9)", "Beta(11, 5)").exit_code == 0
+    assert run("grade", "Beta(11, 5)", "beta(11,5)").exit_code == 0
+    assert run("grade", "Beta(11, 5)", "BETA(5, 11)").exit_code == 1
+    assert "the answer 'Gamma(9, 5)'" in refusal("grade", "Gamma(9, rate=5)", "Gamma(9, 5)")
     wrong = run("grade", SECOND, "3.25%", "--json")
     report = json.loads(wrong.stdout)
     assert (wrong.exit_code, report["expected"], report["value"]["exact"]) == (

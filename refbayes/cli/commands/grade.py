@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from functools import partial
+from typing import Any
 
 import click
 
@@ -16,6 +18,7 @@ from refbayes.cli.report import json_or_error
 from refbayes.cli.worker import Worker
 from refbayes.distributions.base import Distribution
 from refbayes.errors import RefbayesError
+from refbayes.exact import brief
 
 
 @click.command("grade", cls=TakesExpressions, short_help="Check an answer, to the digits given.")
@@ -54,6 +57,13 @@ def command(
     sys.exit(next(status for status in (REFUSED, FAILED, INCONCLUSIVE, DONE) if status in statuses))
 
 
+def _law(answer: str, right: Distribution) -> Any:
+    """The distribution that an answer names. The right family may be in either letter case."""
+    family = type(right).__name__
+    spelled = re.sub(rf"(?i)^{family}\b", family, answer)
+    return evaluate_option(spelled, f"the answer {brief(answer)}")
+
+
 def _graded(
     expression: str, answers: tuple[str, ...], digits: int, as_json: bool
 ) -> list[tuple[str, str] | RefbayesError]:
@@ -62,7 +72,7 @@ def _graded(
 
     def graded(answer: str) -> tuple[str, str] | RefbayesError:
         try:
-            given = evaluate_option(answer, "ANSWER") if isinstance(value, Distribution) else answer
+            given = _law(answer, value) if isinstance(value, Distribution) else answer
             verdict = rb.grade(value, given, digits=digits)
         except RefbayesError as refusal:
             return refusal
