@@ -26,7 +26,10 @@ class Improper(Continuous):
 
 
 class Flat(Improper):
-    """Density ∝ 1, on whatever range the parameter has."""
+    """Density ∝ 1, on whatever range the parameter has.
+
+    A `Likelihood` states no range, so give one there, as in `Truncated(Flat(), lower=0)`.
+    """
 
     def support(self) -> tuple[Number, Number]:
         return -INFINITY, INFINITY
