@@ -159,6 +159,15 @@ def pair_names(columns: Sequence[str], parameters: Sequence[str]) -> dict[str, s
             raise InvalidInput(f"two columns hold {parameter}: the second is {column}")
         if parameter is not None:
             pairs[column] = parameter
+    # A near miss would leave the draws unchecked, and a pass would then mislead.
+    missed = {base for base, index in wanted if index} - {_parts(name)[0] for name in pairs}
+    for column in columns:
+        found = re.fullmatch(r"(.*?)[_ ]*\(?(\d+)\)?", column.strip())
+        if found and found[1] in missed and column not in pairs and not _parts(column)[1]:
+            raise InvalidInput(
+                f"the column {column} looks like an element of {found[1]}: name it "
+                f"{found[1]}[{found[2]}], counting from 0 or from 1, or leave it out"
+            )
     return pairs
 
 

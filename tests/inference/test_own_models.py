@@ -3,6 +3,7 @@
 import pickle
 from fractions import Fraction
 
+import mpmath
 import pytest
 
 import refbayes as rb
@@ -101,3 +102,21 @@ def test_a_symmetric_predictive_keeps_a_mean_that_exists():
     assert rb.predictive(rb.Uniform("3/2", 2), student).mean() == 1
     uniform = rb.Likelihood(lambda t: rb.Uniform(-t, t))
     assert rb.predictive(rb.Gamma(2, rate=1), uniform).mean() == 0
+
+
+@pytest.mark.spec("POSTERIOR-INTEGRAL")
+def test_the_mode_of_an_unknown_gamma_shape():
+    data = [Fraction(1, 2), 1, 3]
+    model = rb.Likelihood(lambda a: rb.Gamma(a, rate=a))
+    [mode] = rb.posterior(rb.Gamma(1, rate="1/10"), model, data).modes()
+    with mpmath.workdps(40):
+        rest = mpmath.log(1.5) - 4.5 - mpmath.mpf(1) / 10
+        right = mpmath.findroot(lambda a: 3 * (mpmath.log(a) + 1 - mpmath.digamma(a)) + rest, 1)
+    assert rb.digits(mode) == rb.digits(right)
+
+
+@pytest.mark.spec("POSTERIOR-INTEGRAL")
+def test_the_mode_of_a_logit():
+    model = rb.Likelihood(lambda b: rb.Binomial(10, rb.exp(b) / (1 + rb.exp(b))))
+    [mode] = rb.posterior(rb.Flat(), model, 7).modes()
+    assert rb.digits(mode) == rb.digits(rb.log("7/3"))

@@ -316,3 +316,12 @@ def test_a_verdict_pickles_and_shows_names_as_text(rng):
     verdict = check_draws({"<b>": rng.normal(size=500)}, NORMAL)
     assert pickle.loads(pickle.dumps(verdict)) == verdict
     assert "&lt;b&gt;" in verdict._repr_html_()
+
+
+@pytest.mark.spec("DRAWS-INPUT")
+@pytest.mark.parametrize("column", ["theta_0", "theta1", "theta (1)"])
+def test_a_misnamed_element_is_not_left_unchecked(column):
+    target = {"beta": rb.Uniform(0, 1), "theta[1]": rb.Uniform(0, 1)}
+    draws = np.random.default_rng(1).random(100)
+    with pytest.raises(rb.InvalidInput, match="looks like an element of theta"):
+        check_draws({"beta": draws, column: draws}, target)

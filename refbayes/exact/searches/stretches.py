@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from refbayes.errors import Undecided
 from refbayes.exact import arithmetic, deciding, graph, powers
 from refbayes.exact.functions.centred import factors_of
+from refbayes.exact.functions.complements import without_cancellation
 from refbayes.exact.functions.function import Function, closed_form, slope_of
 from refbayes.exact.functions.rows import Rows, RowSum
 from refbayes.exact.number import (
@@ -29,6 +30,7 @@ from refbayes.exact.piecewise import CHOICE, MAXIMUM, SMOOTH
 from refbayes.exact.searches.polynomial_signs import polynomial_signs
 from refbayes.exact.searches.sign_cells import Term
 from refbayes.exact.searches.sign_search import ExactZero, SignSearch, is_zero
+from refbayes.exact.special.gamma import BETA, GAMMA, logarithm_of
 
 ARITHMETIC = (arithmetic.AFFINE, arithmetic.SUM, arithmetic.PRODUCT)
 
@@ -124,6 +126,8 @@ def _split_power(
     base: Number, exponent: Number, like: Function, lower: Number, upper: Number
 ) -> tuple[Number, Number]:
     """A power as a factor, and the logarithm of a positive size."""
+    if isinstance(base, Real) and base.op in (GAMMA, BETA):
+        return ONE, exponent * logarithm_of(base)
     if not (isinstance(exponent, Rational) and exponent.denominator == 1):
         from refbayes.exact.searches.nonnegative import is_nonnegative  # it uses stretches
 
@@ -233,7 +237,7 @@ def monotone_stretches(
     function: Callable[[Number], Any], lower: Number, upper: Number
 ) -> list[Stretch]:
     """A range, cut wherever the function turns or has a kink. Each sign is that of its slope."""
-    return stretches_of(closed_form(function), lower, upper, slope=True)
+    return stretches_of(without_cancellation(closed_form(function)), lower, upper, slope=True)
 
 
 def choice_margins(function: Callable[[Number], Any]) -> list[Function]:

@@ -163,6 +163,25 @@ class BetaFunction(GammaLike):
         )
 
 
+class LogGamma(GammaLike):
+    template = "mpmath.loggamma({0})"
+
+    def ball(self, x: arb) -> arb:
+        return x.lgamma() if x > 0 else NAN
+
+    def build(self, x: Number) -> Number:
+        return Real(self, x)
+
+    def partial(self, node: Real, index: int) -> Number:
+        return digamma(node.args[0])
+
+
+def logarithm_of(x: Real) -> Number:
+    """The logarithm of Γ or B, written so that its slope is plainly a sum of ψs."""
+    logs = [Real(LogGamma(), arg) for arg in x.args]
+    return logs[0] if x.op is GAMMA else logs[0] + logs[1] - Real(LogGamma(), x.args[0] + x.args[1])
+
+
 def _polygamma(order: int, x: arb) -> arb:
     return acb(x).polygamma(order).real if order else x.digamma()
 
