@@ -170,9 +170,9 @@ class _Landscape:
     def equal_tailed(self) -> list[Number]:
         return [self.dist._quantile_estimate(self.tail / 2, upper) for upper in (False, True)]
 
-    def guess(self, stretch: Stretch) -> Number:
-        """A point inside a stretch, near where a region of a single peak would end."""
-        x = self.equal_tailed[stretch.sign < 0]
+    def guess(self, stretch: Stretch, near: Number | None = None) -> Number:
+        """A point inside a stretch: by default, near where a region of a single peak would end."""
+        x = self.equal_tailed[stretch.sign < 0] if near is None else near
         if bounds(stretch.start)[1] < x < bounds(stretch.stop)[0]:
             return x
         if is_infinite(stretch.start) or is_infinite(stretch.stop):
@@ -183,6 +183,13 @@ class _Landscape:
         return solve(
             s.function, height, s.start, s.stop, guess=self.guess(s), decreasing=s.sign < 0
         )
+
+    def starts(self, crossing: list[Stretch], floor: Number, ceiling: Number) -> list[Number]:
+        """With several lobes, Newton's method needs points that are nearly level already."""
+        if len(crossing) <= 2 or not floor:
+            return list(map(self.guess, crossing))
+        height = rough(minimum(2 * floor, (floor + ceiling) / 2))
+        return [self.guess(s, rough(self.at_height(s, height))) for s in crossing]
 
     def flats(self, rank: int) -> list[int]:
         return [i for i, span in enumerate(self.spans) if span == (rank, rank)]
@@ -258,7 +265,7 @@ class _Landscape:
         else:
             edges = level_points(
                 crossing,
-                list(map(self.guess, crossing)),
+                self.starts(crossing, floor, ceiling),
                 lambda *points: self.outside(self.kept(between, points)) - self.tail,
                 (floor, ceiling),
             )

@@ -20,6 +20,7 @@ from refbayes.exact import (
     Stretch,
     derivative,
     invalid,
+    is_evidently_positive,
     is_open,
     limit,
     log,
@@ -83,7 +84,7 @@ class Transformed(Continuous):
 
     def _quantile(self, p: Number, upper: bool) -> Number:
         x = self.dist._quantile(p, upper != self._reverses)
-        if self._reverses and not is_open(x):
+        if self._reverses and not is_open(x) and is_evidently_positive(self.dist.support()[1] - x):
             # The least point of a gap is the image of its greatest.
             x = (self.dist._support_within(x, INFINITY) or [x])[0]
         return self._forward(x)
