@@ -20,7 +20,7 @@ from refbayes.exact.number import (  # isort: skip
 )
 from refbayes.exact.arithmetic import product, total
 from refbayes.exact.columns.column import Column, check_length, runs_of
-from refbayes.exact.conditions import taken_as_whole
+from refbayes.exact.conditions import taken_as_whole, valid_by_construction
 from refbayes.exact.deciding import (
     compare,
     estimate,
@@ -189,6 +189,7 @@ __all__ = [
     "total",
     "up_to_a_constant",
     "upper_gamma",
+    "valid_by_construction",
     "variable",
     "weighted_series",
     "where",

@@ -30,6 +30,13 @@ def gathered() -> Iterator[list[Condition]]:
         PENDING.reset(token)
 
 
+@contextmanager
+def valid_by_construction() -> Iterator[None]:
+    """For formulas of our own, whose parameters need no proof."""
+    with gathered():
+        yield
+
+
 def put_off(margin: Number, check: Callable[[Number], object]) -> None:
     if (pending := PENDING.get()) is not None:
         pending.append((margin, check))

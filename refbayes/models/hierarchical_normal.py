@@ -5,7 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import Flat, Normal
-from refbayes.exact import PI, ZERO, Number, exp, number, positive, product, sqrt, total
+from refbayes.exact import (
+    PI,
+    ZERO,
+    Number,
+    exp,
+    number,
+    positive,
+    product,
+    sqrt,
+    total,
+    valid_by_construction,
+)
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import (
     indexed,
@@ -82,6 +93,7 @@ class hierarchical_normal(Integrated, WithGibbs):
         variance = self.sd[self._places[name] - 2] ** 2
         return variance / (variance + tau**2)
 
+    @valid_by_construction()
     def _given(self, name: str, tau: Number) -> Normal:
         precision, linear, _ = self._sums(tau)
         mu, shrinkage = self._centre + linear / precision, self._shrinkage(name, tau)

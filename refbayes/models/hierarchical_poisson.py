@@ -6,7 +6,16 @@ from collections import defaultdict
 from typing import Any
 
 from refbayes.distributions import Gamma
-from refbayes.exact import ZERO, Number, factorial, integer, positive, product, rising
+from refbayes.exact import (
+    ZERO,
+    Number,
+    factorial,
+    integer,
+    positive,
+    product,
+    rising,
+    valid_by_construction,
+)
 from refbayes.models.gibbs import Draw, WithGibbs
 from refbayes.models.inputs import indexed, listed, one_each, positive_prior
 from refbayes.models.integrated import Integrated
@@ -43,6 +52,7 @@ class hierarchical_poisson(Integrated, WithGibbs):
             for count, time in zip(self.counts, self.exposure, strict=True)
         )
 
+    @valid_by_construction()
     def _given(self, name: str, beta: Number) -> Gamma:
         j = self._places[name] - 1
         return Gamma(self.alpha + self.counts[j], rate=beta + self.exposure[j])

@@ -7,7 +7,9 @@ density. So a whole ladder needs one incomplete beta or gamma function, and no t
 
 from __future__ import annotations
 
+import contextlib
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import Mixture
@@ -15,6 +17,7 @@ from refbayes.distributions.base import generator
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.moments import check_order
 from refbayes.distributions.univariate import Univariate
+from refbayes.errors import Undecided
 from refbayes.exact import (
     HALF,
     ZERO,
@@ -22,8 +25,10 @@ from refbayes.exact import (
     Number,
     Stretch,
     estimate,
+    is_infinite,
     is_open,
     sign_stretches,
+    solve,
     total,
 )
 from refbayes.models.parts import Terms
@@ -34,6 +39,7 @@ if TYPE_CHECKING:
     from refbayes.models.conjugate import Conjugate
 
 _PILOT_DRAWS = 20_000
+_LONG = 50
 
 
 class _Ladder:
@@ -77,22 +83,35 @@ class _Ladder:
             return self.weight * self.lowest._density(x)
         return self.lowest._density(x) * self._density_coefficients.polynomial(ratio)
 
-    def slope(self, x: Number, ratio: Number, step: int) -> Number:
-        """The density's slope times the gap, as one polynomial in which nothing need cancel."""
+    def slope_coefficients(self, step: int) -> Column:
+        """Of the slope times the gap, over the lowest density: a polynomial in the ratio."""
         part, count = self.mixture._part, len(self.terms)
         pairs = [part.pair(term) for term in self.terms]
         # A rung's log density has the slope (rise - fall * ratio) / gap.
         rises = [*(part.shape + first - 1 for first, _ in pairs), ZERO]
         falls = [ZERO, *(part.fall(*pair, step) for pair in pairs)]
-        if count == 1:
-            return self.density(x, ratio) * (rises[0] - falls[1] * ratio)
         powers = range(count + bool(falls[-1]))
-        coefficients = self._density_coefficients.take(min(k, count - 1) for k in powers).map(
+        return self._density_coefficients.take(min(k, count - 1) for k in powers).map(
             lambda own, below, rise, fall: own * rise - below * fall,
             self._density_coefficients.take(max(k - 1, 0) for k in powers),
             *(Column.of(side[: len(powers)]) for side in (rises, falls)),
         )
-        return self.lowest._density(x) * coefficients.polynomial(ratio)
+
+    def slope(self, x: Number, ratio: Number, step: int) -> Number:
+        """The density's slope times the gap, as one polynomial in which nothing need cancel."""
+        if len(self.terms) > 1:
+            return self.lowest._density(x) * self.slope_coefficients(step).polynomial(ratio)
+        part = self.mixture._part
+        pair = part.pair(self.terms[0])
+        return self.density(x, ratio) * (part.shape + pair[0] - 1 - part.fall(*pair, step) * ratio)
+
+    def slope_signs(self, step: int) -> list[int]:
+        """In order, if Descartes's rule of signs settles them, and otherwise none."""
+        if step == -1 or is_infinite(self.lowest.support()[1]):  # the ratio takes every size
+            with contextlib.suppress(Undecided):
+                runs = groupby(filter(None, self.slope_coefficients(step).signs()))
+                return signs if len(signs := [sign for sign, _ in runs]) < 3 else []
+        return []
 
     def tail(self, x: Number, ratio: Number, gap: Number, upper: bool) -> Number:
         shared = self.weight * (self.lowest._sf(x) if upper else self.highest._cdf(x))
@@ -189,6 +208,14 @@ class ConjugateMixture(Continuous):
             ratio = self._part.ratio(x, step)
             return total(ladder.slope(x, ratio, step) for ladder in ladders)
 
+        # A short ladder's turn may be a fraction, which the search finds.
+        is_long = len(ladders) == 1 and len(self._weights) > _LONG
+        if signs := is_long and ladders[0].slope_signs(step):
+            if len(signs) == 1:
+                return [Stretch(*self.support(), signs[0], self._density)]
+            guess = self._quantile_guess(HALF, False)
+            turn = solve(slope, ZERO, *self.support(), guess=guess, decreasing=signs[0] > 0)
+            return self._turning_at(turn, signs[0])
         density = self._density
         return [s._replace(function=density) for s in sign_stretches(slope, *self.support())]
 

@@ -20,6 +20,7 @@ from refbayes.exact import (
     number,
     sqrt,
     text,
+    valid_by_construction,
 )
 from refbayes.models.cross_products import LinearModel, Whitened, cross_products
 from refbayes.models.gibbs import Draw, WithGibbs
@@ -138,6 +139,7 @@ class regression(Integrated, WithGibbs):
     def _constant(self) -> Number:
         return sqrt(2 * PI) ** -len(self.y)
 
+    @valid_by_construction()
     def _given(self, name: str, sigma: Number) -> Normal:
         mean = self._model.mean(self._places[name], sigma**2, self._typical**2)
         return Normal(mean, variance=self._given_covariance(name, name, sigma))

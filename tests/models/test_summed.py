@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import partial
 from itertools import combinations_with_replacement
 
+import mpmath
 import numpy as np
 import pandas as pd
 import pytest
@@ -223,3 +224,22 @@ def test_symmetry_gives_fractions_that_the_plain_sums_agree_with(build, centres)
     for name, centre in centres.items():
         answers = post[name].mean(), post[name].median()
         assert all(isinstance(x, Fraction) and x == Fraction(centre) for x in answers)
+
+
+@pytest.mark.spec("MODEL-IMPERFECT-TEST")
+@pytest.mark.parametrize(("positives", "tested"), [(112, 435), (1, 400), (99, 100)])
+def test_the_mode_of_a_long_ladder(positives, tested):
+    priors = {"sensitivity": rb.Beta(18, 3), "specificity": rb.Beta(30, 2)}
+    law = rb.imperfect_test(positives, tested, prevalence=rb.Beta(1, 1), **priors)["prevalence"]
+    weights = [mpmath.mpf(weight) for weight in law.weights]
+    shapes = [(int(part.a), int(part.b)) for part in law.components]
+
+    def density(x):
+        return sum(
+            w * x ** (a - 1) * (1 - x) ** (b - 1) / mpmath.beta(a, b)
+            for w, (a, b) in zip(weights, shapes, strict=True)
+        )
+
+    [mode] = map(mpmath.mpf, law.modes())
+    others = [mode - 1e-4, mode + 1e-4, *mpmath.linspace(0, 1, 11)]
+    assert all(density(x) < density(mode) for x in others if 0 <= x <= 1 and x != mode)

@@ -167,9 +167,9 @@ def solve(
 ) -> Number:
     """The least x in a range at which a continuous, monotone function reaches a level.
 
-    The caller answers for monotony. Where the function stays on one side of the level, the answer
-    is the nearer end. The guess only steers the search. A ready `Function` takes its further
-    parameters from `given`, and saves the work of tracing it again.
+    The caller answers for monotony, or else that the level is crossed just once. Where the function
+    stays on one side of the level, the answer is the nearer end. The guess only steers the search.
+    A ready `Function` takes its further parameters from `given`, and saves tracing it again.
 
     >>> print(solve(lambda x: x * exp(x), number(1), number(0), number(1)))
     0.56714329040978387300
