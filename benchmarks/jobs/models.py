@@ -113,7 +113,7 @@ JOBS = [
         "schools-cached",
         "Eight schools, all means, 30 digits",
         "mpmath.quad, with the density cached",
-        1,
+        2,
         schools,
         our_means,
         functools.partial(mpmath_means, cached=True),
