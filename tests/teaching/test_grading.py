@@ -70,6 +70,12 @@ def test_other_kinds_of_value():
         *[("-3/2", answer) for answer in ("-1 1/2", "−1½")],
         *[("12345.678", answer) for answer in ("12,345.7", "12 346")],
         ("1234567", "1,234,567"),
+        *[("3/2", answer) for answer in (r"1\frac{1}{2}", "+1 1/2", "P(X >= 9) = 1.5", "x == 1.5")],
+        *[("-1/2", answer) for answer in ("-½", r"-\frac{1}{2}", "- 0.5")],
+        *[("1/3", answer) for answer in ("33 1/3%", "33⅓ %", "p = P(X > 2) = 1/3")],
+        *[(("0.45", "0.88"), answer) for answer in ("45-88%", "45 to 88 per cent")],
+        *[((3, "0.2", "0.7"), answer) for answer in ("3, 20% and 70%", "3, 0.2, and 0.7")],
+        (("go to bed", "f(x)"), "(go to bed, f(x))"),
         *[(("0.45", "0.88"), answer) for answer in ("0.45-0.88", "45 % – 88 %", "0,45 0,88")],
         *[(("-2", "-1e-3"), answer) for answer in ("-2 -1e-3", "-2 to -0.001", "-2,-1e-3")],
         ([("0.45", "0.88")], "[0.45 and 0.88]"),
@@ -79,6 +85,14 @@ def test_other_kinds_of_value():
 )
 def test_answers_as_students_write_them(value, answer):
     assert rb.grade(value, answer)
+
+
+@pytest.mark.parametrize(
+    ("value", "answer"),
+    [("11/2", r"1\frac{1}{2}"), (40, "0e99"), (40, "0.0 × 10^9"), ((45, "0.88"), "45-88%")],
+)
+def test_no_reading_makes_a_wrong_answer_right(value, answer):
+    assert rb.grade(value, answer).status == "fail"
 
 
 def test_a_least_number_of_digits():
@@ -97,7 +111,14 @@ def test_a_tie_that_cannot_be_proved_is_inconclusive():
     assert rb.grade(tie, "1.000")
 
 
-@pytest.mark.parametrize("answer", ["", "abc", "1,234", "1/0", "0.1 0.2", None, float("nan")])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *("", "abc", "1,234", "1/0", "0.1 0.2", None, float("nan")),
+        *("p != 0.073", "p <= 0.073", "p >= 0.073", "p = 0.5 or p = 0.073"),
+        *("p = 0.01 < alpha = 0.073", "299/4.096 × 10^3"),
+    ],
+)
 def test_unreadable(answer):
     with pytest.raises(rb.InvalidInput, match="the answer"):
         rb.grade(P, answer)
