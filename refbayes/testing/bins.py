@@ -37,18 +37,19 @@ class Bins:
     scores: Floats  # a row for each test, a column for each bin; mean 0, and variance 1 or 0
     normal: Floats  # each bin's mean, if the target were stretched to a standard normal
 
-    def counts(self, values: Floats, batch: int) -> NDArray[np.int64]:
+    def counts(self, values: Floats, batch: int) -> Floats:
         """The number of draws in each cell, with a row for each batch of consecutive draws."""
         batches, cells = -(-len(values) // batch), len(self.edges) + 1
         if batch < _WORTH_SORTING:
             places = np.arange(len(values)) // batch * cells + self.edges.searchsorted(values)
-            return np.bincount(places, minlength=batches * cells).reshape(batches, cells)
+            counts = np.bincount(places, np.ones(len(values)), batches * cells)
+            return np.asarray(counts, dtype=float).reshape(batches, cells)
         rows = np.full(batches * batch, np.nan)
         rows[: len(values)] = values
         table = rows.reshape(-1, batch)
         table.sort(axis=1)
         fences = np.append(self.edges, np.inf)
-        return np.diff([row.searchsorted(fences, "right") for row in table], axis=1, prepend=0)
+        return np.diff([row.searchsorted(fences, "right") for row in table], axis=1, prepend=0.0)
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -57,7 +57,7 @@ class Tally:
         self.variable, self.count = variable, len(variable.values)
         self.bins = bins_for(variable.law, variable.precision)
         size = self.count if independent else batch_size(self.count)
-        self.batches = self.bins.counts(variable.values, size).astype(float)
+        self.batches = self.bins.counts(variable.values, size)
         self.cells = self.batches.sum(axis=0)
         self.least = self.bins.least_scores @ self.cells / self.count
         self.greatest = self.bins.greatest_scores @ self.cells / self.count

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from refbayes.testing.autocorrelation import mixing
 from refbayes.testing.tail_bounds import count_bound, drift_exponent, mean_bound, misfit_exponent
 
 pytestmark = pytest.mark.spec("DRAWS-RATE")
@@ -74,3 +75,18 @@ def test_a_gamblers_wealth_has_mean_one_when_a_rare_loss_pays_for_many_gains():
         chance = math.comb(count, losses) * loss**losses * (1 - loss) ** (count - losses)
         mean += chance * math.exp(exponent) * (exponent > 0)
     assert 0.3 < mean <= 1
+
+
+@pytest.mark.spec("DRAWS-CHAINS")
+@pytest.mark.parametrize(("count", "memory"), [(7, 1), (500, 1), (501, 5), (500, 80)])
+def test_geyers_time_is_the_same_from_a_few_lags_or_all(count, memory):
+    noise = np.random.default_rng(count).normal(size=count + memory - 1)
+    x = np.convolve(noise, np.ones(memory), "valid")
+    x -= x.mean()
+    covariances = np.append(np.correlate(x, x, "full")[count - 1 :], 0)
+    variance, last = -covariances[0], math.inf
+    for lag in range(0, count, 2):
+        last = max(min(last, covariances[lag] + covariances[lag + 1]), 0)
+        variance += 2 * last
+    # Dividing by a small sum of squares keeps the time clear of its floor of 1.
+    assert mixing(x[:, None], np.array([1e-3])).time == pytest.approx(variance / 1e-3)
