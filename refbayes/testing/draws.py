@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refbayes.errors import InvalidInput
-from refbayes.exact import invalid
+from refbayes.exact import invalid, is_collection
 from refbayes.testing.precision import Floats, Precision, precision_of
 
 CHAIN_COLUMNS = ("chain", ".chain", "chain__", "Chain")
@@ -81,6 +81,8 @@ def named_columns(draws: Any) -> dict[str, Any] | None:
 
     A list of things with columns, be they draws or chains, has those columns too.
     """
+    if hasattr(draws, "_asdict"):
+        draws = draws._asdict()
     if hasattr(draws, "posterior") and not hasattr(draws, "columns"):
         draws = draws.posterior
     if hasattr(draws, "data_vars"):
@@ -89,8 +91,6 @@ def named_columns(draws: Any) -> dict[str, Any] | None:
         return _columns_of_frame(draws)
     if isinstance(draws, Mapping):
         return _by_chain({str(name): values for name, values in draws.items()})
-    if hasattr(draws, "_asdict"):
-        return dict(draws._asdict())
     if getattr(getattr(draws, "dtype", None), "names", None):
         return _by_chain({name: draws[name] for name in draws.dtype.names})
     is_list = isinstance(draws, Sequence) and not isinstance(draws, str)
@@ -118,18 +118,20 @@ def _by_chain(columns: dict[str, Any]) -> dict[str, Any]:
     label = next((name for name in CHAIN_COLUMNS if name in columns), None)
     if label is None or len(columns) == 1 or (labels := as_array(columns[label])).ndim != 1:
         return columns
-    if any(not isinstance(x, Sized) or len(x) != len(labels) for x in columns.values()):
-        return columns
     # Objects of several types may not sort.
     _, chain = np.unique(
         labels.astype(str) if labels.dtype == object else labels, return_inverse=True
     )
-    order, starts = np.argsort(chain, kind="stable"), np.cumsum(np.bincount(chain))[:-1]
-    return {
-        name: np.split(as_array(column)[order], starts)
-        for name, column in columns.items()
-        if name != label
-    }
+    chains = np.split(np.argsort(chain, kind="stable"), np.cumsum(np.bincount(chain))[:-1])
+
+    def split(column: Any) -> Any:
+        if not (is_collection(column) and isinstance(column, Sized) and len(column) == len(chain)):
+            return column
+        if isinstance(column, list | tuple):  # whose items may be chains of different lengths
+            return [[column[row] for row in rows.tolist()] for rows in chains]
+        return list(map(as_array(column).__getitem__, chains))
+
+    return {name: split(column) for name, column in columns.items() if name != label}
 
 
 def is_bookkeeping(name: str) -> bool:

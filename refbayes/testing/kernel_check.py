@@ -26,6 +26,7 @@ from refbayes.testing.draw_check import ENOUGH_DRAWS, checked_rate
 from refbayes.testing.draws import listed
 from refbayes.testing.evidence import Finding, least, p_value
 from refbayes.testing.examination import Examination, SamplerVerdict
+from refbayes.testing.labels import states_of
 from refbayes.testing.steps import Step, holder, require_step
 from refbayes.testing.subject import Subject, checked_target, subject_of
 from refbayes.testing.tail_bounds import drift_exponent
@@ -176,8 +177,10 @@ def _run(step: Step, target: Distribution, rng: Generator, count: int, length: i
     if isinstance(starts, dict):
         rows = zip(*(column.tolist() for column in starts.values()), strict=True)
         states = [_State(zip(starts, row, strict=True)) for row in rows]
+    elif has_labels(target):
+        states = list(map(holder(step, states_of(target).labels), starts.tolist()))
     else:
-        states = list(map(holder(step, starts[0]), starts.tolist()))
+        states = starts.tolist()
     for i, state in enumerate(states):
         for _ in range(length):
             state = step(state, rng)
@@ -192,8 +195,12 @@ def _by_element(state: Any, target: Joint) -> dict[str, Any]:
     if not isinstance(state, Mapping):
         raise invalid("step's result", state, f"a dict of {listed(target.keys())}")
     flat = dict(state)
-    for name in state:
+    for place, name in enumerate(state):
         if name not in target and (elements := _elements(name, target)):
+            if later := _elements(name, list(state)[place:]):
+                raise InvalidInput(
+                    f"step sets {later[0]} after taking {name} whole: write to that array instead"
+                )
             values = np.ravel(flat.pop(name)).tolist()
             if len(values) != len(elements):
                 raise invalid(f"step's {name}", state[name], f"{len(elements)} numbers")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,13 +33,23 @@ def require_step(step: Any) -> None:
         ) from None
 
 
-def holder(step: Step, state: Any) -> Callable[[Any], Any]:
+def holder(step: Step, states: Sequence[Any]) -> Callable[[Any], Any]:
     """Pass a tuple as an array if the step cannot take a tuple, or gives an array back."""
-    if isinstance(state, tuple):
+    if isinstance(states[0], tuple):
         try:
-            result = step(state, np.random.default_rng(0))
+            result = step(states[0], np.random.default_rng(0))
         except (TypeError, AttributeError):
-            result = np.array(state)
-        if isinstance(result, np.ndarray | list):
-            return np.array if isinstance(result, np.ndarray) else list
+            result = np.empty(0)
+        if isinstance(result, np.ndarray):
+            return partial(np.array, dtype=_element_type(states))
+        if isinstance(result, list):
+            return list
     return lambda state: state
+
+
+def _element_type(states: Sequence[Any]) -> Any:
+    """One that holds every state. A state's own would cut short a longer label, or a fraction."""
+    with suppress(ValueError):
+        if (dtype := np.array(states).dtype).kind in "biuf":
+            return dtype
+    return object

@@ -184,3 +184,23 @@ def test_a_step_on_arrays_serves_a_target_on_tuples(judge):
         return state
 
     assert judge(step, COUPLED)
+
+
+@pytest.mark.parametrize("judge", [check_kernel, prove_kernel])
+@pytest.mark.parametrize("values", [("up", "down"), (0, 0.5), (1, "one")])
+def test_an_array_holds_whatever_any_state_does(judge, values):
+    def step(state, rng):
+        state[rng.integers(2)] = values[rng.integers(2)]
+        return state
+
+    assert judge(step, rb.Finite({(a, b): 1 for a in values for b in values}))
+
+
+def test_writes_to_elements_of_a_vector_taken_whole_are_not_lost():
+    def step(state, rng):
+        state["p"].sum()
+        state.update(zip(SHARES, rng.dirichlet([2, 3, 5]), strict=True))
+        return state
+
+    with pytest.raises(rb.InvalidInput, match="after taking p whole"):
+        check_kernel(step, SHARES, rng=1)

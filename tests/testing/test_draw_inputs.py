@@ -66,6 +66,23 @@ def test_chains_of_vectors_may_differ_in_length():
     assert (verdict.status, verdict.draws, verdict.unchecked) == ("pass", 623, ())
 
 
+def test_a_chain_key_is_read_in_every_form():
+    mixed = {"mu": MU.T.ravel(), "chain": np.tile(range(4), 500)}
+    expected = check_draws({"mu": MU}, TARGET).parameters
+    for draws in (namedtuple("Run", mixed)(**mixed), {**mixed, "seed": 7}):
+        verdict = check_draws(draws, TARGET)
+        assert verdict.parameters == expected
+        assert "in 4 chains" in repr(verdict)
+    sizes = enumerate([500, 123])
+    chains = [{"chain": i, "mu": MU[i, :n], "theta": THETA[i, :n]} for i, n in sizes]
+    assert check_draws(chains, TARGET).draws == 623
+
+
+def test_a_field_may_be_called_posterior():
+    row = namedtuple("Row", "posterior mu")
+    assert check_draws([row(0.0, mu) for mu in MU[0]], TARGET).unmatched == ("posterior",)
+
+
 def test_a_samplers_own_columns_are_not_taken_for_the_one_parameter():
     frame = INDEXED[["chain", "draw", "mu"]].assign(lp__=0.0)
     assert check_draws(frame, TARGET["mu"]) == check_draws({"mu": MU}, TARGET["mu"])

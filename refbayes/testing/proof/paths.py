@@ -82,10 +82,10 @@ class Explorer:
     With `one` below 1, it also goes where the step would if its chances of 1 had been rounded up.
     """
 
-    def __init__(self, step: Step, sample: Any, negligible: Fraction, one: float) -> None:
+    def __init__(self, step: Step, states: list[Any], negligible: Fraction, one: float) -> None:
         self.step, self.negligible, self.one = step, negligible, one
         self.paths, self.most = 0, MAX_PATHS_FROM_ONE_STATE
-        self.holder = holder(step, sample)
+        self.holder = holder(step, states)
         self.loops: set[CodeType] = set()
         self.scopes: list[dict[str, Any]] = []
         self.logarithms: list[Logarithm] = []

@@ -42,7 +42,7 @@ def _explored(step: Step, mass: dict[Any, Number], one: float = 1) -> dict[Any, 
     rarest = min(exactly(chance) for chance in mass.values())
     before = _global_randomness()
     try:
-        explorer = Explorer(step, next(iter(mass)), rarest / 2**64, one)
+        explorer = Explorer(step, list(mass), rarest / 2**64, one)
         rows = {x: explorer.flows(x) for x in mass}
         if _global_randomness() != before:
             raise Unfollowable("a step that draws from np.random or random, and not from rng")
