@@ -62,9 +62,10 @@ def grade(value: Any, answer: Any, *, digits: Any = 0) -> Grade:
         return _verdict(value == answer, repr(answer), repr(value), "")
     if isinstance(value, str) and attempt(lambda: extended(value)) is None:
         given = printable(str(answer).strip())
-        return _verdict(
-            given.casefold() == printable(value).casefold(), given, printable(value), ""
-        )
+        label = printable(value)
+        is_genotype = re.fullmatch(r"(?i)(?:([a-z])\1)+", label)  # Aa is not AA
+        is_right = given == label if is_genotype else given.casefold() == label.casefold()
+        return _verdict(is_right, given, label, "")
     value = extended(value, "the value to grade against")
     is_written = isinstance(answer, str | Decimal | Real) and not isinstance(
         answer, Fraction | Number

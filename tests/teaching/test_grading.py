@@ -122,3 +122,9 @@ def test_a_tie_that_cannot_be_proved_is_inconclusive():
 def test_unreadable(answer):
     with pytest.raises(rb.InvalidInput, match="the answer"):
         rb.grade(P, answer)
+
+
+def test_a_genotype_keeps_its_case():
+    assert rb.grade("Aa", "Aa")
+    assert not rb.grade("Aa", "AA")
+    assert rb.grade("launch", "Launch")
