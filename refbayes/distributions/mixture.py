@@ -75,6 +75,13 @@ class Mixture(Weighted, Univariate):
         """Its leaves, with many of one family as one, which is quicker at irrational points."""
         return gathered(self._leaves())
 
+    def _pieces(self) -> Parts:
+        return _cut(self._leaves())
+
+    @cached_property
+    def _gathered_pieces(self) -> Parts:
+        return _cut(self._gathered)
+
     @cached_property
     def _ends(self) -> tuple[Number, Number]:
         lowers, uppers = zip(*(component.support() for _, component in self._present), strict=True)
@@ -228,16 +235,19 @@ class Mixture(Weighted, Univariate):
 
     def _pdf_anywhere(self, x: Number) -> Number:
         def density(side: int | None) -> Number:
-            """With a side, that of the components which do not have x as that end."""
+            """With a side, that of the pieces which do not have x as that end."""
             return total(
                 weight * leaf._pdf_anywhere(x)
-                for weight, leaf in self._gathered
+                for weight, leaf in (self._gathered if side is None else self._gathered_pieces)
                 if side is None or not same(leaf.support()[side], x)
             )
 
         # Where one component stops and another starts, their densities do not add.
         is_joint = not is_open(x) and all(
-            any(leaf.has_density and same(leaf.support()[side], x) for _, leaf in self._gathered)
+            any(
+                leaf.has_density and same(leaf.support()[side], x)
+                for _, leaf in self._gathered_pieces
+            )
             for side in (0, 1)
         )
         return maximum(density(0), density(1)) if is_joint else density(None)
@@ -269,7 +279,12 @@ class Mixture(Weighted, Univariate):
         return self._average(lambda component: component._from(x))
 
     def _quantile(self, p: Number, upper: bool) -> Number:
-        return mixture_quantile(self, self._gathered, p, upper)
+        if len(leaves := self._gathered) == 1:
+            return leaves[0][1]._quantile_anywhere(p, upper)
+        return mixture_quantile(self, self._gathered_pieces, p, upper)
+
+    def _end_of_mass(self, last: bool) -> Number:
+        return (maximum if last else minimum)(part._end_of_mass(last) for _, part in self._present)
 
     def _draw(self, rng: Generator, count: int) -> Any:
         import numpy as np
@@ -291,6 +306,14 @@ def _flattened(parts: Parts) -> Parts:
         (weight if share is ONE else weight * share, leaf)
         for weight, part in parts
         for share, leaf in part._leaves()
+    ]
+
+
+def _cut(leaves: Parts) -> Parts:
+    return [
+        (weight if share is ONE else weight * share, piece)
+        for weight, leaf in leaves
+        for share, piece in leaf._pieces()
     ]
 
 

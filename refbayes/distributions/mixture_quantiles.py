@@ -23,6 +23,8 @@ from refbayes.exact import (
     is_evidently_positive,
     is_infinite,
     is_open,
+    maximum,
+    minimum,
     number,
     rough,
     solve,
@@ -35,19 +37,21 @@ _FEW = 32
 def mixture_quantile(dist: Univariate, leaves: Parts, p: Number, upper: bool) -> Number:
     if is_evidently_positive(p - HALF):
         p, upper = 1 - p, not upper
-    if len(leaves) == 1:
-        return leaves[0][1]._quantile_anywhere(p, upper)
     if is_open(p) and not dist.has_atoms:
         return solve(dist._sf if upper else dist._cdf, p, *dist.support(), decreasing=upper)
     start, stop = _bracket(dist, p, upper)
     inside = [
         (w, leaf) for w, leaf in leaves if leaf.has_density and leaf._support_within(start, stop)
     ]
-    # A level at the foot of a jump is reached only at the jump itself.
-    if not inside or (
-        not is_infinite(stop) and (dist._from(stop) >= p if upper else dist._below(stop) <= p)
-    ):
+    if not inside:
         return stop
+    if not is_infinite(stop):
+        lack = dist._from(stop) - p if upper else p - dist._below(stop)
+        if lack > 0:
+            return stop
+        if not lack:
+            # A level at the foot of a jump is reached only where the mass before it ends.
+            return minimum(stop, maximum(leaf._end_of_mass(last=True) for _, leaf in inside))
     active = {id(leaf) for _, leaf in inside}
     level = p - total(
         weight * (leaf._from(stop) if upper else leaf._cdf_anywhere(start))
@@ -73,7 +77,7 @@ def _bracket(dist: Univariate, p: Number, upper: bool) -> tuple[Number, Number]:
         before = points[place - 1] if place > first else start
         return before, points[place] if place < last else stop
 
-    leaves = [leaf for _, leaf in dist._leaves()]
+    leaves = [leaf for _, leaf in dist._pieces()]
     tables = [leaf._points for leaf in leaves if isinstance(leaf, Finite)]
     edges = {end for leaf in leaves for end in leaf.support()}
     edges.update(x for table in tables if len(table) <= _FEW for x in table)

@@ -10,7 +10,7 @@ from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.gamma import Gamma
 from refbayes.distributions.inverse_gamma import InverseGamma
 from refbayes.distributions.moments import Order, shifted_moment
-from refbayes.distributions.symmetry import same
+from refbayes.distributions.symmetry import Parts, same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import (
@@ -65,6 +65,14 @@ class Transformed(Continuous):
         if (held := self.dist._support_within(*asked)) is None:
             return None
         return ends if same(held, asked) else self._ends(self._forward, *held)
+
+    def _end_of_mass(self, last: bool) -> Number:
+        return self._forward(self.dist._end_of_mass(last != self._reverses))
+
+    def _pieces(self) -> Parts:
+        if (pieces := self.dist._pieces())[0][1] is self.dist:
+            return super()._pieces()
+        return [(w, type(self)(**self.parameters | {"dist": piece})) for w, piece in pieces]
 
     def _stretching(self, y: Number) -> Number:
         """|dx / dy|."""

@@ -104,14 +104,20 @@ class Truncated(Univariate):
     @cached_property
     def _equivalent(self) -> Univariate | None:
         """The same law with the bounds taken inside, where the whole is a table or a mixture."""
-        law, ends = self._law, self._ends
-        if isinstance(law, Finite):
-            return law._within(*ends)
-        if not isinstance(law, Mixture):
-            return None
-        parts = [(w, leaf) for w, leaf in law._leaves() if leaf._support_within(*ends)]
-        weights = [weight * leaf._between(*ends) for weight, leaf in parts]
-        return Mixture([Truncated(leaf, *ends) for _, leaf in parts], weights)
+        if isinstance(law := self._law, Finite):
+            return law._within(*self._ends)
+        return self._confined(law._leaves()) if isinstance(law, Mixture) else None
+
+    def _confined(self, parts: Parts) -> Mixture:
+        parts = [(w, part) for w, part in parts if part._support_within(*self._ends)]
+        weights = [weight * part._between(*self._ends) for weight, part in parts]
+        return Mixture([Truncated(part, *self._ends) for _, part in parts], weights)
+
+    def _pieces(self) -> Parts:
+        if self._equivalent:
+            return self._equivalent._pieces()
+        pieces = self._law._pieces()
+        return super()._pieces() if pieces[0][1] is self._law else self._confined(pieces)._parts
 
     def _leaves(self) -> Parts:
         return self._equivalent._leaves() if self._equivalent else super()._leaves()
@@ -225,6 +231,15 @@ class Truncated(Univariate):
         if is_evidently_positive(level - HALF):
             level, upper = other, not upper
         return law._quantile_anywhere(level, upper)
+
+    def _end_of_mass(self, last: bool) -> Number:
+        if self._equivalent:
+            return self._equivalent._end_of_mass(last)
+        self._require_proper()
+        end = self._ends[last]
+        # The whole law refuses if it cannot tell where its density is zero.
+        whole = end if self.has_atoms and not is_infinite(end) else self._law._end_of_mass(last)
+        return minimum(end, whole) if last else maximum(end, whole)
 
     def _partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         centre = self._centre() if order == 1 and (lower, upper) == self._ends else None

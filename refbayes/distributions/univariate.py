@@ -242,6 +242,10 @@ class Univariate(Distribution):
         """It as a mixture of parts that are not mixtures."""
         return [(ONE, self)]
 
+    def _pieces(self) -> Parts:
+        """Its leaves, cut further at the gaps and jumps of their densities."""
+        return [(ONE, self)]
+
     def _support_within(self, lower: Number, upper: Number) -> tuple[Number, Number] | None:
         """The ends of the mass that lies in a closed range, if there is any."""
         start, stop = maximum(lower, self.support()[0]), minimum(upper, self.support()[1])
@@ -335,13 +339,17 @@ class Univariate(Distribution):
 
     def _quantile_anywhere(self, p: Number, upper: bool) -> Number:
         if not is_open(p) and p in (0, 1):
-            return self.support()[(p == 1) != upper]
+            return self._end_of_mass(last=(p == 1) != upper)
         if isinstance(p, Rational) and p == HALF and (centre := self._centre()) is not None:
             if not self.has_atoms and is_open(centre):
                 return centre
             if (half := self._support_within(-INFINITY, centre)) is not None:
                 return half[1]
         return self._quantile(p, upper)
+
+    def _end_of_mass(self, last: bool) -> Number:
+        """An end of the support, unless that is a stated range that the mass does not fill."""
+        return self.support()[last]
 
     def _draw(self, rng: Generator, count: int) -> Any:
         from refbayes.distributions import inversion

@@ -70,6 +70,7 @@ from refbayes.exact.searches.roots import solve
 from refbayes.exact.searches.stretches import (
     Stretch,
     choice_margins,
+    may_have_gaps,
     monotone_stretches,
     sign_stretches,
 )
@@ -159,6 +160,7 @@ __all__ = [
     "lower_gamma",
     "majorised",
     "maximum",
+    "may_have_gaps",
     "minimum",
     "monotone_stretches",
     "nonnegative",

@@ -26,8 +26,8 @@ MAX_ATOMS = 100_000
 
 
 def parts(dist: Univariate) -> list[tuple[Number, Univariate]]:
-    """The components with their weights, however deeply mixtures are nested."""
-    leaves = dist._leaves()
+    """The components with their weights, however deeply nested, cut at gaps and jumps."""
+    leaves = dist._pieces()
     for _, leaf in leaves:
         if leaf.has_atoms and leaf.has_density:
             raise invalid("a distribution", leaf, "a Mixture, since it has atoms and a density")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from refbayes.distributions import (
     Mixture,
     Normal,
     StudentT,
+    Uniform,
 )
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.discrete import Discrete
@@ -22,6 +24,7 @@ from refbayes.distributions.univariate import Answer, Univariate
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
     HALF,
+    INFINITY,
     ZERO,
     Column,
     Number,
@@ -69,6 +72,9 @@ def compound(mixing: Univariate, given: Conditional, traceable: bool = True) -> 
     law = given(_free(mixing))
     if not isinstance(law, Discrete) and not (isinstance(law, Univariate) and not law.has_atoms):
         raise invalid("the law given θ", type(law).__name__, "continuous, or on the whole numbers")
+    if any(map(is_open, law.support())) and (pieces := mixing._pieces())[0][1] is not mixing:
+        # A range that moves with θ shows the gaps in θ's own.
+        return mixed([(w, compound(piece, given, traceable)) for w, piece in pieces])
     return (OnWholes if law.has_atoms else WithDensity)(mixing, given)
 
 
@@ -167,6 +173,9 @@ class Compound(Univariate):
             return self._moment(order)
         if self.has_density and not any(map(is_open, self._law.support())):
             return self._average(lambda law: law._partial_moment(order, lower, upper))
+        if self.has_atoms and is_infinite(upper):
+            head = self._support_within(-INFINITY, number(math.ceil(lower) - 1))
+            return self._moment(order) - (self._partial_moment(order, *head) if head else 0)
         return super()._partial_moment(order, lower, upper)
 
     def _draw(self, rng: Generator, count: int) -> Any:
@@ -202,6 +211,15 @@ class WithDensity(Compound, Continuous):
         within = mixing._expect(lambda theta: getattr(self.given(theta), inside)(x), *ends)
         is_sure_beyond = inside == ("_cdf" if stop else "_sf")
         return within + (getattr(mixing, anywhere)(x) if is_sure_beyond else 0)
+
+    def _density_at_end(self, x: Number) -> Number:
+        """At an end that uniform laws share, the density rises to the mean of their heights."""
+        if not (isinstance(self._law, Uniform) and any(same(x, e) for e in self._law.support())):
+            return super()._density_at_end(x)
+        try:
+            return self._average(lambda law: law._density(x))
+        except Undefined:
+            return INFINITY
 
     def _centre(self) -> Number | None:
         law = self._law

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import bisect
+import contextlib
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from refbayes.distributions.continuous import Continuous
-from refbayes.distributions.symmetry import is_zero
+from refbayes.distributions.symmetry import Parts, is_zero
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
     HALF,
+    ONE,
     ZERO,
     Number,
     Rational,
+    Stretch,
     brief,
     check_range,
     estimate,
@@ -28,9 +33,12 @@ from refbayes.exact import (
     landmarks,
     limit,
     maximum,
+    may_have_gaps,
     minimum,
     number,
     on_floats,
+    polynomial,
+    polynomial_coefficients,
     require_nonnegative,
     sign_stretches,
     simplified,
@@ -41,6 +49,8 @@ from refbayes.inference.symmetry import is_symmetric
 
 # Quantiles further out than this are beyond the table of floats.
 _TABLE_REACH = 1e-9
+# A longer polynomial, multiplied out, loses too many digits to cancellation.
+_MOST_TERMS = 16
 
 
 class Unnormalised(Continuous):
@@ -62,12 +72,45 @@ class Unnormalised(Continuous):
     def _cdf(self, x: Number) -> Number:
         if self._is_centre(x):
             return HALF
-        return integral(self._shape, self.support()[0], x) / self._area
+        return self._area_beyond(x, upper=False) / self._area
 
     def _sf(self, x: Number) -> Number:
         if self._is_centre(x):
             return HALF
-        return integral(self._shape, x, self.support()[1]) / self._area
+        return self._area_beyond(x, upper=True) / self._area
+
+    def _area_beyond(self, x: Number, upper: bool) -> Number:
+        """A polynomial's tail is kept as one, so that an integral of it is a fraction."""
+        end, way = self.support()[upper], -1 if upper else 1
+        if is_open(x) and not is_infinite(end):
+            terms = polynomial_coefficients(lambda u: self._shape(end + way * u))
+            if terms and len(terms) <= _MOST_TERMS:
+                return polynomial([ZERO, *(c / k for k, c in enumerate(terms, 1))], way * (x - end))
+        return integral(self._shape, *((x, end) if upper else (end, x)))
+
+    @cached_property
+    def _held(self) -> list[Stretch]:
+        """The smooth stretches that have mass, if the density may have gaps; or else none."""
+        with contextlib.suppress(Undecided):
+            if not any(map(is_open, self.support())) and may_have_gaps(self._shape):
+                return [s for s in sign_stretches(self._shape, *self.support()) if s.sign]
+        return []
+
+    @cached_property
+    def _cut(self) -> Parts:
+        pieces = [_Piece(*stretch[:2], stretch.function) for stretch in self._held]
+        return [(piece._area / self._area if pieces[1:] else ONE, piece) for piece in pieces]
+
+    def _pieces(self) -> Parts:
+        return self._cut or super()._pieces()
+
+    def _support_within(self, lower: Number, upper: Number) -> tuple[Number, Number] | None:
+        if not self._held:
+            return super()._support_within(lower, upper)
+        inside = [s for s in self._held if s.start < upper and lower < s.stop and lower < upper]
+        if not inside:
+            return None
+        return maximum(lower, inside[0].start), minimum(upper, inside[-1].stop)
 
     def _expect(self, function: Callable[[Number], Any], lower: Number, upper: Number) -> Number:
         return integral(lambda x: function(x) * self._shape(x), lower, upper) / self._area
@@ -97,14 +140,18 @@ class Unnormalised(Continuous):
             return False
         return is_symmetric(self._shape, x, minimum(1, upper - x))
 
-    def _quantile_anywhere(self, p: Number, upper: bool) -> Number:
-        if is_open(p) or p not in (0, 1):
-            return super()._quantile_anywhere(p, upper)
-        # A user's function may be zero on a stretch at either end of its range.
-        held = [part for part in sign_stretches(self._shape, *self.support()) if part.sign]
-        return held[-1].stop if (p == 1) != upper else held[0].start
+    def _end_of_mass(self, last: bool) -> Number:
+        try:
+            held = self._held or [s for s in sign_stretches(self._shape, *self.support()) if s.sign]
+        except Undecided:
+            if may_have_gaps(self._shape):
+                raise
+            return super()._end_of_mass(last)
+        return held[-1].stop if last else held[0].start
 
     def _quantile(self, p: Number, upper: bool) -> Number:
+        if not is_open(p) and (edge := self._edge_at(p, upper)) is not None:
+            return edge
         if is_open(p) or not _TABLE_REACH < estimate(p) < 1 - _TABLE_REACH:
             return super()._quantile(p, upper)
         start = number(self._quantile_guess(p, upper))
@@ -117,6 +164,17 @@ class Unnormalised(Continuous):
             lambda x: head + integral(self._shape, start, x), level, *self.support(), guess=start
         )
         return simplified(root) if isinstance(level, Rational) else root
+
+    def _edge_at(self, p: Number, upper: bool) -> Number | None:
+        """The kink, or the left edge of the gap, at which a tail is exactly p."""
+
+        def lack(joint: tuple[Stretch, Stretch]) -> Number:
+            middle = (joint[0].stop + joint[1].start) / 2
+            return self._sf(middle) - p if upper else p - self._cdf(middle)
+
+        joints = list(pairwise(self._held))
+        k = bisect.bisect_left(joints, True, key=lambda j: not is_evidently_positive(lack(j)))
+        return joints[k][0].stop if k < len(joints) and is_zero(lack(joints[k])) else None
 
     def _centre(self) -> Number | None:
         """With a gap around it, the centre would not be the median, so it is then left unsaid."""
@@ -165,6 +223,19 @@ class Unnormalised(Continuous):
             logs = np.where(np.isfinite(logs), logs + np.log(np.diff(points)), -np.inf)
             running = np.cumsum([0, *np.exp(logs - logs.max())])
             return points, running / running[-1]
+
+
+class _Piece(Unnormalised):
+    """One smooth stretch of a density, as a law of its own."""
+
+    def __init__(self, lower: Number, upper: Number, function: Callable[[Number], Number]) -> None:
+        self.lower, self.upper, self.function = lower, upper, function
+
+    def support(self) -> tuple[Number, Number]:
+        return self.lower, self.upper
+
+    def _shape(self, x: Number) -> Number:
+        return self.function(x)
 
 
 class Density(Unnormalised):

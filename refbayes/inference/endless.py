@@ -109,10 +109,21 @@ class EndlessPosterior(Searched):
         first = max(math.ceil(maximum(k.support()[0], prior.support()[0])) for k in kernels)
         self._ceiling = self._ceiling_from(number(first)) or ONE
         self._weights: dict[int, Number] = {}
-        possible = (k for k in range(first, first + _MOST_RULED_OUT) if self._weight(k))
-        if (least := next(possible, None)) is None:
-            raise TooLarge(f"the data rule out the first {_MOST_RULED_OUT:,} values of {prior}")
-        self._least = least
+        self._least = self._next_possible(first, 1)
+
+    def _next_possible(self, first: int, step: int) -> int:
+        for k in range(first, first + step * _MOST_RULED_OUT, step):
+            if self._weight(k):
+                return k
+        raise TooLarge(f"the data rule out {_MOST_RULED_OUT:,} values of {self.prior} in a row")
+
+    def _support_within(self, lower: Number, upper: Number) -> tuple[Number, Number] | None:
+        """The data may rule out the values at either end of the range."""
+        if (ends := super()._support_within(lower, upper)) is None:
+            return None
+        start, stop = ends
+        stop = stop if is_infinite(stop) else number(self._next_possible(int(stop), -1))
+        return (number(self._next_possible(int(start), 1)), stop) if start <= stop else None
 
     def __repr__(self) -> str:
         return f"Posterior({self.prior!r}, likelihood ∝ {' × '.join(map(str, self.kernels))})"
@@ -177,7 +188,7 @@ class EndlessPosterior(Searched):
     def _quantile_guess(self, p: Number, upper: bool) -> int:
         return self._least
 
-    def _quantile_anywhere(self, p: Number, upper: bool) -> Number:
-        if p == (not upper) and any(kernel.dimension is None for kernel in self.kernels):
+    def _end_of_mass(self, last: bool) -> Number:
+        if last and any(kernel.dimension is None for kernel in self.kernels):
             raise Undecided(f"whether {brief(self)} has a largest value has no proof")
-        return super()._quantile_anywhere(p, upper)
+        return super()._end_of_mass(last)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from refbayes.distributions import Dirichlet, Finite, Mixture, Truncated
+from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undefined
 from refbayes.exact import (
@@ -18,6 +19,7 @@ from refbayes.exact import (
     ZERO,
     Column,
     Number,
+    Rational,
     bounds,
     brief,
     check_length,
@@ -78,7 +80,14 @@ def grid(
         _axis(cells, None, None, points, (ZERO, ONE))  # checked, though it may not be needed
         return _with_atoms(prior, cells=cells, lower=lower, upper=upper, points=points)
     values = _axis(cells, lower, upper, points, prior.support())
-    result = _weighted(values, _heights(prior, values))
+    try:
+        result = _of_density(prior, values)
+    except Undefined:
+        # One piece's formula may have no value at a point that lies in another.
+        weights, pieces = zip(*prior._pieces(), strict=True)
+        if len(pieces) == 1:
+            raise
+        return _of_density(Mixture(pieces, weights), values)
     if points is None and prior.support()[0] < values[0] and values[-1] < prior.support()[1]:
         mark_symmetry(result, functools.partial(_bare_density, prior))
     return result
@@ -196,6 +205,28 @@ def _heights(prior: Univariate, points: Column, is_part: bool = False) -> Column
     return points.map(
         lambda x: where(x - low, where(high - x, density(maximum(low, minimum(x, high)))))
     )
+
+
+def _jumps_among(prior: Univariate, points: Column) -> list[Number]:
+    """The points at which the bare formula differs from the pdf, as where two components meet."""
+    if (pieces := prior._pieces())[0][1] is prior:
+        return []
+    ends = {end for _, piece in pieces for end in piece.support() if isinstance(end, Rational)}
+    places = ((end, bisect.bisect_left(points, end)) for end in ends)
+    met = [end for end, k in places if k < len(points) and same(points[k], end)]
+    return [x for x in met if not same(_heights(prior, Column.of([x]), True)[0], prior.pdf(x))]
+
+
+def _of_density(prior: Univariate, points: Column) -> Finite:
+    if not (jumps := _jumps_among(prior, points)):
+        return _weighted(points, _heights(prior, points))
+
+    def corrected(x: Number, height: Number) -> Number:
+        for jump in jumps:
+            height = where(-abs(x - jump), prior.pdf(jump), height)
+        return height
+
+    return _weighted(points, points.map(corrected, _heights(prior, points, is_part=True)))
 
 
 def _bare_density(prior: Univariate, x: Number) -> Number:

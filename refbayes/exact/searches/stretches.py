@@ -15,7 +15,7 @@ from refbayes.errors import Undecided
 from refbayes.exact import arithmetic, deciding, graph, powers
 from refbayes.exact.functions.centred import factors_of
 from refbayes.exact.functions.complements import without_cancellation
-from refbayes.exact.functions.function import Function, closed_form, slope_of
+from refbayes.exact.functions.function import Function, closed_form, slope_of, traced
 from refbayes.exact.functions.rows import Rows, RowSum
 from refbayes.exact.number import (
     ONE,
@@ -238,6 +238,13 @@ def monotone_stretches(
 ) -> list[Stretch]:
     """A range, cut wherever the function turns or has a kink. Each sign is that of its slope."""
     return stretches_of(without_cancellation(closed_form(function)), lower, upper, slope=True)
+
+
+def may_have_gaps(function: Callable[[Number], Any]) -> bool:
+    """Whether it has a kink outside any exponential, as it must to be zero on part of a range."""
+    closed, outer = traced(function)
+    nodes = graph.walk([closed.body], lambda node: node.free and node.op is not powers.EXP)
+    return not outer and any(node.free and node.op in (CHOICE, MAXIMUM) for node in nodes)
 
 
 def choice_margins(function: Callable[[Number], Any]) -> list[Function]:

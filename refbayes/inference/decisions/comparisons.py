@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -11,7 +12,7 @@ from refbayes.distributions import Beta, Gamma, Normal, PointMass
 from refbayes.distributions.base import Value
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import TooLarge, Undefined
+from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
 from refbayes.exact import (
     HALF,
     INFINITY,
@@ -28,6 +29,8 @@ from refbayes.exact import (
     is_evidently_positive,
     is_infinite,
     listed_series,
+    maximum,
+    minimum,
     number,
     product,
     total,
@@ -257,7 +260,27 @@ def _shortfall(a: Univariate, b: Univariate) -> Number:
     if isinstance(a, Normal) and isinstance(b, Normal):
         lead = Normal(b.loc - a.loc, variance=a.variance + b.variance)
         return mean_excess(lead, ZERO, above=True)
+    for one, other, above in ((a, b, True), (b, a, False)):
+        is_endless = any(map(is_infinite, one.support()))
+        if is_endless and isinstance(one, Unnormalised) and not isinstance(other, Unnormalised):
+            # Not every law's partial mean takes a free variable, or has a bound at its ends.
+            with contextlib.suppress(InvalidInput, Undecided):
+                return _mean_of_excess(one, other, above)
     return _shortfall_from_best(a, [b])
+
+
+def _mean_of_excess(one: Univariate, other: Univariate, above: bool) -> Number:
+    """The mean of `mean_excess(other, one)`. It needs no tail of `one`, which is an integral."""
+    one.mean(), other.mean()  # refuses where there is none
+    lower, upper = other.support()
+
+    def beyond(x: Number) -> Number:
+        cut = maximum(lower, minimum(x, upper))
+        return other._partial_moment(1, *((cut, upper) if above else (lower, cut)))
+
+    tail = other._sf_anywhere if above else other._cdf_anywhere
+    lead = one._expect(beyond, *one.support()) - one._expect(lambda x: x * tail(x), *one.support())
+    return lead if above else -lead
 
 
 def _shortfall_from_best(chosen: Univariate, rivals: Sequence[Univariate]) -> Number:
