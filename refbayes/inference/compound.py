@@ -58,6 +58,8 @@ _FEW = 32
 # From this many on, a sum over them is treated much as an integral is.
 LONG_GRID = 600
 _FEW_MASSES = 12
+# A tail's moment is the whole less up to this many masses, each of which is an integral.
+_MOST_SUBTRACTED = 200
 # A tail on a grid is summed exactly up to this many cells times terms.
 _EXACT_TERMS = 2_000_000
 
@@ -173,7 +175,7 @@ class Compound(Univariate):
             return self._moment(order)
         if self.has_density and not any(map(is_open, self._law.support())):
             return self._average(lambda law: law._partial_moment(order, lower, upper))
-        if self.has_atoms and is_infinite(upper):
+        if self.has_atoms and is_infinite(upper) and lower <= _MOST_SUBTRACTED:
             head = self._support_within(-INFINITY, number(math.ceil(lower) - 1))
             return self._moment(order) - (self._partial_moment(order, *head) if head else 0)
         return super()._partial_moment(order, lower, upper)

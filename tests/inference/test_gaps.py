@@ -114,3 +114,9 @@ def test_expected_loss_against_an_integrated_density_with_no_ends():
         expected = float(1 / mpmath.sqrt(mpmath.pi))
     assert float(rb.expected_loss(bell, rb.Normal(0, sd=1))) == expected
     assert float(rb.expected_loss(rb.Normal(0, sd=1), bell)) == expected
+
+
+def test_a_far_tail_of_a_predictive_count_is_refused_without_listing_its_head():
+    counts = rb.predictive(Uniform(1, 2), rb.PoissonCounts(1))
+    with pytest.raises(rb.TooLarge):
+        rb.expected_loss(rb.Poisson(1), counts)
