@@ -142,13 +142,9 @@ def _beta_at_point(a: arb, b: arb, x: arb, y: arb) -> arb:
         return _smaller_beta_tail(a, b, x, y, goal)
 
 
-def _is_sharp(x: arb, *shapes: arb) -> bool:
-    """Whether x is narrow enough to go through a formula whose terms are as large as the shapes."""
-    return bool(x.rel_accuracy_bits() > guard_bits(*shapes) + 16)
-
-
-def _is_too_large(*shapes: arb) -> bool:
-    return not (all(map(arb.is_finite, shapes)) and guard_bits(*shapes) < 8 * ctx.prec)
+def _is_sharp(x: arb, guard: int) -> bool:
+    """Whether x is narrow enough to go through a formula that loses so many bits."""
+    return bool(x.rel_accuracy_bits() > guard + 16)
 
 
 def _probability(ball: arb) -> arb:
@@ -159,13 +155,15 @@ def incomplete_beta(a: arb, b: arb, x: arb, y: arb) -> arb:
     """I_x(a, b), given y = 1 - x too. It is 0 below x = 0, and 1 above x = 1."""
     if not (x.is_finite() and y.is_finite() and a > 0 and b > 0):
         return NAN
-    if _is_too_large(a, b):
+    if not (a + b).is_finite() or (guard := guard_bits(a, b)) >= 8 * ctx.prec:
         return UNIT
-    if not (_is_sharp(a, a) and _is_sharp(b, b)):  # it falls with a and rises with b
+    if not (
+        _is_sharp(a, guard_bits(a)) and _is_sharp(b, guard_bits(b))
+    ):  # it falls with a and rises with b
         low = incomplete_beta(a.upper(), b.lower(), x, y)
         return low.union(incomplete_beta(a.lower(), b.upper(), x, y))
     near = x if x.mid() < y.mid() else y
-    if _is_sharp(near, a, b):
+    if _is_sharp(near, guard):
         return _probability(_beta_at_point(a, b, x, y))
     ends = near.lower(), near.upper()
     with precision(max(32, min(ctx.prec, near.rel_accuracy_bits() + 16))):
@@ -175,7 +173,7 @@ def incomplete_beta(a: arb, b: arb, x: arb, y: arb) -> arb:
 
 def _upper_gamma(a: arb, x: arb) -> arb:
     """Arb's own, except far out, where it can stall and the asymptotic series is short."""
-    if not x > 2**32 * (a + 1):
+    if not (x > 2**32 and x > 2**32 * (a + 1)):
         return x.gamma_upper(a, regularized=1)
     total, term, count = _ZERO, _ONE, ctx.prec // 12 + 1
     for k in range(1, count + 1):
@@ -228,11 +226,11 @@ def incomplete_gamma(a: arb, x: arb, upper: bool) -> arb:
     """P(a, x) or Q(a, x), constant below x = 0."""
     if not (x.is_finite() and a > 0):
         return NAN
-    if _is_too_large(a):
+    if not a.is_finite() or (guard := guard_bits(a)) >= 8 * ctx.prec:
         return UNIT
-    if not _is_sharp(a, a):  # it is monotone in a
+    if not _is_sharp(a, guard):  # it is monotone in a
         return incomplete_gamma(a.lower(), x, upper).union(incomplete_gamma(a.upper(), x, upper))
-    if _is_sharp(x, a) and x.rad() < 2**-16:
+    if _is_sharp(x, guard) and x.rad() < 2**-16:
         return _probability(_gamma_at_point(a, x, upper))
     ends = x.lower(), x.upper()
     is_vague = x.rad() > 1 and x > 2 * a  # the tail is then known only to within a factor
