@@ -1,0 +1,96 @@
+"""Each error term of the sign search, level sets and long sums, where it outweighs rounding."""
+
+import itertools
+
+import mpmath as m
+import pytest
+from flint import acb, arb, arb_poly
+
+from refbayes import exp, log, number
+from refbayes.exact import ONE, ZERO, Stretch, closed_form, majorised, row_sum, where
+from refbayes.exact.balls import precision
+from refbayes.exact.functions.rows import Rows
+from refbayes.exact.searches import level_sets
+from refbayes.exact.searches.sign_cells import Expansion, Term, TermSum
+from refbayes.exact.sums import smooth_sums
+from tests.exact.support import holds
+
+pytestmark = pytest.mark.spec("DIST-SIGNS")
+NO_SLACK, SLACK = (arb(0), arb(0)), (arb(0, 9), arb(0, 9))
+
+
+@pytest.fixture(autouse=True)
+def _few_bits():
+    with precision(60):
+        yield
+
+
+def one_row(factor, logarithm, slack):
+    term = Term(*(Rows(closed_form(f)) for f in (factor, logarithm)))
+    return TermSum([term], [(0, 0)], {(0, 0): slack})
+
+
+@pytest.mark.parametrize(("slack", "sign"), [(NO_SLACK, 1), (SLACK, 0)])
+def test_absorbed_rows_still_count(slack, sign):
+    row = one_row(lambda x: 2 + x, lambda x: x, slack)
+    for whole in (row, Expansion(arb_poly([2, 1]), arb(0), slack)):
+        assert whole.sign_at(arb(0)) == sign
+        assert (whole.examined(arb(0, 1)) is None) == bool(sign)
+
+
+def test_a_cell_is_not_settled_across_a_zero_of_a_size():
+    assert one_row(lambda x: 2 + x, lambda x: log(x**2), NO_SLACK).examined(arb(0, 1)) is not None
+
+
+@pytest.mark.parametrize("power", [1, 2, 6])
+def test_a_level_set_is_certified_only_where_it_lies(power):
+    """For 1 - |x|**power, with the integral beyond ±1/2 left outside."""
+
+    def beyond(x):
+        return 1 - x - (1 - x ** (power + 1)) / (power + 1)
+
+    left, right = (closed_form(lambda x, side=side: 1 - (side * x) ** power) for side in (-1, 1))
+    excess = closed_form(lambda a, b: beyond(-a) + beyond(b) - 2 * beyond(ONE / 2), 2)
+    stretches = [Stretch(-ONE, ZERO, 1, left), Stretch(ZERO, ONE, -1, right)]
+    system, certified = level_sets._System(stretches, [], excess, (ZERO, ONE)), 0
+    for one, other, room in itertools.product((-1, 0, 2), (-2, 1, 4), (2**-9, 2**-5, 2**-3)):
+        points = [arb(one) / 128 - 0.5, arb(other) / 128 + 0.5]
+        values = [f.balls()(x) for f, x in zip((left, right), points, strict=True)]
+        around = [arb(x, room) for x in points]
+        found = system._certified(points, around, values, excess.balls()(*points), system._ranges())
+        if found:
+            certified += 1
+            assert all(map(holds, found, (m.mpf(-0.5), m.mpf(0.5))))
+            assert all(map(arb.contains, around, found))
+    assert certified >= (9 if power < 6 else 3)  # a steeper function needs a nearer start
+
+
+def test_rows_that_are_flat_on_a_cell_count_there_and_only_there():
+    places = range(-400, 400, 10)
+    at = closed_form(row_sum(lambda x, a: where(x - a, ONE), [[number(a)] for a in places])).balls()
+
+    def right(x):
+        return m.mpf(sum(x >= a for a in places))
+
+    balls = [at(arb(3)) for _ in range(100)]
+    assert all(ball.rad() < 1e-9 and holds(ball, right(3)) for ball in balls[::33])
+    assert all(holds(at(arb(3, 200)), right(x)) for x in (-197, 203))
+
+
+@pytest.mark.parametrize(
+    "modulus",
+    [lambda x, y, centre, radius: exp(y**2), lambda x, y, centre, radius: exp(radius**2)],
+)
+def test_a_supplied_modulus_is_told_the_whole_box(modulus):
+    function = closed_form(majorised(lambda x: exp(-(x**2)), lambda x: ONE, modulus))
+    box = function.boxes()(acb(arb(0, 0.125), arb(0, 2)))
+    assert box.is_finite()
+    assert holds(box.real, m.exp(4))
+
+
+def test_a_summation_rule_bounds_the_first_polynomial_that_it_misses():
+    """The rule's points are the roots of this Chebyshev polynomial, so it sums it to zero."""
+    size, count = 4_096, 8
+    *_, error = smooth_sums._rule(size, count, 60)
+    right = sum(m.cos(count * m.acos(m.mpf(2 * k + 1) / size - 1)) for k in range(size))
+    assert holds(arb(0, (error * (8**count + 8.0**-count) / 2).upper()), right)
