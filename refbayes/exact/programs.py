@@ -34,7 +34,9 @@ class _Run:
 
 
 class Computed(Primitive):
-    def __init__(self, run: _Run, index: int) -> None:
+    """One result of a `run`, which gives all the `balls()`, and each `entry` as a closed form."""
+
+    def __init__(self, run: Any, index: int) -> None:
         self.run, self.index = run, index
 
     def ball(self) -> arb:

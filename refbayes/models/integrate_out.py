@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -96,9 +95,7 @@ class integrate_out(Integrated):
         self.name, self.prior = checked_name(name), scalar_prior(prior, "prior")
         self.likelihood = closed_form(checked_function(likelihood, "likelihood"))
         self.given = checked_function(given, "given")
-        # One that cannot be proved so, but is nowhere seen to be negative, is taken on trust.
-        with contextlib.suppress(Undecided):
-            require_nonnegative(self.likelihood, *self.prior.support(), "likelihood")
+        require_nonnegative(self.likelihood, *self.prior.support(), "likelihood")
         # Distributions check their parameters only at numbers, so a few are tried.
         for point in _inner_points(*self.prior.support()):
             checked_laws(given(point), name)

@@ -47,7 +47,7 @@ def test_the_grid_holds_the_exact_chances(arms, is_beta):
     right = partial(reference.beta_best, arms) if is_beta else partial(reference.gamma_best, pairs)
     with pytest.MonkeyPatch.context() as patch:
         for index, found in enumerate(on_the_grid(dists, patch)):
-            assert encloses(ball := found.op.race.ball(index, 40), right(index))
+            assert encloses(ball := found.op.run.ball(index, 40), right(index))
             assert ball.rad() < 2**-30
 
 
@@ -58,7 +58,7 @@ def test_the_grid_holds_the_exact_chances(arms, is_beta):
 def test_a_coarse_grid_owns_up_to_its_error(arms, step, monkeypatch):
     monkeypatch.setattr(largest, "_step", lambda sharpness, goal: arb(step))
     found = on_the_grid([rb.Beta(*arm) for arm in arms], monkeypatch)[0]
-    assert holds(found.op.race.ball(0, 60), mpmath.mpmathify(reference.beta_best(arms, 0)))
+    assert holds(found.op.run.ball(0, 60), mpmath.mpmathify(reference.beta_best(arms, 0)))
 
 
 def sampled_normal(first, last, step):
@@ -94,7 +94,7 @@ def test_the_sums_own_error_and_the_mass_beyond_the_nodes_are_counted(monkeypatc
     monkeypatch.setattr(largest, "_Sampled", Exact)
     for step, goal in ((0.4, 60), (1 / 64, 8)):
         monkeypatch.setattr(largest, "_step", lambda sharpness, goal, step=step: arb(step))
-        race = on_the_grid([rb.Beta(*arm) for arm in arms], monkeypatch)[0].op.race
+        race = on_the_grid([rb.Beta(*arm) for arm in arms], monkeypatch)[0].op.run
         assert encloses(race.ball(0, goal), Fraction(1, 8))
 
 
@@ -117,14 +117,14 @@ def test_each_family_is_no_sharper_than_it_says(arm):
 def test_normals_on_the_grid(monkeypatch):
     arms = [rb.Normal(0, sd=4), rb.Normal(0, sd=3), rb.Normal(0, sd=3)]
     orthant = 0.25 + mpmath.asin(mpmath.mpf(16) / 25) / (2 * mpmath.pi)
-    assert encloses(on_the_grid(arms, monkeypatch)[0].op.race.ball(0, 60), orthant)
+    assert encloses(on_the_grid(arms, monkeypatch)[0].op.run.ball(0, 60), orthant)
 
 
 def test_no_bound_is_claimed_where_none_is_proved(monkeypatch):
     assert not largest._beyond(arb(2), arb(1)).is_finite()
     monkeypatch.setattr(largest, "_step", lambda sharpness, goal: arb(1) / 8)
     monkeypatch.setattr(largest, "_spectrum", lambda sharpness, _: (sharpness / 10, arb(10**9)))
-    race = on_the_grid([rb.Beta(4, 4)] * 3, monkeypatch)[0].op.race
+    race = on_the_grid([rb.Beta(4, 4)] * 3, monkeypatch)[0].op.run
     assert not race.ball(0, 20).is_finite()  # the three sharpnesses together pass 10
 
 

@@ -322,3 +322,49 @@ def test_a_root_needs_no_slope_in_a_row_at_zero(term, count):
     rows = [mpmath.mpf(k) / count for k in range(count)]
     right = mpmath.findroot(lambda y: 3 * mpmath.fsum(term(x, y) for x in rows) - count, 2)
     assert agrees(solve(ours, number("1/3"), number(1), number(9), decreasing=True), right)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda k, f: (k - 300) ** 2,
+        lambda k, f: 1_000 - k,
+        lambda k, f: (2 * k + 1) / 2,
+        lambda k, f: k * (999 - k) + 1,
+        lambda k, f: f(0, (k - 200) * (k - 700)),
+    ],
+)
+def test_a_formula_column_answers_as_its_list_does(write):
+    column = Column.of(range(1_000)).map(lambda k: write(k, maximum))
+    entries = [write(Fraction(k), max) for k in range(1_000)]
+    assert column.extremes() == (min(entries), max(entries))
+    assert list(column.nonzero()) == [k for k, x in enumerate(entries) if x]
+    assert column.sum(5, 2) == 0
+    is_whole = all(x.denominator == 1 for x in entries)
+    assert (list(column.wholes()) == entries) if is_whole else column.wholes() is None
+    # A share that the largest entries meet exactly needs no more of them.
+    least = sorted(entries)[-10]
+    top = [k for k, x in enumerate(entries) if x >= least]
+    assert [k for part in column.heaviest(sum(entries[k] for k in top)) for k in part] == top
+
+
+def test_a_falling_line_is_put_in_order():
+    assert Column.of(range(1_000)).map(lambda k: 1_000 - k).distinct()[0] == 1
+
+
+def test_powers_that_are_not_polynomials_are_not_taken_for_them():
+    line = Column.of(range(1, 1_001))
+    assert agrees(line.map(sqrt).sum(), mpmath.fsum(map(mpmath.sqrt, range(1, 1_001))))
+    assert line.map(lambda k: 2**k).sum() == 2**1_001 - 2
+
+
+def test_entries_that_differ_below_the_first_precision_are_not_tied():
+    column = Column.of(range(1_000)).map(lambda k: exp(k / number(10) ** 60))
+    assert column.largest() == [999]
+
+
+def test_a_long_sum_is_worked_again_for_more_digits():
+    whole = Column.of(range(100_000)).map(lambda k: exp(-k / 1_000)).sum()
+    rb.digits(whole)
+    right = mpmath.expm1(-100) / mpmath.expm1(mpmath.mpf(-1) / 1_000)
+    assert rb.digits(whole, 50) == rb.digits(right, 50)

@@ -351,3 +351,16 @@ def test_a_heavy_tail_has_an_entropy_only_once_it_is_cut_off():
 def test_a_tiny_region_of_an_average():
     x, level = averaged(rb.Uniform(0, 3), lambda mean: rb.Normal(mean, sd=1)), Fraction(1, 10**12)
     assert all(map(some.overlap, *x.hpd(level), x.interval(level)))
+
+
+@pytest.mark.spec("MODEL-INTEGRATE")
+def test_a_likelihood_whose_sign_has_no_proof_is_refused():
+    """It is (h - e)**2, written so that no enclosure can tell its zero from a dip."""
+    e = rb.exp(1)
+    with pytest.raises(rb.Undecided):
+        rb.integrate_out(
+            "h",
+            rb.Uniform(2, 3),
+            likelihood=lambda h: h * h - 2 * e * h + e * e,
+            given=lambda h: {"x": rb.Normal(h, sd=1)},
+        )

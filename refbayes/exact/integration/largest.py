@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from flint import arb, arb_poly, ctx
 
@@ -18,12 +18,7 @@ from refbayes.exact import balls, deciding, graph
 from refbayes.exact.balls import LN2, NAN, error, precision
 from refbayes.exact.functions.function import Function
 from refbayes.exact.number import Number, Real
-from refbayes.exact.primitive import Primitive
-
-if TYPE_CHECKING:
-    from refbayes.exact.formula import Writer
-    from refbayes.exact.identities import Normaliser
-    from refbayes.exact.normal_form import Form
+from refbayes.exact.programs import Computed
 
 _CHUNK = 16
 _MOST_NODES_A_BIT = 32
@@ -106,16 +101,16 @@ class _Race:
     """The first `count` bumps are the rivals, and the last `count` are the leaders."""
 
     def __init__(self, bumps: Sequence[Bump], count: int, entry: Callable[[int], Number]) -> None:
-        self.bumps, self.count, self.entry = bumps, count, entry
+        self.bumps, self.count, self.built = bumps, count, entry
         self._grids: dict[int, tuple[list[_Sampled], arb]] = {}
         self._entries: dict[int, Number] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Race, (self.bumps, self.count, self.entry)
+        return _Race, (self.bumps, self.count, self.built)
 
-    def closed_form(self, index: int) -> Number:
+    def entry(self, index: int) -> Number:
         if index not in self._entries:
-            self._entries[index] = self.entry(index)
+            self._entries[index] = self.built(index)
         return self._entries[index]
 
     def _grid(self, goal: int) -> tuple[list[_Sampled], arb]:
@@ -158,31 +153,19 @@ def _guard_bits(density: Function) -> int:
     return max(balls.whole_bits(deciding.glance(x)) for x in density.plan.constants)
 
 
-class Largest(Primitive):
+class Largest(Computed):
     is_positive = True
 
-    def __init__(self, race: _Race, index: int) -> None:
-        self.race, self.index = race, index
-
     def ball(self) -> arb:
-        least, ball = ctx.prec - 48, self.race.ball(self.index, ctx.prec)
-        if ball.rel_accuracy_bits() < least and 0 < self.race.nodes(ctx.prec) < 4 * ctx.prec:
-            ball = self.race.ball(self.index, ctx.prec + 256)
+        least, ball = ctx.prec - 48, self.run.ball(self.index, ctx.prec)
+        if ball.rel_accuracy_bits() < least and 0 < self.run.nodes(ctx.prec) < 4 * ctx.prec:
+            ball = self.run.ball(self.index, ctx.prec + 256)
         if ball.is_finite() and ball.rel_accuracy_bits() >= least:
             return ball
-        return graph.enclose(self.race.closed_form(self.index))
-
-    def source(self, writer: Writer, node: Real) -> str:
-        return writer.write(self.race.closed_form(self.index))
-
-    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form:
-        return normaliser.form(self.race.closed_form(self.index))
-
-    def key(self, normaliser: Normaliser) -> Hashable:
-        return self.race, self.index
+        return graph.enclose(self.run.entry(self.index))
 
     def effort(self, bits: int) -> float:
-        return len(self.race.bumps) * bits**1.5 * 10
+        return len(self.run.bumps) * bits**1.5 * 10
 
 
 def chances_largest(

@@ -7,9 +7,9 @@ points at once, which needs far fewer values of the function.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flint import arb, ctx
 
@@ -18,14 +18,9 @@ from refbayes.exact.balls import magnitude, precision
 from refbayes.exact.deciding import rough
 from refbayes.exact.functions.function import Function, closed_form
 from refbayes.exact.number import Number, Real, is_infinite
-from refbayes.exact.primitive import Primitive
+from refbayes.exact.programs import Computed
 from refbayes.exact.searches.roots import solve
 from refbayes.exact.searches.stretches import Stretch
-
-if TYPE_CHECKING:
-    from refbayes.exact.formula import Writer
-    from refbayes.exact.identities import Normaliser
-    from refbayes.exact.normal_form import Form
 
 _ROUGH_BITS, _MAX_STEPS = 40, 40
 
@@ -61,6 +56,9 @@ class _System:
         starts = (f(guess) for f, guess in zip(self.functions, self.guesses, strict=True))
         guess = rough(arithmetic.total(starts) / len(self.guesses))
         return points(solve(lambda h: self.excess(*points(h)), 0, *self.heights, guess=guess))  # type: ignore[arg-type]
+
+    def entry(self, index: int) -> Number:
+        return self.nested[index]
 
     def balls(self) -> list[arb]:
         if self.best[0] < ctx.prec:
@@ -145,24 +143,9 @@ def _moved(x: arb, step: arb, ends: list[arb]) -> arb:
     return (x + step if abs(step.mid()) < abs(end - x).mid() * 0.875 else (x + 7 * end) / 8).mid()
 
 
-class _Point(Primitive):
-    def __init__(self, system: _System, index: int) -> None:
-        self.system, self.index = system, index
-
-    def ball(self) -> arb:
-        return self.system.balls()[self.index]
-
-    def source(self, writer: Writer, node: Real) -> str:
-        return writer.write(self.system.nested[self.index])
-
-    def form(self, normaliser: Normaliser, node: Real, *args: Form) -> Form:
-        return normaliser.form(self.system.nested[self.index])
-
-    def key(self, normaliser: Normaliser) -> Hashable:
-        return self.system, self.index
-
+class _Point(Computed):
     def effort(self, bits: int) -> float:
-        return 4 * self.system.excess.effort(bits) + 8 * self.system.functions[0].effort(bits)
+        return 4 * self.run.excess.effort(bits) + 8 * self.run.functions[0].effort(bits)
 
 
 def level_points(

@@ -141,7 +141,8 @@ class SignSearch:
             if rest and middle:
                 cells += [(middle, right, rest, depth + 1), (left, middle, rest, depth + 1)]
             elif rest:
-                is_tiny = magnitude(stop - start) < magnitude(stop) - 2 * self.bits // 3
+                # Beside a double root, signs are lost at half of the bits, however many there are.
+                is_tiny = magnitude(stop - start) < magnitude(stop) - self.bits // 3
                 if self.bits >= (4 * _USUAL_BITS if is_tiny else _MAX_BITS):
                     break
                 self.bits = max(2 * self.bits, _USUAL_BITS)
