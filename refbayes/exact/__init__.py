@@ -54,7 +54,8 @@ from refbayes.exact.calculus.integration.integrals import landmarks
 from refbayes.exact.calculus.integration.largest import Bump, chances_largest
 from refbayes.exact.calculus.lattice.inner.primitive import Effect
 from refbayes.exact.calculus.lattice.known_bounds import within
-from refbayes.exact.calculus.lattice.measure import MAX_DIMENSIONS, Measure, measure_if_long
+from refbayes.exact.calculus.lattice.many_rows import measure_if_long
+from refbayes.exact.calculus.lattice.measure import MAX_DIMENSIONS, Measure
 from refbayes.exact.calculus.searches.branches import Branch, monotone_branches
 from refbayes.exact.calculus.searches.level_sets import level_points
 from refbayes.exact.calculus.searches.nonnegative import require_nonnegative
