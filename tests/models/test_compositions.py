@@ -156,6 +156,12 @@ def test_a_bound_on_the_last_chance_of_a_simplex_is_a_range():
         lambda new, r: new(rb.Normal(0, sd=r)) ** 2 - r**2,
         lambda new, r: new(rb.Finite([-1, 1])) * r,
         lambda new, r: (x := new(rb.Normal(0, sd=1))) * new(rb.Normal(x + r, sd=1)),
+        # In these the terms cancel only as r grows.
+        lambda new, r: new(rb.Exponential(scale=rb.sqrt(r**2 + 1))) - new(rb.Exponential(scale=r)),
+        lambda new, r: new(rb.Gamma(2, scale=r**2 / (r + 1))) - new(rb.Gamma(2, scale=r)),
+        lambda new, r: (
+            new(rb.Normal(0, variance=rb.sqrt(r**2 + 1))) ** 2 - new(rb.Gamma(1, scale=r))
+        ),
     ],
 )
 def test_terms_that_cancel_given_a_heavy_scale_have_no_mean(quantity):

@@ -16,7 +16,7 @@ from refbayes.distributions.family import Family
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import ONE, ZERO, Comparison, Number, slope, total
-from refbayes.exact.algebra import NOUGHT, UNIT, Atom, Poly, cancelled, pick
+from refbayes.exact.algebra import NOUGHT, Atom, Poly, cancelled, pick
 from refbayes.models.engine.conditions import is_met, is_negative_somewhere, require_proof
 from refbayes.models.engine.density import MAX_TERMS, Density, Impossible, named
 from refbayes.models.engine.eliminate import NeedsStick, eliminate
@@ -204,7 +204,10 @@ class Chain:
     def expect(self, formula: Number, by_closed_forms: bool = False) -> Number:
         """The posterior mean of a formula, which may hold a free variable of the caller's."""
         algebra, poly = self.algebra, self.algebra.read(formula)
+        is_two_sided = True
         while variables := self.variables(poly):
+            # By Tonelli's theorem, what is bounded on one side may be averaged in steps.
+            is_two_sided = is_two_sided and algebra.ranges.of(poly) == (-math.inf, math.inf)
             step = self.step(variables[0])
             if step.has_means and set(variables) <= set(step.variables):
                 if (
@@ -216,8 +219,8 @@ class Chain:
             else:
                 # An integral takes it as it stands, since these terms may nearly cancel.
                 terms = poly if isinstance(step, FiniteStep) else algebra.expanded(poly, most=8)
-                if (mean := step.averaged(terms)) is not None:
-                    self._require_size(step, terms, mean)
+                if (mean := step.averaged(terms)) is not None and is_two_sided:
+                    self._require_size(step, terms)
             if mean is None:
                 if (cases := self._by_values(poly, variables)) is not None:
                     return total(self.expect(case, by_closed_forms) for case in cases)
@@ -245,34 +248,38 @@ class Chain:
             for case, values in groups.items()
         ]
 
-    def _require_size(self, step: Step, poly: Poly, mean: Poly) -> None:
-        """Two tails, or two terms, can cancel in a step's mean, and on average both be infinite."""
+    def _require_size(self, step: Step, poly: Poly) -> None:
+        """Prove that its distance from the step's mean has a mean, as docs/architecture.md does."""
         algebra, terms = self.algebra, poly.in_terms_of(step.variables)
-        rest, others = terms.pop((), NOUGHT), poly.scope.difference(step.variables)
-        is_lost = not (others | step.parents <= mean.scope and {*rest.terms} <= {(), *mean.terms})
+        rest, root = terms.pop((), NOUGHT), partial(algebra.power, exponent=Fraction(1, 2))
         if isinstance(step, NormalStep) and all(map(step.power, terms)):
-            # Each of Hermite's coefficients is the mean of a derivative, times a power of the SD.
-            x, has_odd_top = step.variables[0], max(map(step.power, terms), default=0) % 2
-            if (has_odd_top or is_lost) if step.variance.scope else others:
-                rise = slope(algebra.formula(poly), x.content.value)
-                self.expect(rise * algebra.formula(algebra.power(step.variance, Fraction(1, 2))))
+            if step.variance.scope or poly.scope.difference(step.variables):
+                rise = slope(algebra.formula(poly), step.variables[0].content.value)
+                self.expect(rise * algebra.formula(root(step.variance)))
             return
         for monomial, factor in terms.items():
-            low, high = algebra.ranges.of(Poly.of(monomial))
-            is_own = Poly.of(monomial).scope <= {*step.variables}
-            if is_lost or (is_own and low < 0 < high):
-                is_fixed = (is_own and not step.parents) or high - low < math.inf
-                self._require_root(step, UNIT if is_fixed else step.spread(monomial), factor)
+            low, high = algebra.ranges.of(term := Poly.of(monomial))
+            has_sign = not low < 0 < high
+            if has_sign and len(terms) == 1 and not rest:
+                return
+            if high - low < math.inf or not (step.parents or term.scope - {*step.variables}):
+                self._require_mean(step, factor)
+            elif has_sign and (mean := step.averaged(term)) is not None:
+                self._require_mean(step, algebra.product([mean, factor]))
+            else:
+                variance = step.spread(monomial)
+                sizes = [variance, factor, factor], [root(variance), factor]
+                self._require_mean(step, *map(algebra.product, sizes))
 
-    def _require_root(self, step: Step, variance: Poly, factor: Poly) -> None:
-        algebra = self.algebra
-        square = algebra.product([variance, factor, factor])
-        if algebra.ranges.of(square)[1] == math.inf:
-            for size in square, algebra.product([algebra.power(variance, Fraction(1, 2)), factor]):
-                with suppress(Undefined, Undecided):
-                    self.expect(algebra.formula(size))
-                    return
-            raise Undecided(f"{named(step.variables)} has heavy tails, so this mean may not exist")
+    def _require_mean(self, step: Step, *sizes: Poly) -> None:
+        """Any one of them will do."""
+        for size in sizes:
+            if math.inf not in map(abs, self.algebra.ranges.of(size)):
+                return
+            with suppress(Undefined, Undecided):
+                self.expect(self.algebra.formula(size))
+                return
+        raise Undecided(f"{named(step.variables)} has heavy tails, so this mean may not exist")
 
     def _nested(self, step: Step, poly: Poly) -> Poly:
         """An integral over one step, inside sums over finite unknowns."""
