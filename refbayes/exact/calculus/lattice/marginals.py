@@ -1,11 +1,10 @@
-"""What a mesh gives besides integrals of weights: the mass on each side of a point, and draws."""
+"""The mass on each side of a point, along one axis of a mesh."""
 
 from __future__ import annotations
 
 import bisect
 import functools
 import itertools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,23 +13,19 @@ from flint import arb, arb_poly, ctx, fmpz_poly
 from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 from refbayes.exact.calculus.lattice.arithmetics.precise import Balls
-from refbayes.exact.calculus.lattice.boxes import log_sum, log_volumes, on_ellipses, upper
+from refbayes.exact.calculus.lattice.boxes import log_sum, on_ellipses, upper
 from refbayes.exact.calculus.lattice.evaluation import Evaluation
-from refbayes.exact.calculus.lattice.fitting import at_points
 from refbayes.exact.calculus.lattice.mesh import Mesh
 from refbayes.exact.calculus.lattice.panels import (
     LOG_RHO,
     Interpolants,
     Panel,
     by_box_and_node,
-    coefficients_of,
     grid,
     matrix_to,
 )
 from refbayes.exact.calculus.lattice.terms import Term
 from refbayes.exact.core import balls
-
-_BATCH = 2**15
 
 
 class Profile:
@@ -111,53 +106,3 @@ def _polynomial(terms: Array) -> arb_poly:
 def _line(start: Any, stop: Any, lo: float, hi: float) -> arb_poly:
     """From [-1, 1] to a part of a range, on the scale that makes that range [-1, 1]."""
     return arb_poly([arb(start) + stop - lo - hi, arb(stop) - start]) * (1 / (arb(hi) - lo))
-
-
-class Sampler:
-    """Draws by rejection, under steps that are fitted to the interpolants. They prove nothing."""
-
-    def __init__(self, mesh: Mesh, variables: Sequence[Term], mass: arb) -> None:
-        self.mesh, self.variables, self.mass = mesh, variables, mass
-        self.panels = [x.interpolants[x.is_live] for x in mesh.tiling.panels]
-        self.tops = list(map(_steps, self.panels, (x.counts for x in mesh.tiling.panels)))
-        logs = [
-            (tops.T + log_volumes(mesh.chart, x.lo, x.hi).hi - np.log(tops[0].size)).T.ravel()
-            for x, tops in zip(self.panels, self.tops, strict=True)
-        ]
-        self.starts, weights = np.cumsum([0, *map(len, logs)]), np.concatenate(logs)
-        self.running = np.exp(weights - weights.max()).cumsum()
-
-    def draw(self, rng: Any, count: int) -> Array:
-        """A row for each variable."""
-        found = [np.zeros((len(self.variables), 0))]
-        while (lack := count - sum(x.shape[1] for x in found)) > 0:
-            size = min(3 * lack + 16, _BATCH)
-            cells = np.searchsorted(self.running, rng.random(size) * self.running[-1])
-            z, ceilings = rng.random((size, len(self.variables))), np.zeros(size)
-            for fits, tops, start in zip(self.panels, self.tops, self.starts, strict=False):
-                own = (start <= cells) & (cells < start + tops.size)
-                box, *places = np.unravel_index(cells[own] - start, tops.shape)
-                shares = (np.transpose(places) + z[own]) / tops.shape[1:]
-                z[own] = fits.lo[box] + shares * (fits.hi - fits.lo)[box]
-                ceilings[own] = tops[box, *places]
-            at = at_points(self.mesh.chart, z)
-            is_kept = np.log(rng.random(size)) < at(self.mesh.density).middle - ceilings
-            found.append(np.array([at(x).middle[is_kept] for x in self.variables]))
-        return np.hstack(found)[:, :count]
-
-
-def _steps(fits: Any, counts: Sequence[int]) -> Array:
-    """On an even grid, the highest corner of each cell, with room for the bends between corners."""
-    values = coefficients_of(fits.values.doubles()).middle
-    for axis, count in enumerate(counts, 1):
-        basis = np.polynomial.chebyshev.chebvander(
-            np.linspace(-1, 1, count + 2), values.shape[axis] - 1
-        )
-        values = np.moveaxis(np.moveaxis(values, axis, -1) @ basis.T, -1, axis)
-    axes = range(1, values.ndim)
-    room = sum(
-        -np.diff(values, 2, axis).reshape(len(values), -1).min(1).clip(None, 0) for axis in axes
-    )
-    for axis in axes:
-        values = functools.reduce(np.maximum, (np.delete(values, end, axis) for end in (0, -1)))
-    return (values.T + fits.shifts + room / 6 + 0.01).T

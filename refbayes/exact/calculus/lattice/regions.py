@@ -21,22 +21,16 @@ from refbayes.exact.calculus.functions.function import Function, slope_of, subst
 from refbayes.exact.calculus.lattice import boxes
 from refbayes.exact.calculus.lattice.arithmetics.precise import Balls
 from refbayes.exact.calculus.lattice.ceilings import forms_of
+from refbayes.exact.calculus.lattice.draws import Sampler
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.far_field import FarField
 from refbayes.exact.calculus.lattice.fitting import Peak, at_points, peak_of
-from refbayes.exact.calculus.lattice.marginals import Profile, Sampler
+from refbayes.exact.calculus.lattice.marginals import Profile
 from refbayes.exact.calculus.lattice.mesh import MOST_NODES, MOST_WORK, SLOWNESS, Mesh
 from refbayes.exact.calculus.lattice.solving import sign_factors
 from refbayes.exact.calculus.lattice.terms import POSITIVE, Term, Terms
 from refbayes.exact.calculus.lattice.translation import Translation
-from refbayes.exact.core import (
-    arithmetic,
-    balls,
-    conditions,
-    graph,
-    inputs,
-    powers,
-)
+from refbayes.exact.core import arithmetic, balls, conditions, graph, inputs, powers
 from refbayes.exact.core.conditions import Check
 from refbayes.exact.core.limits import FIRST_COSTLY_BITS
 from refbayes.exact.core.number import INFINITY, ZERO, Number, Real, is_infinite
