@@ -73,11 +73,11 @@ def log_volumes(chart: Chart, lo: Array, hi: Array) -> Interval:
     return ((Interval(hi.T) - lo.T) * np.diag(chart.matrix)[:, None]).log().total()
 
 
-def on_boxes(chart: Chart, lo: Array, hi: Array, kept: Any = None) -> Evaluation:
-    return Evaluation(chart, list(map(Interval, lo.T, hi.T)), (len(lo),), kept=kept)
+def on_boxes(chart: Chart, lo: Array, hi: Array) -> Evaluation:
+    return Evaluation(chart, list(map(Interval, lo.T, hi.T)), (len(lo),))
 
 
-def on_ellipses(chart: Chart, lo: Array, hi: Array, kept: Any = None) -> Evaluation:
+def on_ellipses(chart: Chart, lo: Array, hi: Array) -> Evaluation:
     """By axis, ellipse and box: one variable is in the ellipse, and the others are real."""
     count, rho, z = lo.shape[1], Interval(ELLIPSES[:, None]), []
     for start, stop, is_own in zip(lo.T, hi.T, np.eye(count)[:, :, None, None], strict=True):
@@ -86,7 +86,7 @@ def on_ellipses(chart: Chart, lo: Array, hi: Array, kept: Any = None) -> Evaluat
             (x * radius).hi * is_own for x in (rho + rho.power(-1) - 2, rho - rho.power(-1))
         )
         z.append(Strip(Interval(start, stop) + either_sign(beyond), either_sign(height)))
-    return Evaluation(chart, z, (count, len(ELLIPSES), len(lo)), kept=kept)
+    return Evaluation(chart, z, (count, len(ELLIPSES), len(lo)))
 
 
 def guessed_masses(density: Term, weight: Term, chart: Chart, lo: Array, hi: Array) -> Array:

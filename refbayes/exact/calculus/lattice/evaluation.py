@@ -22,7 +22,7 @@ from refbayes.exact.calculus.lattice.terms import Term
 from refbayes.exact.core import arithmetic
 
 _MOST_SHARED, _DEAR = 2**20, ("exp", "logaddexp")
-_SUMS = "total", "table"
+_SUMS, _MOST_REMEMBERED = ("total", "table"), 256
 
 
 def _format(dtype: Any) -> Hashable:
@@ -70,27 +70,26 @@ class Chart:
 
 
 class Evaluation:
-    """Values of terms at z, whose arrays broadcast to `shape`. Rows get a new first axis.
-
-    Sums over rows are left in `kept`, for other evaluations at the same z.
-    """
+    """Values of terms at z, whose arrays broadcast to `shape`. Rows get a new first axis."""
 
     def __init__(
-        self,
-        chart: Chart,
-        z: Sequence[Any],
-        shape: tuple[int, ...],
-        dtype: Any = float,
-        kept: dict[Term, Any] | None = None,
+        self, chart: Chart, z: Sequence[Any], shape: tuple[int, ...], dtype: Any = float
     ) -> None:
         self.chart, self.z, self.shape, self.dtype = chart, z, shape, dtype
-        self.kept = {} if kept is None else kept
-        self._values: dict[Term, Any] = {}
+        self._values: dict[Term, Any] = {}  # in the order of their last use
         # By range of rows, the dear terms that several sums over one table may hold.
         self._shared: dict[tuple[int, int], dict[Term, Any]] = {}
 
     def __call__(self, term: Term) -> Any:
         return self._value(term, slice(None), {})
+
+    def remembering(self, term: Term, room: float = _MOST_REMEMBERED) -> Any:
+        """Its value. The latest few values and all sums over rows stay, for terms that share them."""
+        value, self._shared = self(term), {}
+        others = [x for x in self._values if x.op not in _SUMS]
+        for x in others[: max(0, len(others) - int(min(room, _MOST_REMEMBERED)))]:
+            del self._values[x]
+        return value
 
     def _placed(self, column: Any, rows: Any) -> Any:
         if not column.shape:
@@ -98,9 +97,8 @@ class Evaluation:
         return column.map(lambda x: x[rows].reshape((-1,) + (1,) * len(self.shape)))
 
     def _value(self, term: Term, rows: slice, in_rows: dict[Term, Any]) -> Any:
-        known = self.kept if term.op in _SUMS else in_rows if term.rows else self._values
-        if term not in known:
-            known[term] = self._worked_out(term, rows, in_rows)
+        known = in_rows if term.rows else self._values
+        known[term] = known.pop(term) if term in known else self._worked_out(term, rows, in_rows)
         return known[term]
 
     def _worked_out(self, term: Term, rows: slice, in_rows: dict[Term, Any]) -> Any:

@@ -89,6 +89,7 @@ def _log_gaps(room: Array) -> Array:
 class _Tiling:
     """The boxes within `radii` of zero. It is replaced whole, so that Ctrl-C cannot tear it."""
 
+    chart: Chart
     radii: Array
     panels: list[Panel]
     lo: Array  # of the boxes that are only bounded
@@ -96,9 +97,12 @@ class _Tiling:
     log_masses: Array
 
     @cached_property
-    def kept(self) -> dict[str, dict[Term, Any]]:
-        """Sums over rows that several weights may hold."""
-        return {"real": {}, "complex": {}}
+    def on_boxes(self) -> Evaluation:
+        return boxes.on_boxes(self.chart, self.lo, self.hi)
+
+    @cached_property
+    def on_ellipses(self) -> Evaluation:
+        return boxes.on_ellipses(self.chart, *(ends.T for ends in self.integrated[:2]))
 
     @cached_property
     def is_live(self) -> Array:
@@ -130,7 +134,9 @@ class Mesh:
         lo, hi = boxes.ring(middle, radii)
         self._boxes, self._allowance = 0, MOST_WORK
         masses = np.append(self._log_masses(lo, hi), np.inf)
-        self.tiling = _Tiling(radii, [], np.vstack([lo, -middle]), np.vstack([hi, middle]), masses)
+        self.tiling = _Tiling(
+            chart, radii, [], np.vstack([lo, -middle]), np.vstack([hi, middle]), masses
+        )
 
     def node_cost(self, dtype: Any) -> float:
         return (self.density.cost if dtype is object else self.density.grid_cost) * SLOWNESS[dtype]
@@ -201,15 +207,15 @@ class Mesh:
         tiling, total = self.tiling, arb(0)
         if not tiling.panels:
             return total, np.zeros(0), np.zeros(0), np.zeros(0)
+        room = 1 / sum(x.nodes / MOST_NODES[x.dtype] for x in tiling.panels)
         for panel in tiling.panels:
             if (key := id(panel.interpolants)) not in known:
-                known[key] = *panel.sums(weight), panel
+                known[key] = *panel.sums(weight, room), panel
         found = [known[id(panel.interpolants)] for panel in tiling.panels]
         mass, size, square = np.concatenate([x[1] for x in found], 1)
         total = sum(panel.total(x[0]) for panel, x in zip(tiling.panels, found, strict=True))
-        lo, hi, log_gaps, gauss = tiling.integrated
-        moduli = boxes.on_ellipses(self.chart, lo.T, hi.T, tiling.kept["complex"])(weight).modulus
-        log_sizes = Interval(moduli).log()
+        log_gaps, gauss = tiling.integrated[2:]
+        log_sizes = Interval(tiling.on_ellipses.remembering(weight, room).modulus).log()
         of_one, of_weight, of_square = (
             log_sum(upper(log_sizes * power + gauss if power else Interval(gauss)).min(1))
             for power in (0, 1, 2)
@@ -225,13 +231,12 @@ class Mesh:
 
     def _loose_errors(self, weight: Term) -> Array:
         tiling = self.tiling
-        return self._weighted(weight, tiling.lo, tiling.hi, tiling.log_masses, tiling.kept["real"])
+        return self._weighted(weight, tiling.on_boxes, tiling.log_masses)
 
-    def _weighted(self, weight: Term, lo: Array, hi: Array, logs: Array, kept: Any = None) -> Array:
-        if not len(lo):
+    def _weighted(self, weight: Term, at: Evaluation, logs: Array) -> Array:
+        if not len(logs):
             return logs
-        size = boxes.on_boxes(self.chart, lo, hi, kept)(self.terms.log_size(weight))
-        return upper(Interval(upper(size)) + logs)
+        return upper(Interval(upper(at.remembering(self.terms.log_size(weight)))) + logs)
 
     def _log_masses(self, lo: Array, hi: Array) -> Array:
         self._boxes += len(lo)
@@ -264,7 +269,7 @@ class Mesh:
         if rings:
             lo, hi = map(np.concatenate, zip(*rings, strict=True))
             pairs = (old.lo, lo), (old.hi, hi), (old.log_masses, self._log_masses(lo, hi))
-            self.tiling = _Tiling(radii, old.panels, *map(np.concatenate, pairs))
+            self.tiling = _Tiling(self.chart, radii, old.panels, *map(np.concatenate, pairs))
 
     def _mend(
         self, weight: Term, is_bad: Array, allowed: float, sizes: Array, scale: float
@@ -307,11 +312,15 @@ class Mesh:
                 raise self._refusal(lo[is_cut], hi[is_cut])
             lo, hi = boxes.cut(lo[is_cut], hi[is_cut], axes[is_cut])
             masses = self._log_masses(lo, hi)
-            is_small = self._weighted(weight, lo, hi, masses) <= allowed - 1
+            is_small = (
+                self._weighted(weight, boxes.on_boxes(self.chart, lo, hi), masses) <= allowed - 1
+            )
             loose.append((lo[is_small], hi[is_small], masses[is_small]))
             lo, hi, masses = lo[~is_small], hi[~is_small], masses[~is_small]
             known = np.full(len(lo), -np.inf)
-        self.tiling = _Tiling(old.radii, panels, *map(np.concatenate, zip(*loose, strict=True)))
+        self.tiling = _Tiling(
+            self.chart, old.radii, panels, *map(np.concatenate, zip(*loose, strict=True))
+        )
 
     def _plan(
         self,
@@ -329,7 +338,10 @@ class Mesh:
         sizes = boxes.guessed_masses(self.density, weight, chart, lo, hi)
         # In a wide box, a sample may have met a narrow ridge.
         gain = max(0, (sizes - np.log((hi - lo).clip(8) / 8).sum(1)).max() - 2 - scale)
-        allowed, bounds = allowed + gain, self._weighted(weight, lo, hi, masses)
+        allowed, bounds = (
+            allowed + gain,
+            self._weighted(weight, boxes.on_boxes(self.chart, lo, hi), masses),
+        )
         sizes = np.where(known > -np.inf, known, np.minimum(bounds, sizes + 0.5))
         sizes = sizes.clip(None, np.maximum(scale + gain + 2, known))
         sizes += np.log1p((scale + gain - sizes).clip(0, 30))  # a variance will ask more of a tail

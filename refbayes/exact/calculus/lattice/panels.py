@@ -222,8 +222,8 @@ def _exponent_bounds(values: Interval) -> Interval:
     return Interval(np.array(rises)) + top
 
 
-# Some boxes, their nodes, the densities there, bounds on those, and weights' sums over rows.
-_Part = tuple[slice, list[Any], Any, Array, dict[Term, Any]]
+# Some boxes, the evaluation at their nodes, the densities there, and bounds on those.
+_Part = tuple[slice, Evaluation, Any, Array]
 
 
 @dataclass
@@ -245,7 +245,8 @@ class Panel:
         fits, rules = self.interpolants, [("gauss", count) for count in self.counts]
         for boxes, rows, densities in fits.densities(rules, self.dtype):
             z = grid(fits.lo[boxes], fits.hi[boxes], rules, rows, self.dtype)
-            yield boxes, z, densities, densities.doubles().hi, {}
+            at = Evaluation(self.chart, z, densities.shape, self.dtype)
+            yield boxes, at, densities, densities.doubles().hi
 
     @property
     def nodes(self) -> int:
@@ -261,11 +262,11 @@ class Panel:
     def without(self, is_dead: Array) -> Panel:
         return replace(self, is_live=self.is_live & ~is_dead)
 
-    def sums(self, weight: Term) -> tuple[Any, Array]:
+    def sums(self, weight: Term, room: float) -> tuple[Any, Array]:
         """By box, the rule's sum for a weight; and above those for 1, |weight| and its square."""
         sums, moments = [], np.zeros((3, len(self.is_live)))
-        for boxes, z, densities, heights, kept in self.kept or self.parts():
-            values = Evaluation(self.chart, z, densities.shape, self.dtype, kept)(weight)
+        for boxes, at, densities, heights in self.kept or self.parts():
+            values = at.remembering(weight, room)
             sums.append(_over_nodes(values * densities))
             sizes = values.doubles().size
             for power, row in enumerate(moments):

@@ -112,12 +112,21 @@ class Sectors:
         self.terms, self.forms, self.spreads = terms, forms, peak.spreads
         self.is_straight, self.names = is_straight, names
         self._centred = Chart(peak.place, np.eye(len(names)))
+        ends = np.full((1, len(names)), np.inf)
+        self._everywhere = on_boxes(self._centred, -ends, ends)
         self._kinds, self._work, self._top = is_straight.astype(int), 0.0, np.inf
         # The cells, and how far out each m has been left to the near field.
         self._state = self._sectors(), np.zeros(1)
+        self._latest: dict[bytes, tuple[Evaluation, Growth]] = {}
 
     def _evaluation(self, cells: _Cells) -> tuple[Evaluation, Growth]:
-        """Of terms on the cells; and the logarithm of the Jacobian."""
+        """Of terms on the cells; and the logarithm of the Jacobian. The latest are kept."""
+        key = b"".join(x.tobytes() for x in (cells.sides, cells.ranks, cells.lo, cells.hi))
+        found = self._latest.pop(key, None) or self._new_evaluation(cells)
+        self._latest = dict([*self._latest.items()][-3:]) | {key: found}
+        return found
+
+    def _new_evaluation(self, cells: _Cells) -> tuple[Evaluation, Growth]:
         is_endless, gaps, z = cells.hi == np.inf, cells.directions(), []
         lo, hi = map(cells.distances, (cells.lo, np.where(is_endless, cells.lo, cells.hi)))
         moves = np.take_along_axis(is_endless, gaps, 1).T & (cells.ranks.T[:, None] <= gaps.T)
@@ -151,7 +160,8 @@ class Sectors:
     ) -> Array:
         """Where a form's line gives a smaller error, the cells take it."""
         (at, jacobian), gaps = self._evaluation(cells), cells.directions()
-        size, widths = at(self.terms.log_size(weight)), np.where(widths < np.inf, widths, 1)
+        size = at.remembering(self.terms.log_size(weight), _MOST_CELLS / len(cells))
+        widths = np.where(widths < np.inf, widths, 1)
         is_endless = np.take_along_axis(cells.hi == np.inf, gaps, 1).T
         volumes = Interval(widths.T).log().total()
         self._work += len(cells) * (weight.cost + (form.cost if form else 0))
@@ -208,9 +218,7 @@ class Sectors:
 
     def bound(self, weight: Term, goal: float) -> tuple[float, Array]:
         (cells, reach), self._work = self._state, 0
-        everywhere = np.full((1, len(self.names)), np.inf)
-        at = on_boxes(self._centred, -everywhere, everywhere)
-        self._top = upper(at(self.terms.log_size(weight))).max()
+        self._top = upper(self._everywhere.remembering(self.terms.log_size(weight))).max()
         cells, room = cells[np.arange(len(cells))], _ROOM[len(self.names) > 2]
         errors = self._errors(cells, weight, cells.hi - cells.lo, goal - math.log(len(cells)))
         spent = easy = 0
