@@ -84,7 +84,7 @@ class Evaluation:
         return self._value(term, slice(None), {})
 
     def remembering(self, term: Term, room: float = _MOST_REMEMBERED) -> Any:
-        """Its value. The latest few values and all sums over rows stay, for terms that share them."""
+        """Its value. The latest few values and all sums over rows stay, for other terms."""
         value, self._shared = self(term), {}
         others = [x for x in self._values if x.op not in _SUMS]
         for x in others[: max(0, len(others) - int(min(room, _MOST_REMEMBERED)))]:
