@@ -44,7 +44,7 @@ class _Steps:
 
     def tried(self, rng: Any, cells: Array) -> Array:
         """Of one point in each of some cells, those that are accepted."""
-        box, *places = np.unravel_index(cells, self.tops.shape)
+        box, *places = np.array(np.unravel_index(cells, self.tops.shape))
         shares = (np.array(places) + rng.random((len(places), len(box)))).T / self.tops.shape[1:]
         heights = self._heights(box, 2 * shares - 1) - self.tops[box, *places]
         points = self.fits.lo[box] + shares * (self.fits.hi - self.fits.lo)[box]
