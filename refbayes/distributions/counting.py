@@ -10,8 +10,9 @@ import math
 from collections.abc import Callable
 from typing import Any, cast
 
-from refbayes.distributions.discrete import FEW_VALUES, Discrete
+from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.family import DiscreteFamily
+from refbayes.distributions.generic.counts import FEW_VALUES, mean_beyond_kinks
 from refbayes.distributions.generic.mass_regions import Slope
 from refbayes.distributions.moments import Order, stirling_row
 from refbayes.distributions.symmetry import same
@@ -173,7 +174,7 @@ class Counting(ByRatios, DiscreteFamily):
         if upper - lower < FEW_VALUES:
             return super().partial_mean(function, lower, upper)
         has_moments = is_infinite(upper) and self.weighted(0)
-        if has_moments and (mean := self.mean_beyond_kinks(function, lower, upper)) is not None:
+        if has_moments and (mean := mean_beyond_kinks(self, function, lower, upper)) is not None:
             return mean
         try:
             return weighted_series(self.falling_weights(lower, upper, ONE), function)

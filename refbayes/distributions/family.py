@@ -210,7 +210,7 @@ class ContinuousFamily(Family, Continuous):
         return (
             super()._monotone_intervals()
             if (peak := self.peak()) is None
-            else self._turning_at(peak)
+            else self.turning_at(peak)
         )
 
     def _quantile_guess(self, p: Number, upper: bool) -> Any:

@@ -221,7 +221,7 @@ class Univariate(Operators, Distribution):
         """A tail at the free point of a search, which may stay within one of its intervals."""
         return self.sf_inside(x) if upper else self.cdf_inside(x)
 
-    def _turning_at(self, turn: Number, sign: int = 1) -> list[SignInterval]:
+    def turning_at(self, turn: Number, sign: int = 1) -> list[SignInterval]:
         """The intervals of a density that goes one way up to a point, and then the other."""
         (lower, upper), density = self.support(), self.pdf_inside
         both = SignInterval(lower, turn, sign, density), SignInterval(turn, upper, -sign, density)

@@ -7,8 +7,8 @@ from typing import Any
 
 from refbayes.distributions import Beta, Finite, Uniform
 from refbayes.distributions.base import Distribution
-from refbayes.distributions.derived.averages import LONG_GRID
 from refbayes.distributions.derived.compound import compound, mixed
+from refbayes.distributions.derived.mixing import LONG_GRID
 from refbayes.distributions.derived.operators import keeps_ties
 from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate

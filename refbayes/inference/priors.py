@@ -12,7 +12,8 @@ from refbayes.distributions.base import Distribution
 from refbayes.distributions.derived.atoms import as_table, in_plain_form
 from refbayes.distributions.derived.mixture import JointMixture
 from refbayes.distributions.derived.truncated import confined
-from refbayes.distributions.discrete import Discrete, wholes
+from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.generic.tables import wholes
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import TooLarge
 from refbayes.exact import (

@@ -6,7 +6,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, cast
 
 from refbayes.distributions import Finite
-from refbayes.distributions.discrete import Discrete
+from refbayes.distributions.derived.atoms import takes_wholes
+from refbayes.distributions.generic.tables import WithMasses
 from refbayes.exact import (
     Column,
     Number,
@@ -80,7 +81,8 @@ def listed(states: Sequence[Any]) -> str:
 
 def possible(law: Any, name: str) -> dict[Hashable, Number]:
     """The values of a finite law that have positive weight, with weights in proportion."""
-    if isinstance(law, Discrete) and not is_infinite((ends := law.support())[1]):
+    is_count = isinstance(law, WithMasses) and not law.has_density
+    if is_count and takes_wholes(law) and not any(map(is_infinite, ends := law.support())):
         check_size(int(ends[1] - ends[0]) + 1)
         law = {k: law.pmf(k) for k in range(int(ends[0]), int(ends[1]) + 1)}
     if isinstance(law, Mapping) or is_collection(law):

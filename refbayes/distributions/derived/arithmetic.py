@@ -15,8 +15,7 @@ from refbayes.distributions.derived.atoms import (
     takes_wholes,
     value_count,
 )
-from refbayes.distributions.derived.averaged_densities import CompoundDensity
-from refbayes.distributions.derived.averages import Compound, CompoundCount
+from refbayes.distributions.derived.averages import Compound
 from refbayes.distributions.derived.closed_forms import named_maximum, named_product, named_sum
 from refbayes.distributions.derived.combinations import Product, Sum
 from refbayes.distributions.derived.compound import compound, mixed
@@ -221,8 +220,8 @@ def _larger_of_endless(law: Univariate, atoms: Univariate) -> Any:
     leads, trails = (
         Mixing(count, partial(after, value, tail)) for tail in (law.cdf_inside, law.sf_inside)
     )
-    masses = mapped(CompoundCount(leads, _certain), value)
-    density = CompoundDensity(trails, partial(after, value, partial(Truncated, law)))
+    masses = mapped(Compound(leads, _certain), value)
+    density = Compound(trails, partial(after, value, partial(Truncated, law)))
     return mixed([(leads.share, masses), (trails.share, density)])
 
 

@@ -21,12 +21,14 @@ from refbayes.distributions.derived.images import affine
 from refbayes.distributions.derived.pairs import MAXIMUM, PRODUCT, SUM, Operation, Pair
 from refbayes.distributions.derived.transformed import MovedCount, Relabelled
 from refbayes.distributions.derived.truncated import Truncated
-from refbayes.distributions.discrete import Discrete, outward_sum, times_mass, wholes
+from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.families.binomial import Binomial
 from refbayes.distributions.families.finite import Finite
 from refbayes.distributions.families.negative_binomial import NegativeBinomial
 from refbayes.distributions.families.poisson import Poisson
+from refbayes.distributions.generic.counts import moment_less_head, outward_sum, times_mass
 from refbayes.distributions.generic.mass_regions import Slope, first_whole
+from refbayes.distributions.generic.tables import wholes
 from refbayes.distributions.moments import Order
 from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
@@ -256,7 +258,7 @@ class CountPair(AtomPair, Discrete):
         term = partial(times_mass, self, partial(_power_within, order, lower, upper))
         with self.over_a_part():
             has_moments = self.operation is not MAXIMUM
-            if has_moments and (moment := self.moment_less_head(order, lower, upper)) is not None:
+            if has_moments and (moment := moment_less_head(self, order, lower, upper)) is not None:
                 return moment
             return outward_sum(term, partial(self._moment_from, order))
 

@@ -8,10 +8,9 @@ from typing import Any
 
 from refbayes.distributions.derived.pairs import Pair
 from refbayes.distributions.derived.transformed import Relabelled
-from refbayes.distributions.discrete import wholes
 from refbayes.distributions.families.finite import Finite
 from refbayes.distributions.family import Family
-from refbayes.distributions.generic.tables import MAX_LISTED
+from refbayes.distributions.generic.tables import MAX_LISTED, wholes
 from refbayes.distributions.symmetry import Parts
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import TooLarge, Undefined

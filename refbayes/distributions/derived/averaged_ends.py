@@ -1,7 +1,7 @@
-"""A compound's density at an end of its support.
+"""The ends of a compound's support, and its density there.
 
-That is the limit of an average, which may exceed the average of the limits: laws that crowd ever
-closer to the end leave a height there, though each of them has none.
+That density is the limit of an average, which may exceed the average of the limits: laws that
+crowd ever closer to the end leave a height there, though each of them has none.
 """
 
 from __future__ import annotations
@@ -21,17 +21,51 @@ from refbayes.exact import (
     brief,
     has_free_variable,
     is_infinite,
+    limit,
+    maximum,
     may_have_gaps,
+    minimum,
+    monotone_branches,
+    replaced,
     sqrt,
+    total,
     where,
 )
 
 if TYPE_CHECKING:
-    from refbayes.distributions.derived.averaged_densities import CompoundDensity
+    from refbayes.distributions.derived.averages import Compound
 
 
-def height_at_end(dist: CompoundDensity, x: Number) -> Number:
+def end_of_support(dist: Compound, side: int) -> Number:
+    """The furthest that an end of the law given θ reaches."""
+    end: Number = dist.law.support()[side]
+    if not has_free_variable(end):
+        return end
+    if dist.mixing.is_table:
+        return dist.listed(lambda law: law.support()[side]).extremes()[side]
+    if not dist.mixing.is_tuple:
+        branches = monotone_branches(
+            lambda t: replaced(end, [(dist.theta, t)]), *dist.mixing.law.support()
+        )
+        if dist.mixing.is_interval or len(branches) == 1:
+            reached = (
+                limit(b.function, *way) for b in branches for way in ((b.start, 1), (b.stop, -1))
+            )
+            return (maximum if side else minimum)(reached)
+    raise Undecided("the ends of a range are proved only if it moves one way with one number")
+
+
+def height_at_end(dist: Compound, x: Number) -> Number:
     law = dist.law
+    if isinstance(law, Beta | Gamma) and dist.columns:  # with a shape above 1 it has no height
+        weights, *columns = dist.columns
+        signs = columns[bool(x)].map(lambda shape: shape - 1).signs()
+        rows = ((weights[k], [c[k] for c in columns]) for k, sign in enumerate(signs) if sign < 1)
+        return total(w * law.with_values(*row).pdf_at_end(x) for w, row in rows) / weights.sum()
+    if dist.columns:
+        return dist.average(lambda law: law.pdf_at_end(x))
+    if dist.equal:
+        return dist.equal.pdf_at(x)
     is_shared = any(same(x, end) for end in law.support())
     if is_shared and isinstance(law, Uniform):
         try:  # each height is reached from below
@@ -44,7 +78,7 @@ def height_at_end(dist: CompoundDensity, x: Number) -> Number:
     raise Undecided(f"the density of {dist} has no proved limit at {brief(x)}")
 
 
-def _at_shared_end(dist: CompoundDensity, x: Number) -> Number | None:
+def _at_shared_end(dist: Compound, x: Number) -> Number | None:
     """The two limits agree where the laws' peaks have a finite mean, or θ's range is compact."""
     law = dist.law
     if isinstance(law, Gamma | Beta):
@@ -70,7 +104,7 @@ def _at_shared_end(dist: CompoundDensity, x: Number) -> Number | None:
     return dist.average(lambda law: law.pdf_at_end(x))
 
 
-def _at_moving_end(dist: CompoundDensity, x: Number) -> Number | None:
+def _at_moving_end(dist: Compound, x: Number) -> Number | None:
     """Only the most extreme θ reaches it, so it vanishes if that one's density is bounded."""
     if dist.mixing.is_endless and dist.mixing.chance is None:
         first = dist.given(theta := dist.mixing.law.support()[0])

@@ -6,6 +6,7 @@ within a window, and that outside the window it stays below the heights that mat
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from itertools import chain, pairwise
 from operator import attrgetter
@@ -18,10 +19,11 @@ from refbayes.distributions.families.inverse_gamma import InverseGamma
 from refbayes.distributions.families.normal import Normal
 from refbayes.distributions.families.student_t import StudentT
 from refbayes.distributions.univariate import Answer, Univariate
-from refbayes.errors import Undecided
+from refbayes.errors import TooLarge, Undecided
 from refbayes.exact import (
     HALF,
     ZERO,
+    Column,
     Number,
     SignInterval,
     closed_form,
@@ -34,13 +36,33 @@ from refbayes.exact import (
     monotone_intervals,
     number,
     rough,
+    row_sum,
     variable,
 )
 
 if TYPE_CHECKING:
-    from refbayes.distributions.derived.averaged_densities import CompoundDensity
+    from refbayes.distributions.derived.averages import Compound
 
+MAX_COMPONENTS_FOR_MODES = 10_000
 _MOST_WIDENINGS, _MOST_WINDOWS = 40, 4
+
+
+def sum_of_peaks(family: Any, weights: Column, *columns: Column) -> Callable[[Number], Number]:
+    """The density as a sum of positive terms, which a search for signs takes one by one."""
+
+    def term(x: Number, weight: Number, *values: Number) -> Any:
+        return weight * family.with_values(*values).pdf_inside(x)
+
+    return row_sum(
+        term, list(zip(weights * (1 / weights.sum()), *columns, strict=True)), is_positive=True
+    )
+
+
+def check_components(count: int) -> None:
+    if count > MAX_COMPONENTS_FOR_MODES:
+        raise TooLarge(
+            f"the modes of {count:,} components are past the limit of {MAX_COMPONENTS_FOR_MODES:,}"
+        )
 
 
 def _ceiling(law: Univariate, x: Number, upper: bool) -> Number:
@@ -79,7 +101,7 @@ class Window(Continuous):
     )
 
     def __init__(
-        self, whole: CompoundDensity, dist: Univariate, tail: Number, lowest: Number | None
+        self, whole: Compound, dist: Univariate, tail: Number, lowest: Number | None
     ) -> None:
         self.whole, self.law, self._traced = whole, dist, closed_form(dist.pdf_inside)
         self._inner, self.kept_mass = (
@@ -150,9 +172,19 @@ class Window(Continuous):
         return intervals
 
 
-def in_a_window(
-    whole: CompoundDensity, dist: Univariate, tail: Number, answer: Answer
-) -> list[Any]:
+def known_intervals(dist: Compound) -> list[SignInterval] | None:
+    """Where it rises and falls, if the form of the laws given θ shows that."""
+    law = dist.law
+    if len(dist.recurrences) == 1 and (found := dist.recurrences[0].intervals(dist.by_recurrence)):
+        return found
+    if isinstance(law, Gamma) and not has_free_variable(law.shape) and law.shape <= 1:
+        return dist.turning_at(ZERO)
+    if isinstance(law, Normal | StudentT) and not has_free_variable(law.loc):
+        return dist.turning_at(law.loc)
+    return None
+
+
+def in_a_window(whole: Compound, dist: Univariate, tail: Number, answer: Answer) -> list[Any]:
     """An answer that owes nothing to the tails, since it lies above the window's ceiling."""
     _ceiling(whole.law, variable(), True)  # a table's rows may each have a bound, with none for all
     lowest = None

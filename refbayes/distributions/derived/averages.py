@@ -2,38 +2,61 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property, partial
+from operator import attrgetter, methodcaller
 from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions.continuous import Continuous
+from refbayes.distributions.derived.averaged_ends import end_of_support, height_at_end
+from refbayes.distributions.derived.averaged_moments import averaged_moment
+from refbayes.distributions.derived.averaged_peaks import (
+    MAX_COMPONENTS_FOR_MODES,
+    bulk,
+    check_components,
+    in_a_window,
+    known_intervals,
+    sum_of_peaks,
+)
 from refbayes.distributions.derived.conditional_draws import draw_at
-from refbayes.distributions.derived.mixing import Mixing
-from refbayes.distributions.discrete import Discrete, times_mass, wholes
+from refbayes.distributions.derived.mixing import LONG_GRID, Mixing
+from refbayes.distributions.derived.recurrences import Recurrence, recurrences
+from refbayes.distributions.families.beta import Beta
 from refbayes.distributions.families.binomial import Binomial
+from refbayes.distributions.families.gamma import Gamma
+from refbayes.distributions.families.inverse_gamma import InverseGamma
+from refbayes.distributions.families.lomax import Lomax
 from refbayes.distributions.families.normal import Normal
 from refbayes.distributions.families.student_t import StudentT
+from refbayes.distributions.generic import counts
+from refbayes.distributions.generic.tables import WithMasses, wholes
 from refbayes.distributions.moments import check_order
 from refbayes.distributions.symmetry import same
-from refbayes.distributions.univariate import Univariate
-from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
+from refbayes.distributions.univariate import Answer, Univariate
+from refbayes.errors import Undecided, Undefined
 from refbayes.exact import (
     HALF,
+    INFINITY,
+    ONE,
     ZERO,
+    AveragedDensity,
     Column,
     Number,
     Rational,
+    SignInterval,
+    averaged_entropy,
+    averaged_expectation,
     brief,
     has_free_variable,
     is_infinite,
-    limit,
+    log,
     maximum,
     minimum,
-    monotone_branches,
     number,
-    replaced,
-    simplified,
+    rough,
     total,
+    where,
 )
 
 if TYPE_CHECKING:
@@ -41,43 +64,34 @@ if TYPE_CHECKING:
 
 Conditional = Callable[[Any], Any]
 
-# From this many values of θ on, a sum over them is treated much as an integral is.
-LONG_GRID = 600
+# Families whose support is fixed and whose density is a product, and how many components are many.
+# Betas and gammas are left longer, since whole shapes may add up to a polynomial with exact signs.
+FAMILIES = {Beta: 48, Gamma: 48, InverseGamma: 16, Lomax: 16, Normal: 16, StudentT: 16}
 _FEW_MASSES = 12
-_SHORT_BITS = 2**12
 # A tail on a grid is summed exactly up to this many cells times terms.
 _EXACT_TERMS = 2_000_000
 
 
-class Compound(Univariate):
-    """`law` is the law given a free θ."""
+class Compound(WithMasses, Continuous):
+    """`law` is the law given the free variable `theta`. It has a density, or else is a count.
 
-    def __init__(self, mixing: Mixing, given: Conditional, name: str | None = None) -> None:
-        self.mixing, self.given, self.name = mixing, given, name
-        self._theta = mixing.free_point()
+    `rewrite` may give an equal law of another kind, which knows its peaks and its ends.
+    """
+
+    def __init__(
+        self,
+        mixing: Mixing,
+        given: Conditional,
+        name: str | None = None,
+        rewrite: Callable[[Compound], Univariate | None] | None = None,
+    ) -> None:
+        self.mixing, self.given, self.name, self._rewrite = mixing, given, name, rewrite
+        self.theta = mixing.free_point()
         with mixing.tracing():
-            self.law = given(self._theta)
-            self._ends = self._end(0), self._end(1)
-
-    def _end(self, side: int) -> Number:
-        """The furthest that an end of the law given θ reaches."""
-        end: Number = self.law.support()[side]
-        if not has_free_variable(end):
-            return end
-        if self.mixing.is_table:
-            return self.listed(lambda law: law.support()[side]).extremes()[side]
-        if not self.mixing.is_tuple:
-            branches = monotone_branches(
-                lambda t: replaced(end, [(self._theta, t)]), *self.mixing.law.support()
-            )
-            if self.mixing.is_interval or len(branches) == 1:
-                reached = (
-                    limit(b.function, *way)
-                    for b in branches
-                    for way in ((b.start, 1), (b.stop, -1))
-                )
-                return (maximum if side else minimum)(reached)
-        raise Undecided("the ends of a range are proved only if it moves one way with one number")
+            self.law = given(self.theta)
+            self._ends = end_of_support(self, 0), end_of_support(self, 1)
+            self._moves = any(map(has_free_variable, self.law.support()))
+        self.has_atoms, self.has_density = self.law.has_atoms, not self.law.has_atoms
 
     def __repr__(self) -> str:
         given = brief(getattr(self.given, "__self__", self.given))
@@ -88,8 +102,9 @@ class Compound(Univariate):
 
     def support_within(self, lower: Number, upper: Number) -> tuple[Number, Number] | None:
         """Ranges that move with a listed θ may leave gaps between them."""
-        if not (self.mixing.is_table and any(map(has_free_variable, self.law.support()))):
-            return super().support_within(lower, upper)
+        if not (self.mixing.is_table and self._moves):
+            within = counts.support_within if self.has_atoms else Continuous.support_within
+            return within(self, lower, upper)
         laws = (
             self.given(self.mixing.point(*x)) for x in zip(*self.mixing.columns[1:], strict=True)
         )
@@ -105,21 +120,135 @@ class Compound(Univariate):
         first, *others = self.mixing.columns[1:]
         return first.map(lambda *x: quantity(self.given(self.mixing.point(*x))), *others)
 
-    def _average_chance(self, method: str, x: Number) -> Number:
-        return self.mixing.mean_chance(partial(answer_given, self.given, method), x)
+    @cached_property
+    def equal(self) -> Univariate | None:
+        return self._rewrite(self) if self._rewrite else None
 
-    def _too_many(self) -> TooLarge:
-        return TooLarge(
-            f"that needs every value of {brief(self.mixing.law)} at once: "
-            "Truncated(prior, upper=) leaves finitely many"
+    @cached_property
+    def columns(self) -> list[Column]:
+        """For a table of laws of one plain family: the weights, and each declared parameter."""
+        if not (self.mixing.is_table and self.mixing.chance is None and type(self.law) in FAMILIES):
+            return []
+        return [self.mixing.columns[0], *map(self.listed, map(attrgetter, self.law.declared))]
+
+    @cached_property
+    def recurrences(self) -> list[Recurrence]:
+        return recurrences(self.law, *self.columns) if self.columns else []
+
+    def by_recurrence(self, x: Number, kind: str = "pdf") -> Number:
+        return (
+            total(one.sum(f"{kind}_inside", x) for one in self.recurrences) / self.columns[0].sum()
         )
+
+    def _averaged(self, kind: str, x: Number) -> Number:
+        """The "pdf", "pmf", "cdf" or "sf" at a point inside the support."""
+        # At a fraction, a short table is left as a plain sum, which may be a fraction too.
+        if (self.mixing.is_long or not isinstance(x, Rational)) and self.recurrences:
+            return self.by_recurrence(x, kind)
+        moving = [end for end in self.law.support() if has_free_variable(end)]
+        if self.mixing.is_interval and len(moving) == 1 and moving[0] is self.theta:
+            return self._up_to_theta(kind, x)
+        method = f"{kind}_at" if self._moves or self.has_atoms else f"{kind}_inside"
+        if kind == "pdf":
+            return self.average(methodcaller(method, x))
+        return self.mixing.mean_chance(partial(_answer_given, self.given, method), x)
+
+    def _up_to_theta(self, kind: str, x: Number) -> Number:
+        """Where the range ends at θ, cutting the integral at θ = x leaves it no kink to find."""
+        mixing, is_top = self.mixing, self.law.support()[1] is self.theta
+        lower, upper = mixing.law.support()
+        ends = (maximum(x, lower), upper) if is_top else (lower, minimum(x, upper))
+        within = mixing.mean_within(
+            partial(_answer_given, self.given, f"{kind}_inside", x=x), *ends
+        )
+        if kind != ("cdf" if is_top else "sf"):
+            return within
+        if mixing.chance is None:
+            law: Univariate = mixing.law
+            return within + (law.cdf_at(x) if is_top else law.sf_at(x))
+        beyond = (lower, ends[0]) if is_top else (ends[1], upper)
+        return within + mixing.mean_within(lambda theta: ONE, *beyond)
+
+    def pdf_inside(self, x: Number) -> Number:
+        if has_free_variable(x):
+            if self.mixing.is_endless:
+                raise self.mixing.too_many()
+            # A recurrence has no bound at the ends.
+            return self._peaks(x) if self._is_listed else self._averaged("pdf", x)
+        if self._moves and not self.mixing.is_interval:
+            # Where one law stops and another starts, it is the larger of the two limits.
+            return maximum(self.average(partial(_limit_from, side, x)) for side in (0, 1))
+        try:
+            return self._averaged("pdf", x)
+        except Undefined:
+            self.cdf_inside(x)  # refuses, unless it is only the heights that have no finite mean
+            return INFINITY
+
+    pdf_at_end = height_at_end
+
+    def pmf_at(self, x: Number) -> Number:
+        is_value = self.has_atoms and counts.is_value(self, x)
+        return self.remembered(self._mass, math.floor(x)) if is_value else ZERO
+
+    def _mass(self, k: Number) -> Number:
+        if (centre := self.symmetry_centre()) is not None and k > centre:
+            return self.pmf_at(2 * centre - k)
+        if self._moves and not self.mixing.is_endless:
+            return self.average(lambda law: law.cdf_at(k) - law.cdf_at(k - 1))
+        return self._averaged("pmf", k)
+
+    def cdf_inside(self, x: Number) -> Number:
+        return self._tail("cdf", x)
+
+    def sf_inside(self, x: Number) -> Number:
+        return self._tail("sf", x)
+
+    def _tail(self, kind: str, x: Number) -> Number:
+        if self.has_atoms:
+            return self.remembered(self._tail_of_count, math.floor(x), kind)
+        return HALF if self.is_halfway(x) else self._averaged(kind, x)
+
+    def _tail_of_count(self, k: Number, kind: str) -> Number:
+        """Masses may have a closed form or be fractions, where a tail would not."""
+        if same(self.symmetry_centre(), k + HALF):
+            return HALF
+        mixing, (lower, upper) = self.mixing, self.support()
+        side, ends = ("cdf", (lower, k)) if k - lower < upper - k else ("sf", (k + 1, upper))
+        if mixing.is_table:
+            terms = (ends[1] - ends[0]) * max(len(mixing.columns[0]), 2_000)
+            if terms <= _EXACT_TERMS and isinstance(self.pmf_at(k), Rational):
+                tail = total(map(self.pmf_at, wholes(*ends)))
+                return tail if side == kind else 1 - tail
+        if mixing.is_tuple and kind == "cdf" and k - lower < _FEW_MASSES and not self._moves:
+            return self.average(lambda law: total(map(law.pmf_at, wholes(lower, k))))
+        return self._averaged(kind, k)
+
+    def chance_below(self, x: Number) -> Number:
+        return self.cdf_at(counts.whole_below(x) if self.has_atoms else x)
+
+    def chance_from(self, x: Number) -> Number:
+        return self.sf_at(counts.whole_below(x) if self.has_atoms else x)
+
+    def quantile_inside(self, p: Number, upper: bool) -> Number:
+        return (counts.quantile if self.has_atoms else Continuous.quantile_inside)(self, p, upper)
+
+    def quantile_estimate(self, p: Number, upper: bool) -> Number:
+        """The furthest out of the estimates at a few values of θ."""
+        if self.has_atoms and not self.mixing.is_endless:
+            return number(counts.normal_guess(self, p, upper))
+        p = HALF if has_free_variable(p) else p
+        laws = map(self.given, self.mixing.typical_points([p, HALF, 1 - p, ONE / 4, 1 - ONE / 4]))
+        points = sorted(rough(law.quantile_estimate(p, upper)) for law in laws)
+        return points[2 if same(p, HALF) or self.has_atoms else -(upper != (p > HALF))]
+
+    _quantile_guess = quantile_estimate
 
     def mean(self) -> Number:
         return self._mean
 
     @cached_property
     def _mean(self) -> Number:
-        return self._moment(1, lambda law: law.mean())
+        return averaged_moment(self, 1, lambda law: law.mean())
 
     def var(self) -> Number:
         return self._variance
@@ -129,80 +258,110 @@ class Compound(Univariate):
         """The mean of the variances, plus the variance of the means."""
         centre = self._mean
         if (self.mixing.is_table and isinstance(centre, Rational)) or self.mixing.is_endless:
-            return self._moment(2, lambda law: law.var() + law.mean() ** 2) - centre**2
-        return self._moment(2, lambda law: law.var() + (law.mean() - centre) ** 2)
+            return averaged_moment(self, 2, lambda law: law.var() + law.mean() ** 2) - centre**2
+        return averaged_moment(self, 2, lambda law: law.var() + (law.mean() - centre) ** 2)
 
     def raw_moment(self, order: int) -> Number:
         if order <= 2:
             return self._mean if order == 1 else self._variance + self._mean**2
-        return self._moment(order, lambda law: law.raw_moment(check_order(order)))
+        return averaged_moment(self, order, lambda law: law.raw_moment(check_order(order)))
 
-    def _moment(self, order: int, moment: Callable[[Any], Number]) -> Number:
-        try:
-            self._require_spread(order)
-            with self.mixing.tracing():
-                # One that is the same at every θ must still exist at each.
-                shared = moment(self.law) if order == 1 else None
-            shared = (
-                simplified(shared, _SHORT_BITS)
-                if shared is not None and has_free_variable(shared)
-                else None
-            )
-            result = self.average(moment)
-        except Undefined as cause:
-            kind = {1: "mean", 2: "variance"}.get(order, f"moment of order {order}")
-            raise Undefined(f"{self} has no {kind}: its tails are too heavy") from cause
-        except InvalidInput:
-            if self.mixing.is_endless:  # the law has no formula for it in a free count
-                raise self._too_many() from None
-            raise
-        return shared if isinstance(shared, Rational) else result
+    def symmetry_centre(self) -> Number | None:
+        return self._centre
 
-    def _mixing_centre(self, moving: str, fixed: str) -> Number | None:
-        """The centre of θ, if one parameter of the law is θ itself and the other is constant."""
+    @cached_property
+    def _centre(self) -> Number | None:
         law, mixing = self.law, self.mixing
-        is_plain = getattr(law, moving) is self._theta and not has_free_variable(
-            getattr(law, fixed)
-        )
-        return mixing.law.symmetry_centre() if is_plain and mixing.chance is None else None
-
-    def _require_spread(self, order: int) -> None:
-        """Each law's two tails cancel in an odd moment, though on average both may be infinite."""
-        is_two_sided = all(map(is_infinite, self.support()))
-        if not (order % 2 and is_two_sided) or self.mixing.is_table:
-            return
-        # The first two are within a constant factor of the absolute moment. The last is above it.
-        if isinstance(self.law, Normal):
-            if self.mixing.is_tuple:  # the next moment settles it too, and has no root to bound
-                with suppress(Undefined, Undecided):
-                    self.average(lambda law: law.var() ** ((order + 1) // 2))
-                    return
-            self.average(lambda law: law.std() ** order)
-        elif isinstance(self.law, StudentT):
-            self.average(lambda law: law.scale**order * law.df / (law.df - order))
-        else:
-            try:
-                self.average(lambda law: law.raw_moment(order + 1) ** (number(order) / (order + 1)))
-            except Undefined:
-                raise Undecided(
-                    f"{self} has heavy tails, so its moment of order {order} may not exist"
-                ) from None
+        if isinstance(law, Normal | StudentT) and not has_free_variable(law.loc):
+            return law.loc
+        if mixing.chance is not None:
+            return None
+        if isinstance(law, Normal) and law.loc is self.theta and not has_free_variable(law.sd):
+            return mixing.law.symmetry_centre()  # type: ignore[no-any-return]
+        is_binomial = isinstance(law, Binomial) and law.p is self.theta and not self._moves
+        return law.n / 2 if is_binomial and same(mixing.law.symmetry_centre(), HALF) else None
 
     def partial_moment(self, order: Any, lower: Number, upper: Number) -> Number:
-        if self.has_density and is_infinite(lower) and is_infinite(upper):
+        if self.has_atoms:
+            moment = counts.moment_less_head(self, order, lower, upper)
+            if moment is not None:
+                return moment
+            return total(k**order * self.pmf_at(k) for k in wholes(lower, upper))
+        if is_infinite(lower) and is_infinite(upper):
             return self.raw_moment(order)
-        if self.has_density and not any(map(has_free_variable, self.law.support())):
+        if not self._moves:
             return self.average(lambda law: law.partial_moment(order, lower, upper))
-        if self.has_density and self.mixing.is_endless and not is_infinite(upper - lower):
+        if self.mixing.is_endless and not is_infinite(upper - lower):
             largest: Number = maximum(abs(lower), abs(upper)) ** order
             share = partial(_moment_within, self.given, order, lower, upper)
             return largest * self.mixing.mean_chance(share, largest)
         return super().partial_moment(order, lower, upper)
 
-    def entropy(self) -> Number:
-        if self.mixing.is_endless:
-            raise self._too_many()
-        return super().entropy()
+    @property
+    def _is_integral(self) -> bool:
+        """Whether it has a density that is the integral, or a long sum, of one smooth formula."""
+        return self.has_density and self.mixing.is_long and not self._moves
+
+    def with_bounds(self, mass: Number = ONE) -> AveragedDensity:
+        """The density in a form that can be integrated again."""
+        shape = self.law.shape if isinstance(self.law, Gamma) else None
+        if not isinstance(self.law, Normal | Gamma) or has_free_variable(shape):
+            raise Undecided(
+                "that needs a double integral, which can be bounded for an average of normals, or "
+                f"of gammas of one shape, but not of these {type(self.law).__name__} densities"
+            )
+        return AveragedDensity(
+            self.pdf_inside, self.average, shape, bulk(self, ONE / 3), repr(self), mass
+        )
+
+    def partial_mean(
+        self, function: Callable[[Number], Any], lower: Number, upper: Number
+    ) -> Number:
+        if not self._is_integral:
+            mean_of = counts.partial_mean if self.has_atoms else Continuous.partial_mean
+            return mean_of(self, function, lower, upper)
+        if (mean := self.mean_by_pieces(function, lower, upper)) is not None:
+            return mean
+        return averaged_expectation(
+            self.with_bounds(self.chance_between(lower, upper)), function, lower, upper
+        )
+
+    def entropy_within(self, lower: Number, upper: Number, kept: Number) -> Number:
+        if self.mixing.is_endless and is_infinite(upper - lower):
+            raise self.mixing.too_many()
+        if not self._is_integral:
+            entropy = counts.entropy_within if self.has_atoms else Continuous.entropy_within
+            return entropy(self, lower, upper, kept)
+        return averaged_entropy(self.with_bounds(kept), lower, upper) / kept + log(kept)
+
+    @property
+    def _is_listed(self) -> bool:
+        return bool(self.columns) and len(self.columns[0]) <= MAX_COMPONENTS_FOR_MODES
+
+    @cached_property
+    def _peaks(self) -> Callable[[Number], Number]:
+        return sum_of_peaks(self.law, *self.columns)
+
+    _known_intervals = cached_property(known_intervals)
+
+    def _monotone_intervals(self) -> list[SignInterval]:
+        if self.columns and not self._known_intervals:
+            check_components(len(self.columns[0]))
+        known = self._known_intervals or (self.equal and self.equal.monotone_intervals)
+        return known or super()._monotone_intervals()
+
+    def height_beside(self, interval: SignInterval, x: Number, inwards: int) -> Number:
+        return super().height_beside(interval, x, inwards) if self._moves else self.pdf_at(x)
+
+    def by_turns(self, dist: Univariate, tail: Number, answer: Answer) -> list[Any]:
+        if not self._is_integral or self._is_listed or self._known_intervals:
+            return answer(dist)
+        try:
+            return in_a_window(self, dist, tail, answer) if tail else [dist.support()]
+        except (Undefined, Undecided):  # a bound on the tails has no finite mean
+            if not self.equal:
+                raise Undecided(f"the peaks of {self} have no proof") from None
+        return answer(dist)
 
     def draw(self, rng: Generator, count: int) -> Any:
         import numpy as np
@@ -217,7 +376,7 @@ class Compound(Univariate):
         return rng.permutation(np.concatenate(draws)) if count else np.empty(0)
 
 
-def answer_given(given: Conditional, method: str, theta: Any, x: Number) -> Number:
+def _answer_given(given: Conditional, method: str, theta: Any, x: Number) -> Number:
     return getattr(given(theta), method)(x)  # type: ignore[no-any-return]
 
 
@@ -229,67 +388,6 @@ def _moment_within(
     return law.partial_moment(order, *ends) / x if ends else ZERO
 
 
-class CompoundCount(Compound, Discrete):
-    @cached_property
-    def _is_even(self) -> bool:
-        return isinstance(self.law, Binomial) and same(self._mixing_centre("p", "n"), HALF)
-
-    def symmetry_centre(self) -> Number | None:
-        return self.support()[1] / 2 if self._is_even else None
-
-    def partial_moment(self, order: Any, lower: Number, upper: Number) -> Number:
-        if (moment := self.moment_less_head(order, lower, upper)) is not None:
-            return moment
-        return total(times_mass(self, lambda k: k**order, k) for k in wholes(lower, upper))
-
-    def _method(self, bare: str, anywhere: str) -> str:
-        """An endless sum meets each θ as a number, at which k may be out of range."""
-        is_inside = isinstance(self.law, Discrete) and not (self.mixing.is_endless or self._moves)
-        return bare if is_inside else anywhere
-
-    @cached_property
-    def _moves(self) -> bool:
-        """Whether the range moves with θ, so that a law's formulas may be asked outside it."""
-        return not self.mixing.is_endless and any(map(has_free_variable, self.law.support()))
-
-    def pmf_inside(self, k: Number) -> Number:
-        if self._is_even and k > (mirror := self.support()[1] - k):
-            return self.pmf_at(mirror)
-        if self._moves:
-            return self.average(lambda law: law.cdf_at(k) - law.cdf_at(k - 1))
-        return self._average_chance(self._method("pmf_inside", "pmf_at"), k)
-
-    def _short_cdf(self, k: Number) -> Number | None:
-        """On a grid, masses that are polynomials in θ are the quickest way to a fraction."""
-        if same(self.symmetry_centre(), k + HALF):
-            return HALF
-        if not self.mixing.is_table:
-            return None
-        lower, upper = self.support()
-        is_head = k - lower < upper - k
-        first, last = (lower, k) if is_head else (k + 1, upper)
-        terms = (last - first) * max(len(self.mixing.columns[0]), 2_000)
-        if terms > _EXACT_TERMS or not isinstance(self.pmf_at(k), Rational):
-            return None
-        tail = total(self.pmf_at(number(j)) for j in range(int(first), int(last) + 1))
-        return tail if is_head else 1 - tail
-
-    def cdf_whole(self, k: Number) -> Number:
-        if (short := self._short_cdf(k)) is not None:
-            return short
-        method, lower = self._method("cdf_whole", "cdf_at"), self.support()[0]
-        if method == "cdf_whole" and self.mixing.is_tuple and k - lower < _FEW_MASSES:
-            # A model's conjugate steps average a mass in closed form, and a tail by integrals.
-            values = list(map(number, range(int(lower), int(k) + 1)))
-            return self.average(lambda law: total(map(law.pmf_inside, values)))
-        return self._average_chance(method, k)
-
-    def sf_whole(self, k: Number) -> Number:
-        if (short := self._short_cdf(k)) is not None:
-            return 1 - short
-        return self._average_chance(self._method("sf_whole", "sf_at"), k)
-
-    def _quantile_guess(self, p: Number, upper: bool) -> int:
-        if not self.mixing.is_endless:
-            return super()._quantile_guess(p, upper)
-        return int(self.given(self.mixing.law.median()).quantile_inside(p, upper))
+def _limit_from(side: int, x: Number, law: Univariate) -> Number:
+    """Its density at x, unless x is that end of its support."""
+    return where((law.support()[side] - x) * (1, -1)[side], ZERO, lambda: law.pdf_at(x))

@@ -10,7 +10,7 @@ from typing import Any
 
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.derived import races
-from refbayes.distributions.derived.averaged_densities import CompoundDensity
+from refbayes.distributions.derived.averages import Compound
 from refbayes.distributions.derived.closed_forms import named_line
 from refbayes.distributions.derived.fourier import BySeries, by_series
 from refbayes.distributions.derived.independent import joint_mean, too_deep
@@ -326,7 +326,7 @@ class Convolution(Pair, Continuous):
                 return self._series.entropy()
         for noise, other in (self.operands, self.operands[::-1]):
             if self.operation is SUM and isinstance(noise, Normal) and not self._is_nested:
-                average = CompoundDensity(Mixing(other), partial(named_line, noise, scale=ONE))
+                average = Compound(Mixing(other), partial(named_line, noise, scale=ONE))
                 return average.entropy_within(lower, upper, kept)
         raise Undecided(
             f"the entropy of {brief(self)} is a double integral that has no proved bound"
@@ -367,7 +367,7 @@ class Convolution(Pair, Continuous):
         ):
             raise Undecided(f"the peaks of {brief(self)} have no proof")
         if (centre := self.symmetry_centre()) is not None:
-            return self._turning_at(centre)
+            return self.turning_at(centre)
         if in_logs and same(lower, ZERO):
             starts = [
                 law.support()[0]
@@ -375,8 +375,8 @@ class Convolution(Pair, Continuous):
                 if way == "falls"
             ]
             if ZERO in starts or is_infinite(self.pdf_at_end(ZERO)):
-                return self._turning_at(ZERO)
-        return self._turning_at(self._peak())
+                return self.turning_at(ZERO)
+        return self.turning_at(self._peak())
 
     def _if_flat(self, flat: Univariate, other: Univariate) -> list[SignInterval]:
         """A flat density leaves a flat top, if its range holds all of the other's."""

@@ -8,11 +8,9 @@ from functools import partial
 from typing import Any
 
 from refbayes.distributions.derived.atoms import as_one_table, as_table, not_counts, value_count
-from refbayes.distributions.derived.averaged_densities import CompoundDensity
-from refbayes.distributions.derived.averages import LONG_GRID, CompoundCount, Conditional
+from refbayes.distributions.derived.averages import FAMILIES, Compound, Conditional
 from refbayes.distributions.derived.closed_forms import named_average
 from refbayes.distributions.derived.combinations import Product
-from refbayes.distributions.derived.family_tables import FAMILIES, FamilyTable
 from refbayes.distributions.derived.mixing import Mixing
 from refbayes.distributions.derived.mixture import Mixture
 from refbayes.distributions.derived.monotone import Monotone
@@ -82,7 +80,7 @@ def _averaged(mixing: Mixing, given: Conditional, name: str | None) -> Any:
         places = enumerate(law.entries)
         return Finite({x: mixing.mean(partial(_weight, given, k)) for k, x in places})
     if isinstance(law, Univariate) and _is_count(law):
-        return CompoundCount(mixing, given, name)
+        return Compound(mixing, given, name)
     if isinstance(law, Univariate) and (leaves := law.leaves())[0][1] is not law:
         return mixed([_component(mixing, given, k, w) for k, (w, _) in enumerate(leaves)])
     if not isinstance(law, Univariate) or law.has_atoms:
@@ -93,16 +91,14 @@ def _averaged(mixing: Mixing, given: Conditional, name: str | None) -> Any:
         parts = [(weight, Mixing(piece, mixing.chance)) for weight, piece in pieces]
         return mixed([(w * m.share, _averaged(m, given, name)) for w, m in parts if m.share])
     if mixing.is_table and mixing.chance is None:
-        if is_convolution(law) and len(mixing.columns[0]) < LONG_GRID:  # each may have a series
+        if is_convolution(law) and not mixing.is_long:  # each may have a series
             return compound(mixing.law, given, traceable=False)
-        if type(law) in FAMILIES:
-            return FamilyTable(mixing, given, name)
-        return CompoundDensity(mixing, given, name, _as_mixture)
+        return Compound(mixing, given, name, None if type(law) in FAMILIES else _as_mixture)
     is_scaled = mixing.is_interval and mixing.chance is None and _free_scale(law)
-    return CompoundDensity(mixing, given, name, _as_product if is_scaled else None)
+    return Compound(mixing, given, name, _as_product if is_scaled else None)
 
 
-def _as_mixture(dist: CompoundDensity) -> Mixture:
+def _as_mixture(dist: Compound) -> Mixture:
     thetas, weights = zip(*(row for row in dist.mixing.law.items() if row[1]), strict=True)
     return Mixture(list(map(dist.given, thetas)), weights)
 
@@ -115,7 +111,7 @@ def _free_scale(law: Univariate) -> str | None:
     return name if name in _SCALES and not others else None
 
 
-def _as_product(dist: CompoundDensity) -> Product | None:
+def _as_product(dist: Compound) -> Product | None:
     """If θ is one number that changes only the scale, this is the law of Z times a scale."""
     name, law = _free_scale(dist.law) or "", dist.mixing.law
     with contextlib.suppress(Undecided, InvalidInput):
@@ -133,7 +129,9 @@ def _is_count(law: Univariate) -> bool:
             return not has_labels(leaf) and all(is_whole(x) and x >= 0 for x in leaf.points)
         if isinstance(leaf, Truncated):
             return _is_count(leaf.dist)
-        return isinstance(leaf, Discrete) and not isinstance(leaf, Pair)
+        return (
+            isinstance(leaf, Discrete | Compound) and leaf.has_atoms and not isinstance(leaf, Pair)
+        )
 
     return all(is_leaf_count(leaf) for _, leaf in law.leaves())
 

@@ -254,9 +254,9 @@ class BySeries(Continuous):
     def _monotone_intervals(self) -> list[SignInterval]:
         """A log-concave density turns once. In logs it falls throughout if 1 / Z has no mean."""
         if self.in_logs and not _tilted([x for x in self.law.summands if x.kind != "beta"], -1):
-            return self._turning_at(ZERO)
+            return self.turning_at(ZERO)
         if (centre := self.whole.symmetry_centre()) is not None:
-            return self._turning_at(centre)
+            return self.turning_at(centre)
 
         def tilted(density: Callable[[Number], Number]) -> Callable[[Number], Number]:
             """It has the sign of the slope of Z's density."""
@@ -269,9 +269,9 @@ class BySeries(Continuous):
         for (_, knot, before), (_, _, after) in pairwise(self.stages.pieces if self.stages else ()):
             is_inside = self.support()[0] < self._value(knot) < self.support()[1]
             if is_inside and tilted(before)(knot) >= 0 >= tilted(after)(knot):
-                return self._turning_at(self._value(knot))
+                return self.turning_at(self._value(knot))
         guess = self.whole.quantile_estimate(HALF, False)
-        return self._turning_at(solve(gap, ZERO, *self.support(), guess=guess, decreasing=True))
+        return self.turning_at(solve(gap, ZERO, *self.support(), guess=guess, decreasing=True))
 
 
 def _mean(term: Summand) -> Number:

@@ -8,14 +8,16 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.base import Joint, Value
-from refbayes.distributions.discrete import outward_sum, times_mass
 from refbayes.distributions.families.finite import Finite
+from refbayes.distributions.generic.counts import outward_sum, times_mass
 from refbayes.distributions.univariate import Univariate
+from refbayes.errors import TooLarge
 from refbayes.exact import (
     HALF,
     ONE,
     Column,
     Number,
+    brief,
     has_free_variable,
     is_infinite,
     number,
@@ -28,6 +30,9 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 Quantity = Callable[[Any], Number]
+
+# From this many values of θ on, a sum over them is treated much as an integral is.
+LONG_GRID = 600
 
 
 class Mixing(Value):
@@ -66,6 +71,11 @@ class Mixing(Value):
             return [table.masses.take(places), table.points.take(places)]
         rows = map(table.entries.__getitem__, places)
         return [table.masses.take(places), *(Column.of(x, "θ") for x in zip(*rows, strict=True))]
+
+    @property
+    def is_long(self) -> bool:
+        """Whether a mean is an integral, or a sum over a table that is much like one."""
+        return len(self.columns[0]) >= LONG_GRID if self.is_table else not self.is_endless
 
     @cached_property
     def share(self) -> Number:
@@ -134,3 +144,9 @@ class Mixing(Value):
         if isinstance(draws, dict):
             return [draws[name].astype(float) for name in self.law]
         return list(np.array(draws.tolist(), float).reshape(count, self.dimension).T)
+
+    def too_many(self) -> TooLarge:
+        return TooLarge(
+            f"that needs every value of {brief(self.law)} at once: "
+            "Truncated(prior, upper=) leaves finitely many"
+        )

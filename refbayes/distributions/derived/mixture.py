@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.base import Joint, nesting_over
 from refbayes.distributions.derived.atoms import as_one_table, is_countable, takes_wholes
-from refbayes.distributions.derived.family_tables import check_components, gathered
+from refbayes.distributions.derived.averaged_peaks import check_components
+from refbayes.distributions.derived.mixture_parts import gathered
 from refbayes.distributions.derived.mixture_quantiles import mixture_quantile
 from refbayes.distributions.derived.pairs import is_convolution
 from refbayes.distributions.derived.weighted import Weighted
-from refbayes.distributions.discrete import endless_entropy
 from refbayes.distributions.families.finite import Finite, has_labels
+from refbayes.distributions.generic import counts
 from refbayes.distributions.generic.density_regions import joined
 from refbayes.distributions.generic.tables import WithMasses, tabulated
 from refbayes.distributions.moments import Order
@@ -176,7 +177,7 @@ class Mixture(Weighted, WithMasses):
             and not is_countable(self)
             and all(takes_wholes(x) for _, x in self.leaves())
         ):
-            return endless_entropy(self, *self.support())
+            return counts.entropy_within(self, *self.support(), ONE)
         if not spread or None in falling:
             return tabulated(self, None).entropy()
         # The series has the counting components alone, so it is corrected at the other points.

@@ -81,7 +81,7 @@ class Beta(ContinuousFamily):
         """It has a peak, or a trough, or else no turn."""
         a, b = self.a, self.b
         if (a - 1) * (b - 1) > 0:
-            return self._turning_at((a - 1) / (a + b - 2), sign(a - 1))
+            return self.turning_at((a - 1) / (a + b - 2), sign(a - 1))
         return [SignInterval(ZERO, ONE, sign(a - b), self.pdf_inside)]
 
     def hpd_at(self, level: Number) -> list[Any]:

@@ -6,8 +6,9 @@ from typing import Any
 
 from refbayes.distributions import declare
 from refbayes.distributions.counting import Counting
-from refbayes.distributions.discrete import is_whole, nearest_whole
+from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.families.beta import Beta
+from refbayes.distributions.generic.counts import nearest_whole
 from refbayes.distributions.symmetry import same
 from refbayes.distributions.terms import log_beta, log_choose, ways
 from refbayes.exact import (

@@ -6,8 +6,9 @@ from typing import Any
 
 from refbayes.distributions import declare
 from refbayes.distributions.counting import Counting
-from refbayes.distributions.discrete import is_whole, nearest_whole
+from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.families.beta_binomial import BetaBinomial
+from refbayes.distributions.generic.counts import nearest_whole
 from refbayes.distributions.generic.mass_regions import MAX_SEARCH_BITS
 from refbayes.distributions.terms import log_beta, log_ways, ways
 from refbayes.errors import TooLarge
@@ -66,10 +67,10 @@ class BetaNegativeBinomial(Counting):
     def _quantile_guess(self, p: Number, upper: bool) -> int:
         """The tail falls as a power, so Newton's method works on logarithmic scales."""
         k, level = 64, p if upper else 1 - p
-        if not is_evidently_positive(self._remembered("sf_whole", k) - level):
+        if not is_evidently_positive(self.remembered(self.sf_whole, k) - level):
             return 0
         for _ in range(60):
-            tail = self._remembered("sf_whole", k)
+            tail = self.remembered(self.sf_whole, k)
             step = log(tail / level) * tail / (k * self.pmf_inside(number(k)))
             if not is_evidently_positive(abs(step) * k - 2):
                 break

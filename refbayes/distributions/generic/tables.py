@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from refbayes.distributions.families.finite import Finite
@@ -23,10 +24,20 @@ from refbayes.exact import (
 )
 
 MAX_LISTED = 200_000
+_MOST_REMEMBERED = 1_000
 
 
 class WithMasses(Univariate):
     """A law that may have masses. Its regions come from their pattern, or else from a table."""
+
+    def remembered(self, formula: Callable[..., Number], k: int, *args: Any) -> Number:
+        """Searches, sums, and lists of points or levels keep meeting the same few chances."""
+        chances: dict[Any, Number] = vars(self).setdefault("_chances", {})
+        if len(chances) > _MOST_REMEMBERED:
+            chances.clear()
+        if (chance := chances.get(key := (formula.__name__, k, *args))) is None:
+            chance = chances[key] = formula(number(k), *args)
+        return chance
 
     def _slopes(self) -> list[Slope] | None:
         """Where the masses rise and fall, in order, if that is known."""

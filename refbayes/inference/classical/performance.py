@@ -9,7 +9,7 @@ from typing import Any
 
 from refbayes.distributions import Binomial
 from refbayes.distributions.derived.atom_sums import over_atoms
-from refbayes.distributions.discrete import first_whole
+from refbayes.distributions.generic.mass_regions import first_whole
 from refbayes.exact import (
     HALF,
     ONE,

@@ -7,7 +7,7 @@ from typing import Any
 
 from refbayes.distributions import Poisson
 from refbayes.distributions.counting import Counting
-from refbayes.distributions.discrete import first_whole
+from refbayes.distributions.generic.mass_regions import first_whole
 from refbayes.exact import ONE, ZERO, Number, estimate, invalid, number
 
 ALTERNATIVES = ("two-sided", "greater", "less")

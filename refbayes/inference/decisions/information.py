@@ -11,7 +11,7 @@ from typing import Any
 from refbayes.distributions import Beta, Gamma, Normal
 from refbayes.distributions.derived.atom_sums import over_atoms
 from refbayes.distributions.derived.atoms import atoms, in_plain_form, is_countable
-from refbayes.distributions.discrete import first_whole
+from refbayes.distributions.generic.mass_regions import first_whole
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
 from refbayes.exact import (

@@ -8,7 +8,7 @@ from typing import Any
 from refbayes.distributions import Normal
 from refbayes.distributions.base import Value, one_of
 from refbayes.distributions.derived.atoms import is_countable
-from refbayes.distributions.discrete import first_whole
+from refbayes.distributions.generic.mass_regions import first_whole
 from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undefined

@@ -9,7 +9,7 @@ from refbayes.distributions import Flat, Normal
 from refbayes.distributions.base import Value, one_of
 from refbayes.distributions.derived.atom_sums import over_atoms
 from refbayes.distributions.derived.variables import are_independent
-from refbayes.distributions.discrete import first_whole
+from refbayes.distributions.generic.mass_regions import first_whole
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import (
