@@ -1,24 +1,22 @@
 """Distributions of one number.
 
-The public methods check their arguments, map over lists, and deal with the edges of the support.
-A family supplies formulas such as `cdf_inside`, which hold inside its support and may be given a
-free variable; other layers use those too.
+The public methods check their arguments and map over lists. A family supplies formulas such as
+`cdf_inside`, which check nothing; other layers use those too.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions.base import Distribution
+from refbayes.distributions.chances import Chances
 from refbayes.distributions.derived.operators import Operators
 from refbayes.distributions.generic.density_regions import density_modes, density_region
 from refbayes.distributions.moments import Order
 from refbayes.distributions.near_misses import looks_rounded, refuse_near_miss
 from refbayes.distributions.symmetry import Parts, same
-from refbayes.errors import InvalidInput, RefbayesError, Undecided, Undefined
+from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
     HALF,
     INFINITY,
@@ -29,13 +27,10 @@ from refbayes.exact import (
     Rational,
     SignInterval,
     check_range,
-    compare,
     each,
     extended,
     has_free_variable,
     integer,
-    is_evidently_positive,
-    is_infinite,
     limit,
     log,
     maximum,
@@ -47,8 +42,6 @@ from refbayes.exact import (
     sign,
     sqrt,
     total,
-    valid_by_construction,
-    where,
 )
 
 if TYPE_CHECKING:
@@ -57,16 +50,7 @@ if TYPE_CHECKING:
 Answer = Callable[["Univariate"], list[Any]]
 
 
-class Univariate(Operators, Distribution):
-    # Whether some points have mass of their own, and whether some mass is spread as a density.
-    has_atoms = False
-    has_density = False
-    is_whole = True  # whether every point mass outside a table is at a whole number
-
-    def support(self) -> tuple[Number, Number]:
-        """The ends of the smallest closed interval that holds all the mass."""
-        raise NotImplementedError
-
+class Univariate(Operators, Chances):
     def pdf(self, x: Any) -> Any:
         """The density. At an end of the support it is the limit from inside."""
         if not self.has_density:
@@ -286,16 +270,6 @@ class Univariate(Operators, Distribution):
         """A plainer formula above `log_density`, which bounds an integral far from its peak."""
         return ZERO if self.is_proper and not self.has_density else INFINITY
 
-    def pdf_inside(self, x: Number) -> Number:
-        raise NotImplementedError
-
-    def cdf_inside(self, x: Number) -> Number:
-        raise NotImplementedError
-
-    def sf_inside(self, x: Number) -> Number:
-        """A formula of its own, since 1 - cdf would lose the far tail."""
-        raise NotImplementedError
-
     def quantile_inside(self, p: Number, upper: bool) -> Number:
         """ppf, or isf if `upper`, for p strictly between 0 and 1."""
         raise NotImplementedError
@@ -316,89 +290,6 @@ class Univariate(Operators, Distribution):
     def _no_moment(self, order: Order, rule: str) -> Undefined:
         name = "mean" if order == 1 else "variance" if order == 2 else f"moment of order {order}"
         return Undefined(f"{self} has no {name}: that needs {rule}")
-
-    def pmf_at(self, x: Number) -> Number:
-        return ZERO
-
-    def pdf_at(self, x: Number) -> Number:
-        lower, upper = self.support()
-        if is_infinite(x) or not self.has_density:
-            return ZERO
-        if has_free_variable(x) or has_free_variable(lower) or has_free_variable(upper):
-            inside = partial(self._if_inside, self.pdf_inside, x)
-            with valid_by_construction():
-                return self._up_to(lower, x, 1, lambda: self._up_to(upper, x, -1, inside))
-        if lower < x < upper:
-            return self.pdf_inside(x)
-        return self.pdf_at_end(x) if x in (lower, upper) else ZERO
-
-    def _up_to(self, end: Number, x: Number, way: int, inside: Callable[[], Number]) -> Number:
-        """Zero past an end. At the end it is the limit, if the formula has no value there."""
-        margin = way * (x - end)
-        if (
-            not is_infinite(end)
-            and has_free_variable(margin)
-            and (height := self._hole(end)) is not None
-        ):
-            return where(-margin, where(margin, height), inside)
-        return where(margin, inside)
-
-    def _hole(self, end: Number) -> Number | None:
-        try:
-            self.pdf_inside(end)
-        except RefbayesError:
-            with suppress(RefbayesError):
-                return None if is_infinite(height := self.pdf_at_end(end)) else height
-        return None
-
-    def _if_inside(self, formula: Callable[[Number], Number], x: Number) -> Number:
-        """A formula for the inside of a support, at an x that may lie outside."""
-        return formula(x)
-
-    def pdf_at_end(self, x: Number) -> Number:
-        return limit(self.pdf_inside, x, 1 if x == self.support()[0] else -1)
-
-    def cdf_at(self, x: Number) -> Number:
-        return self._extend(self.cdf_inside, x, ZERO, ONE)
-
-    def sf_at(self, x: Number) -> Number:
-        return self._extend(self.sf_inside, x, ONE, ZERO)
-
-    def _extend(
-        self, tail: Callable[[Number], Number], x: Number, before: Number, after: Number
-    ) -> Number:
-        lower, upper = self.support()
-        if is_infinite(x):
-            return after if x > 0 else before
-        if has_free_variable(x) or has_free_variable(lower) or has_free_variable(upper):
-            with valid_by_construction():
-                rest = partial(where, x - upper, after, partial(self._if_inside, tail, x))
-                if self.has_atoms:
-                    return where(x - lower, rest, before)
-                return where(lower - x, before, rest)
-        if compare(x, lower) < (0 if self.has_atoms else 1):
-            return before
-        return after if compare(x, upper) >= 0 else tail(x)
-
-    def chance_below(self, x: Number) -> Number:
-        """P(X < x)."""
-        return self.cdf_at(x) - self.pmf_at(x)
-
-    def chance_from(self, x: Number) -> Number:
-        """P(X >= x)."""
-        return self.sf_at(x) + self.pmf_at(x)
-
-    def bound_from(self, k: Number) -> Number:
-        """At least P(X >= k) + P(X < -k), and quick."""
-        return self.chance_from(k) + self.chance_below(-k)
-
-    def chance_between(self, lower: Number, upper: Number) -> Number:
-        """P(lower <= X <= upper), from the tail in which it loses least to cancellation."""
-        below = self.chance_below(lower)
-        is_upper_tail = has_free_variable(below) and same(upper, self.support()[1])
-        if is_upper_tail or is_evidently_positive(below - HALF):
-            return self.chance_from(lower) - self.sf_at(upper)
-        return self.cdf_at(upper) - below
 
     def quantile_at(self, p: Number, upper: bool) -> Number:
         if not has_free_variable(p) and p in (0, 1):

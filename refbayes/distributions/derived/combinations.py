@@ -12,6 +12,7 @@ from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.derived import races
 from refbayes.distributions.derived.averages import Compound
 from refbayes.distributions.derived.closed_forms import named_line
+from refbayes.distributions.derived.convolution_peaks import between, one_peak
 from refbayes.distributions.derived.fourier import BySeries, by_series
 from refbayes.distributions.derived.independent import joint_mean, too_deep
 from refbayes.distributions.derived.larger import in_range, smooth_ranges
@@ -22,7 +23,6 @@ from refbayes.distributions.derived.shapes import (
     height_at_zero,
     is_log_concave,
     nesting,
-    trend,
 )
 from refbayes.distributions.derived.splines import PolynomialSum, spline_of
 from refbayes.distributions.derived.transformed import LocationScale
@@ -67,7 +67,7 @@ class Convolution(Pair, Continuous):
     """
 
     is_integral = True
-    _bottom: Number  # an end of X's that no finite Y can make up for
+    bottom: Number  # an end of X's that no finite Y can make up for
 
     def _jacobian(self, y: Number) -> Number:
         """dx / dz, at a fixed y."""
@@ -83,11 +83,11 @@ class Convolution(Pair, Continuous):
         )
         return (
             INFINITY if is_infinite(top) else of(top, low),
-            -INFINITY if same(foot, self._bottom) else of(foot, high),
+            -INFINITY if same(foot, self.bottom) else of(foot, high),
         )
 
     @cached_property
-    def _cuts(self) -> list[Number]:
+    def cuts(self) -> list[Number]:
         """The ends of the smooth pieces."""
         lower, upper = self.support()
         first, second = self._switches
@@ -96,7 +96,7 @@ class Convolution(Pair, Continuous):
 
     @cached_property
     def _has_smooth_ends(self) -> bool:
-        ends = [x for x in self.first.support() if not (is_infinite(x) or same(x, self._bottom))]
+        ends = [x for x in self.first.support() if not (is_infinite(x) or same(x, self.bottom))]
         return all(is_analytic_at(self.first.cdf_inside, x) for x in ends)
 
     def _limits(self, z: Number, near: Number) -> list[Number | None]:
@@ -150,7 +150,7 @@ class Convolution(Pair, Continuous):
         """
         if not has_free_variable(z):
             return formula(z, z, ONE)
-        pieces = [(*ends, _between(*ends)) for ends in pairwise(self._cuts)]
+        pieces = [(*ends, between(*ends)) for ends in pairwise(self.cuts)]
         if len(pieces) == 1:
             return formula(z, pieces[0][2], ONE)
         result = None
@@ -160,7 +160,7 @@ class Convolution(Pair, Continuous):
             result = value if result is None else where(stop - z, value, result)
         return result  # type: ignore[return-value]
 
-    def _density(self, z: Number, near: Number, factor: Number) -> Number:
+    def density_near(self, z: Number, near: Number, factor: Number) -> Number:
         def height(x: Number, y: Number) -> Number:
             return factor * self.first.pdf_inside(x) * self._jacobian(y)
 
@@ -207,9 +207,9 @@ class Convolution(Pair, Continuous):
         if self._is_nested:
             return self._series.pdf_inside(z) if self._series else self._of_three("pdf_at", z)
         try:
-            return self._by_piece(self._density, z)
+            return self._by_piece(self.density_near, z)
         except Undefined:
-            if has_free_variable(z) or not any(same(z, cut) for cut in self._cuts):
+            if has_free_variable(z) or not any(same(z, cut) for cut in self.cuts):
                 raise
             return INFINITY  # two poles meet
 
@@ -272,14 +272,14 @@ class Convolution(Pair, Continuous):
             return super().quantile_inside(p, upper)
         if is_evidently_positive(p - HALF):
             p, upper = 1 - p, not upper
-        tail, start = self.sf_inside if upper else self.cdf_inside, self._cuts[0]
-        for stop in self._cuts[1:]:
-            if stop is self._cuts[-1] or (excess := (tail(stop) - p) * (-1 if upper else 1)) > 0:
+        tail, start = self.sf_inside if upper else self.cdf_inside, self.cuts[0]
+        for stop in self.cuts[1:]:
+            if stop is self.cuts[-1] or (excess := (tail(stop) - p) * (-1 if upper else 1)) > 0:
                 break
             if not excess:
                 return stop
             start = stop
-        formula, near = self._tail(0, upper), _between(start, stop)
+        formula, near = self._tail(0, upper), between(start, stop)
         guess = self.quantile_estimate(p, upper)
         guess = guess if start < guess < stop else near
         smooth: Callable[[Number], Number] = partial(formula, near=near, factor=ONE)
@@ -348,81 +348,11 @@ class Convolution(Pair, Continuous):
         return is_own_scale and all(is_log_concave(law, in_logs) for law in self.operands)
 
     def _monotone_intervals(self) -> list[SignInterval]:
-        """Averaging over a log-concave density adds no turn to another (Ibragimov, 1956).
-
-        Nor does averaging over a symmetric one with one peak, to another of that kind (Wintner).
-        """
-        lower, in_logs = self.support()[0], self.operation is PRODUCT
         if (series := self._searched) and series.has_one_peak:
             return series.monotone_intervals
         if self._is_nested and self.symmetry_centre() is None:
             raise Undecided(f"the peaks of {brief(self)} have no proof")
-        for law, other in (self.operands, self.operands[::-1]):
-            if trend(law) == "flat" and (intervals := self._if_flat(law, other)):
-                return intervals
-        trends = [trend(law) for law in self.operands]
-        is_even = not in_logs and all(law.symmetry_centre() is not None for law in self.operands)
-        if None in trends or not (
-            is_even or any(is_log_concave(x, in_logs) for x in self.operands)
-        ):
-            raise Undecided(f"the peaks of {brief(self)} have no proof")
-        if (centre := self.symmetry_centre()) is not None:
-            return self.turning_at(centre)
-        if in_logs and same(lower, ZERO):
-            starts = [
-                law.support()[0]
-                for law, way in zip(self.operands, trends, strict=True)
-                if way == "falls"
-            ]
-            if ZERO in starts or is_infinite(self.pdf_at_end(ZERO)):
-                return self.turning_at(ZERO)
-        return self.turning_at(self._peak())
-
-    def _if_flat(self, flat: Univariate, other: Univariate) -> list[SignInterval]:
-        """A flat density leaves a flat top, if its range holds all of the other's."""
-        (foot, top), (low, high), of = flat.support(), other.support(), self.operation.of
-        start, stop = foot if same(foot, self._bottom) else of(foot, high), of(top, low)
-        if start > stop:
-            return []
-        ends = pairwise([self.support()[0], start, stop, self.support()[1]])
-        rows = zip(ends, (1, 0, -1), strict=True)
-        return [SignInterval(a, b, way, self.pdf_inside) for (a, b), way in rows if not same(a, b)]
-
-    def _peak(self) -> Number:
-        """Where the density's slope changes sign, which it does once."""
-
-        def rise(start: Number, stop: Number) -> Callable[[Number], Number]:
-            return derivative(lambda z: self._density(z, _between(start, stop), ONE))
-
-        piece, *later = pairwise(self._cuts)
-        for following in later:
-            cut = piece[1]
-            if is_evidently_positive(rise(*following)(cut + (_between(*following) - cut) / 256)):
-                piece = following
-            elif is_evidently_positive(-rise(*piece)(cut + (_between(*piece) - cut) / 256)):
-                break
-            elif _sign_at(rise(*following), cut) > 0:
-                piece = following
-            elif _sign_at(rise(*piece), cut) > 0:
-                return cut
-            else:
-                break
-        guess = self.quantile_estimate(HALF, False)
-        guess = guess if piece[0] < guess < piece[1] else _between(*piece)
-        return solve(rise(*piece), ZERO, *piece, guess=guess, decreasing=True)
-
-
-def _sign_at(slope: Callable[[Number], Number], cut: Number) -> int:
-    with contextlib.suppress(Undefined):
-        if is_evidently_positive(abs(value := slope(cut))):
-            return 1 if value > 0 else -1
-    raise Undecided(f"a density's peak is too near its kink at {brief(cut)} to be placed")
-
-
-def _between(start: Number, stop: Number) -> Number:
-    if is_infinite(start) or is_infinite(stop):
-        return stop - 1 if not is_infinite(stop) else start + 1 if not is_infinite(start) else ZERO
-    return (start + stop) / 2
+        return one_peak(self)
 
 
 def _beyond(law: Univariate, order: int, x: Number, upper: bool) -> Number:
@@ -434,7 +364,7 @@ def _beyond(law: Univariate, order: int, x: Number, upper: bool) -> Number:
 
 
 class Sum(Convolution):
-    _bottom = -INFINITY
+    bottom = -INFINITY
 
     def __init__(self, first: Univariate, second: Univariate) -> None:
         super().__init__(SUM, first, second)
@@ -469,7 +399,7 @@ class Sum(Convolution):
 class Product(Convolution):
     """Neither operand is ever negative."""
 
-    _bottom = ZERO
+    bottom = ZERO
 
     def __init__(self, first: Univariate, second: Univariate) -> None:
         super().__init__(PRODUCT, first, second)

@@ -8,14 +8,14 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.base import Joint, nesting_over
-from refbayes.distributions.derived.atoms import as_one_table, is_countable, takes_wholes
+from refbayes.distributions.derived.atoms import as_one_table
 from refbayes.distributions.derived.averaged_peaks import check_components
-from refbayes.distributions.derived.mixture_parts import gathered
+from refbayes.distributions.derived.mixture_entropy import entropy_of_density, entropy_of_masses
+from refbayes.distributions.derived.mixture_parts import flattened, gathered, height_at, in_pieces
 from refbayes.distributions.derived.mixture_quantiles import mixture_quantile
 from refbayes.distributions.derived.pairs import is_convolution
 from refbayes.distributions.derived.weighted import Weighted
 from refbayes.distributions.families.finite import Finite, has_labels
-from refbayes.distributions.generic import counts
 from refbayes.distributions.generic.density_regions import joined
 from refbayes.distributions.generic.tables import WithMasses, tabulated
 from refbayes.distributions.moments import Order
@@ -24,17 +24,13 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
     HALF,
-    ONE,
     ZERO,
     Number,
     Rational,
     SignInterval,
     brief,
     each,
-    entropy_series,
-    entropy_term,
     has_free_variable,
-    integral,
     invalid,
     is_collection,
     is_infinite,
@@ -42,7 +38,6 @@ from refbayes.exact import (
     maximum,
     minimum,
     total,
-    where,
 )
 
 if TYPE_CHECKING:
@@ -77,7 +72,7 @@ class Mixture(Weighted, WithMasses):
 
     @cached_property
     def _flat_parts(self) -> Parts:
-        return _flattened(self.parts)
+        return flattened(self.parts)
 
     @property
     def is_whole(self) -> bool:  # type: ignore[override]
@@ -92,11 +87,11 @@ class Mixture(Weighted, WithMasses):
         return gathered(self.leaves())
 
     def pieces(self) -> Parts:
-        return _cut(self.leaves())
+        return in_pieces(self.leaves())
 
     @cached_property
     def _gathered_pieces(self) -> Parts:
-        return _cut(self._gathered)
+        return in_pieces(self._gathered)
 
     @cached_property
     def _ends(self) -> tuple[Number, Number]:
@@ -153,42 +148,10 @@ class Mixture(Weighted, WithMasses):
             return self._labels.entropy()
         if len(leaves := self.leaves()) == 1:
             return leaves[0][1].entropy()
-        return self._entropy_of_masses() if self.has_atoms else self._entropy_of_density()
-
-    def _entropy_of_density(self) -> Number:
-        leaves, terms = self._gathered, []
-        if any(is_convolution(leaf) for _, leaf in leaves):
-            raise Undecided(f"the entropy of {brief(self)} is a double integral with no bound")
-        for start, stop in pairwise(sorted({end for _, leaf in leaves for end in leaf.support()})):
-            inside = [(w, leaf) for w, leaf in leaves if leaf.support_within(start, stop)]
-
-            def term(x: Number, inside: Parts = inside) -> Number:
-                return entropy_term(total(w * leaf.pdf_inside(x) for w, leaf in inside))
-
-            terms.append(integral(term, start, stop))
-        return total(terms)
-
-    def _entropy_of_masses(self) -> Number:
         self._require_wholes()
-        spread = [(w, leaf) for w, leaf in self.leaves() if not _is_table(leaf)]
-        falling = [leaf.all_falling_weights(weight) for weight, leaf in spread]
-        if (
-            None in falling
-            and not is_countable(self)
-            and all(takes_wholes(x) for _, x in self.leaves())
-        ):
-            return counts.entropy_within(self, *self.support(), ONE)
-        if not spread or None in falling:
-            return tabulated(self, None).entropy()
-        # The series has the counting components alone, so it is corrected at the other points.
-        tables = (leaf for _, leaf in self.leaves() if _is_table(leaf))
-        corrections = (
-            entropy_term(self.pmf_at(x))
-            - entropy_term(total(w * leaf.pmf_at(x) for w, leaf in spread))
-            for x in {x for leaf in tables for x in tabulated(leaf, None).values}
+        return (
+            entropy_of_masses(self) if self.has_atoms else entropy_of_density(self, self._gathered)
         )
-        series = entropy_series([part for some in falling for part in some or []], overlap=True)
-        return series + total(corrections)
 
     def reflected(self, centre: Number) -> Univariate | None:
         mirrors = [part.reflected(centre) for _, part in self.parts]
@@ -198,7 +161,7 @@ class Mixture(Weighted, WithMasses):
 
     @cached_property
     def _centre_if_any(self) -> Number | None:
-        leaves, ends = _flattened(self._present), self.support()
+        leaves, ends = flattened(self._present), self.support()
         if any(map(has_free_variable, ends)):
             return None
         if any(map(is_infinite, ends)):
@@ -297,34 +260,7 @@ class Mixture(Weighted, WithMasses):
         return total(weight * leaf.pdf_at(x) for weight, leaf in self._gathered)
 
     def pdf_at(self, x: Number) -> Number:
-        """Where one piece stops and another starts, it is the larger of the two limits."""
-        pieces = [(w, leaf) for w, leaf in self._gathered_pieces if leaf.has_density]
-
-        def limit_from(side: int, at: Number) -> Number:
-            """That of the pieces which do not have the point as that end."""
-            gaps = ((leaf.support()[side] - at) * (1, -1)[side] for _, leaf in pieces)
-            rows = zip(pieces, gaps, strict=True)
-            return total(where(gap, ZERO, w * leaf.pdf_at(at)) for (w, leaf), gap in rows)
-
-        def may_be(x: Number, y: Number) -> bool:
-            return (
-                not is_infinite(x)
-                and not is_infinite(y)
-                and (has_free_variable(x - y) or same(x, y))
-            )
-
-        result, ends = self._added(x), [leaf.support() for _, leaf in pieces]
-        starts = [start for start, _ in ends if may_be(start, x)]
-        for stop in {id(stop): stop for _, stop in ends if may_be(stop, x)}.values():
-            if any(may_be(start, stop) for start in starts):
-                height = maximum(limit_from(0, stop), limit_from(1, stop))
-                if not (is_infinite(height) and has_free_variable(x - stop)):
-                    result = (
-                        where(x - stop, where(stop - x, height, result), result)
-                        if has_free_variable(x - stop)
-                        else height
-                    )
-        return result
+        return height_at(self._gathered_pieces, x, self._added(x))
 
     def pmf_at(self, x: Number) -> Number:
         return self.average(lambda component: component.pmf_at(x))
@@ -392,14 +328,6 @@ class Pieced(Mixture):
     mean, var, expect = Univariate.mean, Univariate.var, Univariate.expect
 
 
-def _flattened(parts: Parts) -> Parts:
-    return [
-        (weight if share is ONE else weight * share, leaf)
-        for weight, part in parts
-        for share, leaf in part.leaves()
-    ]
-
-
 def _is_plain(law: Any) -> bool:
     return type(law) is Mixture and law.origin is None
 
@@ -413,20 +341,8 @@ def _opened(parts: Sequence[tuple[Number, Any]]) -> Iterator[tuple[Univariate, N
             yield part, weight
 
 
-def _cut(leaves: Parts) -> Parts:
-    return [
-        (weight if share is ONE else weight * share, piece)
-        for weight, leaf in leaves
-        for share, piece in leaf.pieces()
-    ]
-
-
 def _weighted_density(weight: Number, leaf: Univariate, x: Number) -> Number:
     return weight * leaf.pdf_inside(x)
-
-
-def _is_table(leaf: Univariate) -> bool:
-    return isinstance(leaf, Finite) or same(*leaf.support())
 
 
 class JointMixture(Weighted, Joint):

@@ -9,11 +9,17 @@ from typing import Any
 from refbayes.distributions.derived.averages import FAMILIES, Compound
 from refbayes.distributions.derived.mixing import Mixing
 from refbayes.distributions.families.finite import Finite
-from refbayes.distributions.symmetry import Parts
+from refbayes.distributions.symmetry import Parts, same
 from refbayes.exact import (
+    ONE,
+    ZERO,
     Column,
     Number,
     has_free_variable,
+    is_infinite,
+    maximum,
+    total,
+    where,
 )
 
 
@@ -36,3 +42,48 @@ def gathered(leaves: Parts) -> Parts:
         table = Finite.from_columns(rows, Column.of(weights))
         tables.append((table.total_mass, Compound(Mixing(table), partial(_of_row, family))))
     return tables + [part for parts in kinds.values() for part in parts] if tables else leaves
+
+
+def flattened(parts: Parts) -> Parts:
+    return [
+        (weight if share is ONE else weight * share, leaf)
+        for weight, part in parts
+        for share, leaf in part.leaves()
+    ]
+
+
+def in_pieces(leaves: Parts) -> Parts:
+    return [
+        (weight if share is ONE else weight * share, piece)
+        for weight, leaf in leaves
+        for share, piece in leaf.pieces()
+    ]
+
+
+def height_at(pieces: Parts, x: Number, added: Number) -> Number:
+    """Where one piece stops and another starts, the larger limit replaces their `added` density."""
+    pieces = [(w, leaf) for w, leaf in pieces if leaf.has_density]
+
+    def limit_from(side: int, at: Number) -> Number:
+        """That of the pieces which do not have the point as that end."""
+        gaps = ((leaf.support()[side] - at) * (1, -1)[side] for _, leaf in pieces)
+        rows = zip(pieces, gaps, strict=True)
+        return total(where(gap, ZERO, w * leaf.pdf_at(at)) for (w, leaf), gap in rows)
+
+    def may_be(x: Number, y: Number) -> bool:
+        return (
+            not is_infinite(x) and not is_infinite(y) and (has_free_variable(x - y) or same(x, y))
+        )
+
+    result, ends = added, [leaf.support() for _, leaf in pieces]
+    starts = [start for start, _ in ends if may_be(start, x)]
+    for stop in {id(stop): stop for _, stop in ends if may_be(stop, x)}.values():
+        if any(may_be(start, stop) for start in starts):
+            height = maximum(limit_from(0, stop), limit_from(1, stop))
+            if not (is_infinite(height) and has_free_variable(x - stop)):
+                result = (
+                    where(x - stop, where(stop - x, height, result), result)
+                    if has_free_variable(x - stop)
+                    else height
+                )
+    return result

@@ -12,11 +12,11 @@ import itertools
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from flint import arb, ctx
+from flint import arb
 
 from refbayes.exact.calculus.functions.function import Function, substituted, traced
 from refbayes.exact.calculus.functions.rows import row_sum
@@ -28,6 +28,7 @@ from refbayes.exact.core.primitive import Variable
 from refbayes.exact.sums import edges, reading, selection, symmetry
 from refbayes.exact.sums.column_sums import ColumnSum
 from refbayes.exact.sums.edges import SHORT_COLUMN, Columns, Traced, at_row
+from refbayes.exact.sums.enclosed import Enclosed
 from refbayes.exact.sums.scaled import Scaled, Unfit, polynomial_at
 
 if TYPE_CHECKING:
@@ -37,18 +38,12 @@ if TYPE_CHECKING:
 _BLOCK = 256
 
 
-class Column:
+class Column(Enclosed):
     """An immutable list of numbers.
 
     >>> Column.of([1, 2, 3]).map(lambda x: 1 / x).sum()
     Fraction(11, 6)
     """
-
-    # Whether its entries are held, rather than built on demand from other columns.
-    is_listed = True
-
-    def __init__(self, numbers: list[Number]) -> None:
-        self.numbers = numbers
 
     @staticmethod
     def of(values: Iterable[Any], name: str = "a value") -> Column:
@@ -64,15 +59,6 @@ class Column:
     def of_integers(integers: Sequence[int], scale: Number = ONE) -> Column:
         """Python ints times a positive scale. They are neither checked nor copied."""
         return _Integers(integers, scale)
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __getitem__(self, index: int) -> Number:
-        return self.numbers[index]
-
-    def __iter__(self) -> Iterator[Number]:
-        return map(self.__getitem__, range(len(self)))
 
     def term(self, index: int) -> Number:
         """An entry in the form that is quickest to add to many others."""
@@ -152,33 +138,6 @@ class Column:
         is_whole = all(isinstance(x, Rational) and x.denominator == 1 for x in self)
         return list(map(int, self)) if is_whole else None
 
-    def signs(self) -> list[int]:
-        """The proved sign of each entry."""
-        with precision(deciding.FIRST_PRECISION):
-            balls = self.balls()
-        return [
-            1 if x > 0 else -1 if x < 0 else 0 if x.is_zero() else deciding.sign(self[index])
-            for index, x in enumerate(balls)
-        ]
-
-    def least_sign(self) -> tuple[int, int]:
-        """The position of an entry with the least sign, and that sign. With no entries it is 1."""
-        signs = self.signs()
-        return (signs.index(least), least) if (least := min(signs, default=1)) < 1 else (0, 1)
-
-    def nonzero(self) -> Sequence[int]:
-        """The positions of the entries that are not zero."""
-        signs, places = self.signs(), range(len(self))
-        return places if all(signs) else list(itertools.compress(places, signs))
-
-    def largest(self) -> list[int]:
-        """The position of every entry that is not proved smaller than another."""
-        with precision(deciding.FIRST_PRECISION):
-            balls = self.balls()
-            floor = max(map(arb.lower, balls))
-            rivals = [index for index, ball in enumerate(balls) if not ball < floor]
-        return deciding.not_proved_smaller({index: self[index] for index in rivals})
-
     def extremes(self) -> tuple[Number, Number]:
         """The least and the greatest entry."""
         return self[(self * -ONE).largest()[0]], self[self.largest()[0]]
@@ -189,13 +148,6 @@ class Column:
         No entry may be negative.
         """
         return selection.heaviest(self, share)
-
-    def shares(self) -> list[float]:
-        """Each entry over the sum, as floats, for drawing at random."""
-        with precision(deciding.FIRST_PRECISION):
-            balls = self.balls()
-            total = sum(balls, arb(0))
-            return [float(ball / total) for ball in balls]
 
     def is_mirrored(self, sign: int) -> bool:
         """Whether an identity makes self[k] + sign * self[-1 - k] the same for every k."""
@@ -210,41 +162,6 @@ class Column:
     def formula(self) -> tuple[Number, dict[Variable, Column]]:
         """An entry in terms of variables, and the column that each of those runs over."""
         return graph.variable(variable := Variable()), {variable: self}
-
-    def balls(self) -> list[arb]:
-        """The enclosures, at the current precision or from a higher one. For exact/ alone."""
-        if vars(self).get("_best", (0,))[0] < ctx.prec:
-            self._best = ctx.prec, self._enclose(), dict[bool, list[arb]]()
-        return self._best[1]
-
-    def _enclose(self) -> list[arb]:
-        return list(map(graph.enclose, self))
-
-    def enclosed_sum(self, start: int, stop: int) -> arb:
-        balls = self.balls()
-        if (start == 0) == (stop == len(balls)):
-            return sum(balls[start:stop], arb(0))
-        # Each tail is summed from its own end, to keep its relative accuracy.
-        running, is_head = self._best[2], start == 0
-        if is_head not in running:
-            with precision(self._best[0]):
-                running[is_head] = list(itertools.accumulate(balls if is_head else balls[::-1]))
-        return running[is_head][stop - start - 1]
-
-    def source(self, writer: Writer) -> str:
-        return writer.shared(self, lambda: self._source(writer))
-
-    def _source(self, writer: Writer) -> str:
-        return f"[{', '.join(map(writer.write, self))}]"
-
-    def key(self, normaliser: Normaliser) -> Hashable:
-        return normaliser.shared(self, lambda: self._key(normaliser))
-
-    def _key(self, normaliser: Normaliser) -> Hashable:
-        return tuple(normaliser.form(x).key() for x in self)
-
-    def effort(self, bits: int) -> float:
-        return sum(node.op.effort(bits) for node in graph.walk(self.numbers)) + len(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: x for k, x in vars(self).items() if not k.startswith("_") and k != "formula"}
