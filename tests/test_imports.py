@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parent.parent / "refbayes"
 # `x + y`, `x < y`, `abs(x)` and `str(x)` are methods of the numbers that these modules build on.
 BEHIND_OPERATORS = {
     *("arithmetic", "deciding", "formatting", "graph", "identities", "inputs", "mapping"),
-    *("number", "piecewise", "powers", "rounding", "trigonometry"),
+    *("number", "partial", "piecewise", "powers", "rounding", "trigonometry"),
 }
 
 

@@ -98,9 +98,10 @@ from refbayes.exact.core.inputs import (
     probability,
     require_above,
 )
+from refbayes.exact.core.logistic import expit, logit
 from refbayes.exact.core.pickling import portable
 from refbayes.exact.core.piecewise import either, maximum, minimum, where
-from refbayes.exact.core.powers import PI, exp, expit, log, logit, sqrt
+from refbayes.exact.core.powers import PI, exp, log, sqrt
 from refbayes.exact.core.programs import computed
 from refbayes.exact.core.rounding import bounds
 from refbayes.exact.fourier.entropy import entropy_of_sum

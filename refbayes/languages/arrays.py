@@ -17,7 +17,7 @@ import numpy as np
 
 from refbayes.errors import InvalidInput, TooLarge, Undefined
 from refbayes.exact import extended, has_free_variable, integer, total
-from refbayes.languages.events import is_missing, with_nan_of
+from refbayes.languages.events import is_missing
 from refbayes.languages.work import spend
 from refbayes.models import choose
 
@@ -85,7 +85,7 @@ def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
             return extended(result) if result.bit_length() > 64 else result
         if is_missing(result) and not (is_missing(a) or is_missing(b)):
             raise Undefined(f"this arithmetic on {a} and {b} has no value")
-        return result if has_free_variable(result) else with_nan_of(result, a, b)
+        return result
 
     return run
 
@@ -95,7 +95,8 @@ def divide(a: Any, b: Any) -> Any:
 
 
 def power(a: Any, b: Any) -> Any:
-    return extended(a, "the base of a power") ** b
+    """In C even NaN to the power 0 is 1."""
+    return extended(a, "the base of a power") ** b if has_free_variable(b) or b else 1
 
 
 ARITHMETIC = {

@@ -26,17 +26,18 @@ from refbayes.distributions import (
 )
 from refbayes.distributions.base import Joint
 from refbayes.errors import InvalidInput, RefbayesError, TooLarge, Undefined
-from refbayes.exact import extended, has_free_variable, is_infinite, log, number
-from refbayes.exact.algebra import has_choice
+from refbayes.exact import extended, has_free_variable, is_infinite, log, maximum, minimum, number
+from refbayes.exact.algebra.domains import is_seldom_whole
 from refbayes.exact.core.arithmetic import RING
 from refbayes.exact.core.conditions import gathered
 from refbayes.exact.core.powers import is_never_negative
 from refbayes.languages import events
 from refbayes.languages.arrays import Array, cells, elementwise, filled, names_of, shape_of
+from refbayes.languages.equalities import laws_in
 from refbayes.languages.events import Event, every, exceeds, select
 from refbayes.languages.laws import Written
 from refbayes.models import Model
-from refbayes.models.engine.statements import Condition, Datum, unchecked
+from refbayes.models.engine.statements import Condition, Datum, is_proper, unchecked, unknowns_of
 
 # Outside the support Stan gives these a log density of -inf. For the rest it rejects the point.
 _ZERO_OUTSIDE = (BetaBinomial, DiscreteUniform, InverseGamma, Pareto, Uniform, Weibull)
@@ -48,6 +49,7 @@ class Density:
         self.model = Model()
         self.guard: Event = True  # the condition under which the present statement is run
         self.is_complete = False  # once it is, nothing may change the posterior
+        self.may_cut = True  # whether an invalid law cuts the density, as a prediction must not
         self.unmet: list[Any] = []  # from then on, the margins that would have been required
         self._required: dict[int, Any] = {}
         self._draws = itertools.count(1)
@@ -65,6 +67,7 @@ class Density:
         """Half of what was refused, such as a bound with no renormalising, would cut the rest."""
         stated = self.model.statements
         lists: list[Any] = [stated.priors, stated.observations, stated.terms, stated.requirements]
+        lists.append(stated.checks)
         lengths = list(map(len, lists))
         try:
             yield
@@ -102,13 +105,28 @@ class Density:
             self.require(events.is_number(term))
             self.model.add_log_density(select(self.guard, number(term, "the log density"), 0))
 
-    def law(self, make: Callable[..., Any], values: Sequence[Any], cuts: bool = True) -> Any:
+    def law(self, make: Callable[..., Any], values: Sequence[Any]) -> Any:
         parameters = list(map(_exact, values))
         # Only while checks are not gathered does a family take a count that is unknown.
-        with suppress(InvalidInput):
-            if cuts:
-                return self.checked(make, *parameters)
+        with suppress(InvalidInput), gathered() as conditions:
+            law = make(*parameters)
+            if self.may_cut or isinstance(law, Written):  # or else the model checks it on demand
+                for margin, _ in conditions:
+                    self._need(margin)
+            return law
         return make(*parameters)
+
+    def _need(self, margin: Any) -> None:
+        """A margin without which a law is invalid."""
+        if not has_free_variable(margin) or self._is_met(margin):
+            return
+        if self.may_cut:
+            self.require(exceeds(margin, 0, False))
+        elif not all(map(is_proper, laws_in(margin).values())):
+            raise TooLarge("this prediction needs proper priors of the usual families above it")
+        else:
+            fault = InvalidInput("a parameter or a bound of a prediction can be out of range")
+            self.model.statements.checks.append(Condition(margin, ">=", fault))
 
     def checked(self, function: Callable[..., Any], *args: Any, gives_nan: bool = False) -> Any:
         """Its result. What it could not check of unknowns is required, or else makes it NaN."""
@@ -118,10 +136,10 @@ class Density:
             if self._is_met(margin) or getattr(check, "is_of_divisor", False):
                 continue
             exponents = list(filter(has_free_variable, cells(*args[1:]))) if gives_nan else []
-            if gives_nan and not exponents:
+            if gives_nan and all(map(is_seldom_whole, exponents)):
                 events.RISKS.get()[id(margin)] = margin
-            # A formula does not show the domain of an unknown power, which has none if it is whole.
-            elif not (exponents and (self.is_complete or any(map(has_choice, exponents)))):
+            # A power that may be whole has no domain for its formula to show.
+            elif not exponents:
                 self.require(exceeds(margin, 0, False))
         return result
 
@@ -142,8 +160,7 @@ class Density:
         self.require(inside)
         return law.log_density(x) if inside else -math.inf
 
-    def observe(self, law: Any, x: Any, *limits: Any) -> bool:
-        """Whether the model was given the law itself, and not only its log density."""
+    def observe(self, law: Any, x: Any, *limits: Any) -> None:
         before = self.place()
         if is_plain := self.guard is True and not isinstance(law, Written):
             is_open = type(law) is Normal and all(map(has_free_variable, (law.loc, law.variance)))
@@ -160,7 +177,6 @@ class Density:
         if limits:
             self._truncate(law, x, *limits)
         self.note_datum(x, before, self.model.statements.observations[-1] if is_plain else None)
-        return is_plain
 
     def place(self) -> tuple[int, ...]:
         stated = self.model.statements
@@ -177,17 +193,31 @@ class Density:
 
     def unknown(self, name: Any, law: Any = _FLAT, *limits: Any) -> Any:
         if isinstance(law, Written):
-            self.observe(law, x := self.model.unknown(name), *limits)
+            if not self.may_cut and any(map(has_free_variable, limits)):
+                raise TooLarge("this prediction cannot be truncated at an unknown")
+            self.write_prior(law, x := self.model.unknown(name), *limits)
             return x
         if type(law) is Flat and limits:
+            if not any(map(is_infinite, limits)):
+                return self.unknown(name, self.law(Uniform, limits))
             self.require(events.within(x := self.model.unknown(name), *limits))
             return x
-        if getattr(law, "has_atoms", False) and any(map(has_free_variable, limits)):
-            law, limits = unchecked(Truncated, law, *limits), ()
+        is_count = getattr(law, "has_atoms", False) and any(map(has_free_variable, limits))
+        is_open = unknowns_of([law, limits]) and not self.may_cut
+        if limits and (is_count or is_open):
+            (lower, upper), (start, stop) = limits, law.support()
+            lower = maximum(lower, start) if has_free_variable(start) else lower
+            upper = minimum(upper, stop) if has_free_variable(stop) else upper
+            law, limits = unchecked(Truncated, law, lower, upper), ()
         x = self.model.unknown(name, law)
         if limits:
             self._truncate(law, x, *limits)
         return np.asarray(x) if isinstance(law, Joint) else x  # an Array, not a subclass
+
+    def write_prior(self, law: Written, x: Any, *limits: Any) -> None:
+        """Of flat unknowns, which then have no other."""
+        self.observe(law, x, *limits)
+        self.model.statements.written |= dict.fromkeys(unknowns_of(cells(x)), True)
 
     def triangle(self, names: Array, diagonal: int) -> Array:
         """A matrix of unknowns up to a diagonal, as NumPy counts them, and of zeros above."""

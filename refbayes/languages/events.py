@@ -17,6 +17,7 @@ from refbayes.exact import (
     is_infinite,
     log,
     number,
+    sqrt,
     total,
     where,
 )
@@ -110,12 +111,7 @@ def is_number(*values: Any) -> Event:
 
 def zero_or_nan(margins: Iterable[Number]) -> Number:
     """Zero, but with no value where a margin is negative."""
-    return total(exp(log(margin)) - margin for margin in margins)
-
-
-def with_nan_of(constant: Any, *operands: Any) -> Any:
-    """In Stan even 0 * NaN is NaN."""
-    return constant + zero_or_nan(margins) if (margins := _risks(*operands)) else constant
+    return total(0 * sqrt(margin) for margin in margins)
 
 
 COMPARISONS: dict[str, Any] = {

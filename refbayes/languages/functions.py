@@ -10,10 +10,9 @@ import numpy as np
 
 from refbayes import exact
 from refbayes.distributions import Normal, StudentT
-from refbayes.distributions.multivariate import Counts
 from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import HALF, PI, exp, extended, has_free_variable, log, sqrt
-from refbayes.exact.algebra import Algebra
+from refbayes.exact.algebra import Algebra, unknowns_in
 from refbayes.languages.arrays import (
     ARITHMETIC,
     Array,
@@ -35,8 +34,7 @@ _STANDARD = Normal(0, sd=1)
 
 
 def is_discrete(x: Any) -> bool:
-    laws = laws_in(x).values()
-    return all(isinstance(law, Counts) or getattr(law, "has_atoms", False) for law in laws)
+    return all(unknown.has_atoms for unknown in unknowns_in(x))
 
 
 def floor(x: Any) -> Any:

@@ -35,6 +35,8 @@ class Written:
     lower: Any = -INFINITY
     cdf_inside: Callable[[Any], Any] | None = None
     step: int = 0  # between its values, if it is of counts
+    is_proper: bool = True
+    matrix: str = ""  # Stan's type of its values, if they are matrices
 
     def support(self) -> tuple[Number, Number]:
         return extended(self.lower), INFINITY
@@ -102,4 +104,7 @@ def wishart(df: Any, rate: Array) -> Written:
     df = positive(df - (size - 1), "the degrees of freedom, less the size, plus 1") + (size - 1)
     gammas = add_up(log_gamma((df - j) / 2) + j * log(PI) / 2 for j in range(size))
     constant = df * (log(determinant(rate)) - size * log(2)) / 2 - gammas
-    return Written(lambda x: constant + ((df - size - 1) * log(determinant(x)) - dot(rate, x)) / 2)
+    return Written(
+        lambda x: constant + ((df - size - 1) * log(determinant(x)) - dot(rate, x)) / 2,
+        matrix="cov_matrix",
+    )

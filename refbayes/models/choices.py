@@ -8,6 +8,7 @@ from typing import Any
 from refbayes.distributions.base import Distribution
 from refbayes.distributions.batch import Batch
 from refbayes.distributions.families.finite import Finite, has_labels
+from refbayes.distributions.multivariate import Counts
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput
 from refbayes.exact import Number, each, invalid, is_collection, number
@@ -54,7 +55,8 @@ def declared(
     if len(kinds) > 1 or (apart and isinstance(law, Chosen)):
         options = [declared(statements, one, names, apart)[0] for one in law.laws]
         return [pick(law.selector, law.keys, options)]
-    unknowns = tuple(Unknown(name, labels_of(law)) for name in names)
+    has_atoms = True in kinds or isinstance(leaves(law)[0], Counts)
+    unknowns = tuple(Unknown(name, labels_of(law), has_atoms) for name in names)
     statements.priors.append(Prior(law, unknowns))
     return [unknown.value for unknown in unknowns]
 

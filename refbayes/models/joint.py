@@ -14,8 +14,8 @@ from refbayes.errors import InvalidInput
 from refbayes.exact import INFINITY, ZERO, Column, Number, check_length, extended, invalid, total
 from refbayes.exact.algebra import Algebra, Poly, Unknown, unknown_of, unknowns_in
 from refbayes.inference import grid
-from refbayes.models.engine.conditions import narrowed
 from refbayes.models.engine.density import Impossible, Range
+from refbayes.models.engine.narrowing import narrowed
 from refbayes.models.engine.reading import Plan, read
 from refbayes.models.engine.statements import (
     Chosen,

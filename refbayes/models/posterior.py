@@ -11,7 +11,7 @@ from refbayes.distributions import Finite
 from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import RefbayesError, Undefined
-from refbayes.exact import ZERO, Number, exp, invalid, log
+from refbayes.exact import ZERO, Number, exp, invalid, log, product
 from refbayes.exact.algebra import unknown_of, unknowns_in
 from refbayes.models.choices import declared, labels_of
 from refbayes.models.engine.conditions import is_met
@@ -73,15 +73,21 @@ class Posterior(Joint, Stated):
     def _formula(self, name: str) -> Number:
         if isinstance(quantity := self.statements.quantities[name], RefbayesError):
             raise quantity
-        words = f"{name} has no value where the argument of a logarithm or a root is negative"
-        fault = Undefined(f"{words}, which the posterior allows")
-        needs = [condition._replace(fault=fault) for condition in has_value([quantity])]
-        for condition in *needs, *self.statements.bounds.get(name, ()):
-            if not _is_plainly_met(self._solution, condition):
-                assert condition.fault is not None
-                if self._solution.law_of(-condition.margin).sf(0) > 0:
-                    raise condition.fault
+        for condition in has_value([quantity]):
+            is_strict = condition.relation == ">"  # then no term need show the zero
+            if self._may_fail(condition._replace(formula=None) if is_strict else condition):
+                raise Undefined(f"{name} has no value, since {str(condition.fault).split(':')[0]}")
+        for condition in self.statements.bounds.get(name, ()):
+            if condition.fault and self._may_fail(condition):
+                raise condition.fault
         return quantity
+
+    def _may_fail(self, condition: Condition) -> bool:
+        if _is_plainly_met(self._solution, condition):
+            return False
+        if condition.relation == ">":
+            return bool(self._solution.law_of(condition.margin).cdf(0) > 0)
+        return bool(self._solution.law_of(-condition.margin).sf(0) > 0)
 
     def _marginal(self, name: str) -> Univariate:
         return _with_labels(self._solution, self._formula(name), name)
@@ -154,13 +160,10 @@ class Posterior(Joint, Stated):
 
     def evidence(self) -> Number:
         """The chance or density of the data and conditions. It needs proper priors."""
-        for law, unknowns in self.statements.priors:
-            if not all(leaf.is_proper for leaf in leaves(law)):
-                raise Undefined(
-                    f"there is no evidence, since the prior on {unknowns[0].name} is improper, "
-                    "or is a bare term of the log density, whose constant is not known"
-                )
-        return self.mass()
+        if refusal := self.statements.lack_of_evidence():
+            raise refusal
+        cuts = [solved(cut).mass for cut in self.statements.cuts]
+        return shortened(self._solution.mass / product(cuts))
 
     def loo(self) -> list[Number]:
         """The log density of each observation given all the others, in the order observed."""

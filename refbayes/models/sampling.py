@@ -10,7 +10,6 @@ from typing import Any
 
 from refbayes import exact
 from refbayes.distributions import Finite
-from refbayes.distributions.multivariate import Counts
 from refbayes.exact import (
     INFINITY,
     ONE,
@@ -62,7 +61,7 @@ class LogDensity:
     def __init__(self, statements: Statements, is_unconstrained: bool) -> None:
         self.whole, self.is_unconstrained = WholeDensity(statements), is_unconstrained
         unknowns = list(self.whole.unknowns.values())
-        self.discrete = {x.name for x, law in self.whole.laws.items() if _is_discrete(law)}
+        self.discrete = {x.name for x in unknowns if x.has_atoms}
         self.ranges: dict[str, tuple[Number, Number]] = {}  # by the ends that are numbers
         bounds, conditions = self._bounds()
         # Each unknown as a formula in the coordinates, and the other way round.
@@ -239,10 +238,6 @@ class LogDensity:
             self._inverses[x] = log((len(simplex) - k) * x.value / later)
         self.formulas[simplex[-1]] = exp(log_left)
         del self._inverses[simplex[-1]]
-
-
-def _is_discrete(law: Any) -> bool:
-    return isinstance(law, Counts) or getattr(law, "has_atoms", False)
 
 
 def _in_each_row(function: Callable[[Any], Any], check: Callable[[Any], Any], rows: Any) -> Any:

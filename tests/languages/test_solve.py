@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 
-from refbayes import Undefined
+from refbayes import Undecided, Undefined
 from tests.cli.running import DATA, answer, refusal, run
 from tests.languages.points import model_of
 
@@ -83,13 +83,23 @@ def test_a_mean_that_is_zero_by_symmetry_is_not_refused(tmp_path):
         ("simplex[3] x", "1 ~ categorical(x);", 1 / 3),
         ("simplex[3] x", "x ~ dirichlet([2, 1, 1]); 1 ~ categorical(x);", 1 / 2),
         ("real<lower=0, upper=2> x", "1 ~ binomial(2, x / 2) T[, 2];", 1 / 3),
-        ("real x", "1 ~ normal(x, 1);", None),
+        ("real x", "x ~ skew_normal(0, 1, 1); target += log(x > 0);", 3 / 4),
+        ("real<lower=0> x", "x ~ skew_normal(0, 1, 1); target += -1;", 1 / math.e),
+        ("real<lower=0> x", "target += skew_normal_lpdf(x | 0, 1, 1);", 3 / 4),
+        ("ordered[2] x", "x ~ normal(0, 1); target += log(x[1] > 0);", 1 / 4),
+        ("ordered[2] x", "target += normal_lpdf(x | 0, 1);", 1 / 2),
+        ("positive_ordered[2] x", "x ~ exponential(1); 0 ~ poisson(x[1]);", 2 / 3),
+        ("positive_ordered[2] x", "x ~ exponential([1, 2]); 0 ~ poisson(x[1]);", 3 / 4),
+        ("corr_matrix[2] x", "x ~ lkj_corr(2); target += log(x[1, 2] > 0);", 1 / 2),
+        ("real x", "1 ~ normal(x, 1);", Undefined),
+        ("ordered[2] x", "x[1] ~ normal(0, 1); 1 ~ normal(x[2], 1);", Undefined),
+        ("real x", "target += -x^2;", Undecided),
     ],
 )
 def test_the_evidence_of_a_stan_program(tmp_path, parameter, statements, evidence):
     post = model_of(tmp_path, f"parameters {{ {parameter}; }} model {{ {statements} }}").posterior()
-    if evidence is None:
-        with pytest.raises(Undefined):
+    if isinstance(evidence, type):
+        with pytest.raises(evidence):
             post.evidence()
     else:
         assert float(post.evidence()) == pytest.approx(evidence, rel=1e-14)

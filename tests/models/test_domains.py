@@ -158,3 +158,111 @@ def test_a_parameter_that_leaves_its_range_in_a_small_patch():
     m.observe(rb.Poisson((a - 0.3) ** 2 + (b - 0.7) ** 2 - 0.001), 0)
     with pytest.raises(rb.InvalidInput, match="inside its range"):
         m.posterior()
+
+
+CANCELLING = {
+    "k/k": lambda k, x: k / k,
+    "kx/k": lambda k, x: (k * x) / k,
+    "0/k": lambda k, x: 0 / k,
+    "k(1/k)": lambda k, x: k * (1 / k),
+    "1/(1/k)": lambda k, x: 1 / (1 / k),
+    "(1/k)^0": lambda k, x: (1 / k) ** 0,
+    "0 log k": lambda k, x: 0 * log(k),
+    "k log k": lambda k, x: k * log(k),
+    "log k - log k": lambda k, x: log(k) - log(k),
+    "0 sqrt": lambda k, x: 0 * sqrt(k - 1),
+    "kink": lambda k, x: (y := rb.maximum(x - 1, k)) / y,
+}
+
+
+@pytest.mark.parametrize("name", CANCELLING)
+def test_what_cancels_still_needs_a_value(name):
+    def model(least):
+        m = rb.Model()
+        k, x = m.unknown("k", rb.DiscreteUniform(least, 1)), m.unknown("x", rb.Uniform(0, 2))
+        return m, m.define("c", CANCELLING[name](k, x))
+
+    with pytest.raises(rb.Undefined, match="c has no value"):
+        model(0)[0].posterior()["c"]
+    m, c = model(0)
+    m.observe(rb.Normal(c, sd=1), 1)
+    with pytest.raises((rb.InvalidInput, rb.Undefined), match=r"zero|negative"):
+        m.posterior()
+    assert model(1)[0].posterior()["c"].mean() == CANCELLING[name](*map(rb.number, (1, 1)))
+
+
+def test_a_divisor_that_is_zero_with_no_chance():
+    m = rb.Model()
+    k, x = m.unknown("k", rb.Binomial(2, 0.5)), m.unknown("x", STANDARD)
+    m.define("c", [y / y for y in (x, x - k, abs(x), rb.choose(k, [x, 1, -x]))])
+    m.define("same", exp(log(k)))
+    m.define("share", rb.choose(k > 0, [0, k / k]))
+    post = m.posterior()
+    assert [post[name].mean() for name in post.derived] == [1, 1, 1, 1, 1, Fraction(3, 4)]
+
+
+@pytest.mark.spec("STAN-MEANING")
+def test_stan_tells_nan(tmp_path):
+    text = """parameters { real<lower=-1, upper=3> x; }
+        generated quantities {
+          int k = binomial_rng(2, 0.5); int a = is_nan(k * 1.0 / k); int b = is_nan(x ^ x);
+        }"""
+    post = model_of(tmp_path, text).posterior()
+    assert post["b"].mean() == Fraction(1, 4)
+    with pytest.raises(rb.TooLarge):
+        post["a"]
+
+
+@pytest.mark.spec("BUGS-MEANING")
+@pytest.mark.parametrize(
+    "law", ["dunif(0, 1) T(, a)", "dexp(1) T(, a)", "dgen.gamma(2, 1, 2) T(, a)"]
+)
+def test_a_prediction_does_not_cut_its_parent(tmp_path, law):
+    post = model_of(tmp_path, f"model {{ a ~ dunif(-1, 1); z ~ {law} }}", {}, "bug").posterior()
+    assert (post["a"].mean(), post.evidence()) == (0, 1)
+    with pytest.raises((rb.InvalidInput, rb.TooLarge)):
+        post["z"].mean()
+
+
+@pytest.mark.spec("BUGS-MEANING")
+def test_a_truncated_prediction(tmp_path):
+    text = "model { a ~ dunif(3, 4); z ~ dunif(0, a) T(2, ); w ~ dgen.gamma(a, 1, 2) }"
+    post = model_of(tmp_path, text, {}, "bug").posterior()
+    assert rb.digits(post["z"].mean(), 6) == "2.75000"
+    assert rb.digits(post.evidence(), 6) == "1.00000"
+
+
+@pytest.mark.parametrize(
+    ("parent", "law"),
+    [
+        (rb.Uniform(-1, 1), lambda a: rb.Uniform(0, a)),
+        (rb.Uniform(-1, 1), lambda a: rb.Triangular(0, a, 1)),
+        (rb.Uniform(-1, 1), lambda a: rb.Truncated(rb.Exponential(rate=1), upper=a)),
+        (rb.DiscreteUniform(0, 3), lambda a: rb.Binomial(a - 1, 0.5)),
+        (rb.DiscreteUniform(0, 3), lambda a: rb.DiscreteUniform(1, a)),
+        (rb.Poisson(1), lambda a: rb.Binomial(5 - a, 0.5)),
+    ],
+)
+def test_an_empty_support_does_not_cut_a_parent(parent, law):
+    m = rb.Model()
+    m.observe(rb.Normal(m.unknown("z", law(m.unknown("a", parent))), sd=1), 1)
+    with pytest.raises(rb.InvalidInput, match="out of range"):
+        m.posterior()
+
+
+@pytest.mark.parametrize("rates", [lambda a, s: [a * s], lambda a, s: [a + s, a]])
+def test_a_flat_unknown_gives_no_leave_to_cut_a_proper_one(rates):
+    m = rb.Model()
+    a, s = m.unknown("a", STANDARD), m.unknown("s")
+    m.require(s > 0)
+    m.observe(rb.Poisson(rates(a, s)), 2)
+    with pytest.raises((rb.InvalidInput, rb.Undecided), match="range"):
+        m.posterior()
+
+
+def test_a_bound_on_a_sum_of_chances():
+    """The sum is Beta(2, 2), with a mean of 11/16 above 1/2. s[1] has a third of the rest."""
+    m = rb.Model()
+    s = m.unknown("s", rb.Dirichlet(["2/3", 1, 1, "4/3"]))
+    m.require(s[1] + s[2] > 0.5)
+    assert rb.digits(m.posterior()["s[1]"].mean(), 8) == rb.digits(Fraction(5, 48), 8)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from refbayes.cli.report import table_text
 from refbayes.cli.reports.marginals import MOMENTS, Marginals
 from refbayes.cli.showing import Showing
-from refbayes.errors import InvalidInput, RefbayesError, TooLarge, Undefined, suggestion
+from refbayes.errors import InvalidInput, RefbayesError, TooLarge, suggestion
 from refbayes.languages import read_model
 from refbayes.models import Model
 
@@ -52,7 +52,7 @@ class ProgramRequest:
             yield "working", showing.written([("", showing.explain(posterior))])
         for name in names:
             yield "figures", {name: writer.figures(posterior, name, MOMENTS)}
-        if _has_evidence(posterior):
+        if not posterior.statements.lack_of_evidence():
             yield "evidence", writer.written(posterior.evidence)
         for name in names if self.quantiles else ():
             yield "figures", {name: writer.figures(posterior, name, writer.labels[len(MOMENTS) :])}
@@ -142,11 +142,3 @@ def _selected(model: Model, only: Sequence[str]) -> tuple[list[str], list[str]]:
     ]
     notes = [f"left out the long arrays {', '.join(long)}: ask for them with --only"] * bool(long)
     return [name for whole, names in arrays.items() if whole not in long for name in names], notes
-
-
-def _has_evidence(posterior: Any) -> bool:
-    try:
-        posterior.evidence()
-    except RefbayesError as refusal:
-        return not isinstance(refusal, Undefined)
-    return True

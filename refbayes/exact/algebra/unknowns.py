@@ -24,8 +24,8 @@ class Unknown(Variable):
 
     keeps_domains = True
 
-    def __init__(self, name: str, labels: Sequence[Hashable] = ()) -> None:
-        self.name, self.labels = name, labels
+    def __init__(self, name: str, labels: Sequence[Hashable] = (), has_atoms: bool = False) -> None:
+        self.name, self.labels, self.has_atoms = name, labels, has_atoms
 
     @property
     def value(self) -> Real:

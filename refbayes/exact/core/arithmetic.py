@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, cast
 from flint import arb, fmpq, fmpz
 
 from refbayes.errors import Undefined
-from refbayes.exact.core import balls, boxes, deciding, intervals, powers
+from refbayes.exact.core import balls, boxes, deciding, intervals, partial, powers
 from refbayes.exact.core.balls import to_ball
 from refbayes.exact.core.intervals import Interval
 from refbayes.exact.core.limits import EAGER_BITS, SHORT_BITS
@@ -213,7 +213,7 @@ def affine(shift: Number, scale: Number, term: Real) -> Number:
     if type(scale) is not Rational:
         return add(shift, Real(PRODUCT, scale, term))
     if not scale.numerator:
-        return shift
+        return shift if (rest := partial.nought(term)) is ZERO else add(shift, rest)
     if type(shift) is not Rational:
         return Real(SUM, shift, affine(ZERO, scale, term))
     return term if not shift.numerator and scale == 1 else Real(AFFINE, shift, scale, term)
@@ -274,7 +274,7 @@ def divide(x: Number, y: Number) -> Number:
     if type(x) is Real and type(y) is Real and parts(x)[2] is parts(y)[2]:
         (shift, scale, _), (other_shift, other_scale, _) = parts(x), parts(y)
         if shift * other_scale == other_shift * scale:
-            return scale / other_scale
+            return scale / other_scale + partial.nought(reciprocal)
     return multiply(x, reciprocal)
 
 

@@ -70,6 +70,9 @@ _PENDING: ContextVar[tuple[list[Condition], bool] | None] = ContextVar("checks",
 # Whether a free variable may stand for a count, such as a binomial's n.
 WHOLE = ContextVar("variables are whole", default=False)
 
+# Whether a part of a model's formula that may have no value stays in it when it cancels.
+KEEPS_DOMAINS = ContextVar("domains are kept", default=True)
+
 
 @contextmanager
 def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
@@ -90,7 +93,7 @@ def gathered(*, domains: bool = False) -> Iterator[list[Condition]]:
 @contextmanager
 def valid_by_construction() -> Iterator[None]:
     """For formulas of our own, whose parameters and domains need no proof."""
-    with _setting(_PENDING, None):
+    with _setting(_PENDING, None), _setting(KEEPS_DOMAINS, False):
         yield
 
 

@@ -284,16 +284,18 @@ class Real(_Exact):
     has none, it is known to be a finite real number.
     """
 
-    __slots__ = ("args", "best", "free", "is_cheap", "name", "op")
+    __slots__ = ("args", "best", "doubt", "free", "is_cheap", "name", "op")
     op: Primitive
     args: tuple[Number, ...]
     free: frozenset[Variable]
     best: tuple[int, arb] | None  # the tightest enclosure so far, and its precision
     name: int | None  # equal for numbers that are built alike: see sharing.py
     is_cheap: bool  # whether it is known that nothing in it limits its digits: see `reach`
+    doubt: int  # zero, until partial.py has looked at it
 
     def __init__(self, op: Primitive, *args: Number) -> None:
         self.op, self.args, self.best, self.name, self.is_cheap = op, args, None, None, False
+        self.doubt = 0
         sets = [arg.free for arg in args if type(arg) is Real and arg.free]
         self.free = sets[0].union(*sets[1:]) if sets[1:] else sets[0] if sets else _NO_VARIABLES
 

@@ -18,6 +18,7 @@ from refbayes.exact.core import (
     deciding,
     formatting,
     intervals,
+    partial,
 )
 from refbayes.exact.core.balls import BOX_NAN
 from refbayes.exact.core.conditions import Domain
@@ -164,7 +165,7 @@ def power(base: Number, exponent: Number) -> Number:
         return exp(exponent * log(base)) if exponent else ONE
     whole = type(exponent) is Rational and exponent.denominator == 1
     if whole and exponent in (0, 1):
-        return base if exponent else ONE
+        return base if exponent else ONE + partial.nought(base)
     if not has_free_variable(base) and not (whole and exponent > 0):
         side = deciding.sign(base)
         if side == 0:
@@ -179,7 +180,7 @@ def power(base: Number, exponent: Number) -> Number:
             )
     if (value := arithmetic.known(base)) is not None:
         if value == 1:
-            return ONE
+            return ONE + partial.nought(exponent)
         if type(exponent) is Rational and (result := _rational_power(value, exponent)) is not None:
             return result
     elif (result := _merged_power(cast("Real", base), exponent, whole)) is not None:
@@ -249,6 +250,8 @@ def _merged_power(base: Real, exponent: Number, whole: bool) -> Number | None:
         is_root = type(inner) is Rational and inner.denominator > 1
         if is_root and _would_forget_sign(inner_base, inner * exponent):
             return None
+        if type(inner) is Rational and inner < 0 and partial.must_stay(base):
+            return None  # a divisor would be lost
         if whole or is_root or is_never_negative(inner_base):
             return power(inner_base, inner * exponent)
         if type(inner) is Rational and inner % 2 == 0:
@@ -338,7 +341,7 @@ def log(x: Number) -> Number:
     if type(x) is Real and type(x.op) is Exp:
         return x.args[0]
     if has_free_variable(x):
-        if (log_odds := _log_odds(x)) is not None:
+        if (log_odds := log_odds_of(x)) is not None:
             return -log(1 + exp(-log_odds))
         conditions.put_off(x, Domain(log, node := Real(LOG, x)))
         return node
@@ -367,31 +370,7 @@ def sqrt(x: Number) -> Number:
     return power(x, HALF)
 
 
-@elementwise
-def expit(x: Number) -> Number:
-    """The logistic function, 1 / (1 + exp(-x)).
-
-    >>> digits(1 - expit(1000), 5)
-    '5.0760e-435'
-    """
-    return 1 / (1 + exp(-x))
-
-
-@elementwise
-def logit(p: Number) -> Number:
-    """The log odds, log(p / (1 - p)), which `expit` undoes.
-
-    >>> expit(logit("1/3"))
-    Fraction(1, 3)
-    """
-    if has_free_variable(p):
-        return log(p) - log(1 - p) if (log_odds := _log_odds(p)) is None else log_odds
-    if not 0 <= p <= 1:
-        raise Undefined(f"the logit of {formatting.brief(p)} is not real")
-    return log(p / (1 - p)) if p < 1 else INFINITY
-
-
-def _log_odds(p: Number) -> Number | None:
+def log_odds_of(p: Number) -> Number | None:
     """The x for which p is written as expit(x), or as 1 - expit(-x)."""
     shift, scale, term = arithmetic.parts(cast("Real", p))
     if (shift, scale) in ((ZERO, ONE), (ONE, MINUS_ONE)) and term.op is POWER:

@@ -267,8 +267,9 @@ class _Graph(Relations):
         for name, relations in self._relations.items():
             self.source.at(relations[0].node, self._unrolled)(name)
         instances = [instance for name in self._relations for instance in self._instances[name]]
+        self.density.may_cut = True
         self._settle([instance for instance in instances if instance.observed is not None])
-        self.is_above_data = False
+        self.density.may_cut = False
         self._settle(instances)
         return {name: self._unrolled(name) for name in self._relations}
 

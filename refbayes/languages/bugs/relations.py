@@ -45,8 +45,6 @@ class Relations(expressions.Expressions):
     def __init__(self, source: Source, density: Density) -> None:
         super().__init__(source, density)
         self.counters: list[str] = []
-        # The invalid parameters of a mere prediction must not cut the posterior of its parents.
-        self.is_above_data = True
 
     def read(self, name: str, indices: list[Any]) -> Any:
         raise NotImplementedError
@@ -181,7 +179,7 @@ class Relations(expressions.Expressions):
             if name.startswith("ddir"):
                 [alphas] = parameters
                 return self._dirichlet(alphas, names, observed)
-            law = self.density.law(tables.LAWS[name], parameters, self.is_above_data)
+            law = self.density.law(tables.LAWS[name], parameters)
             if observed is not None:
                 self.density.observe(law, observed, *limits)
                 return observed
@@ -198,7 +196,7 @@ class Relations(expressions.Expressions):
         if len(kept) == 1:
             values[kept] = 1
             return squeezed(values)
-        law = self.density.law(tables.LAWS["ddirch"], [alphas[kept]], self.is_above_data)
+        law = self.density.law(tables.LAWS["ddirch"], [alphas[kept]])
         if observed is not None:
             self.density.observe(law, observed[kept])
             return observed
@@ -214,7 +212,7 @@ class Relations(expressions.Expressions):
             self.density.require(is_positive_definite(values))
         else:
             values = elementwise(self.density.unknown)(names)
-        self.density.observe(law, values)
+        self.density.write_prior(law, values)
         return values
 
 

@@ -155,6 +155,9 @@ class _Program(Statements):
         if kind.children[1] in (*_PLAIN, "simplex"):
             for row in zip(values.flat, *(bound.flat for bound in bounds), strict=True):
                 self.priors.declare(*row)
+        else:
+            for place in np.ndindex(shape[: self.scope[name].dims]):
+                self.priors.written.declare(kind.children[1], values[place])
         self.density.publish(name, values[()])
 
     def _unknowns(self, kind: str, names: Any) -> Any:

@@ -89,12 +89,15 @@ def _shifted(law: Any, shift: Any) -> Written:
 
 def _von_mises(loc: Any, concentration: Any) -> Written:
     """Stan's is periodic on the whole line."""
-    return Written(ours.VonMises(loc, concentration=concentration).log_density)
+    return Written(ours.VonMises(loc, concentration=concentration).log_density, is_proper=False)
 
 
 def _inverse_wishart(df: Any, scale: Array) -> Written:
     law = laws.wishart(df, scale)
-    return Written(lambda x: law.log_density(inverse(x)) - (len(x) + 1) * log(determinant(x)))
+    return Written(
+        lambda x: law.log_density(inverse(x)) - (len(x) + 1) * log(determinant(x)),
+        matrix=law.matrix,
+    )
 
 
 def _lkj(eta: Any, is_factor: bool) -> Written:
@@ -112,7 +115,7 @@ def _lkj(eta: Any, is_factor: bool) -> Written:
             return add_up((size - k - 3 + 2 * eta) * log(x[k, k]) for k in range(1, size)) - volume
         return (eta - 1) * log(determinant(x)) - volume
 
-    return Written(log_density)
+    return Written(log_density, matrix="cholesky_factor_corr" if is_factor else "corr_matrix")
 
 
 CONTINUOUS: dict[str, Callable[..., Any]] = {

@@ -14,6 +14,8 @@ from refbayes.exact import ZERO, has_free_variable, is_infinite, log, maximum, m
 from refbayes.exact.algebra import unknown_of
 from refbayes.languages.arrays import cells
 from refbayes.languages.events import every, exceeds
+from refbayes.languages.laws import Written
+from refbayes.languages.stan.written_priors import WrittenPriors
 from refbayes.models.engine.statements import Observation, Prior, Statements, unknowns_of
 
 
@@ -22,24 +24,27 @@ class Priors:
         self._statements = statements
         self._bounds: dict[Any, tuple[Any, Any]] = {}
         self._found: dict[tuple[Any, ...], tuple[Observation, Any]] = {}
+        self._spoken: set[Any] = set()  # the unknowns in `_found`, and those with written priors
+        self.written = WrittenPriors(statements, self._bounds)
 
     def declare(self, x: Any, lower: Any, upper: Any) -> None:
         """A parameter that has no constraint but these bounds, or is in a simplex."""
         if unknown := unknown_of(x):
             self._bounds[unknown] = lower, upper
 
-    def consider(self, x: Any, is_normalised: bool, limits: list[Any]) -> None:
-        """The latest observation, if it is the first to be of a parameter itself.
+    def consider(self, law: Any, x: Any, is_normalised: bool, limits: list[Any]) -> None:
+        """The latest statement, if it is the first to be of a parameter itself."""
+        if not (own := unknowns_of(entries := cells(x))) or not own.isdisjoint(self._spoken):
+            return
+        unknowns = tuple(map(unknown_of, entries))
+        if isinstance(law, Written) or not own <= self._bounds.keys():
+            self.written.consider(law, x, is_normalised, limits)
+            self._spoken |= own & self.written.found.keys()
+        elif None not in unknowns and len(own) == len(unknowns):
+            self._take(unknowns, is_normalised, limits)
 
-        `~` fixes no constant, so a fixed prior that fixed bounds cut is scaled to a mass of one.
-        """
-        unknowns = tuple(
-            unknown_of(entry) if has_free_variable(entry) else None for entry in cells(x)
-        )
-        if unknowns in self._found or len({*unknowns}) < len(unknowns):
-            return
-        if not all(unknown in self._bounds for unknown in unknowns):
-            return
+    def _take(self, unknowns: tuple[Any, ...], is_normalised: bool, limits: list[Any]) -> None:
+        """`~` fixes no constant, so a fixed prior that fixed bounds cut is scaled to mass 1."""
         observation, scale = self._statements.observations[-1], ZERO
         law, (lower, upper) = observation.law, self._bounds[unknowns[0]]
         if isinstance(observation.value, tuple):
@@ -56,6 +61,7 @@ class Priors:
                 ):
                     scale = log(whole) - log(kept) if kept else ZERO
         self._found[unknowns] = observation, scale
+        self._spoken.update(unknowns)
 
     def settle(self) -> None:
         """A bounded parameter of which nothing is said has a uniform prior."""
@@ -74,6 +80,9 @@ class Priors:
         spoken_of = unknowns_of([*bare, *(x for _, x in statements.observations)])
         for own in priors:
             lower, upper = self._bounds.get(own[0], (-math.inf, math.inf))
+            is_corr = "corr" in self.written.structures.get(own[0], [""])[0]
+            if is_corr or own[0] in spoken_of or not any(map(is_infinite, (lower, upper))):
+                statements.written |= dict.fromkeys(own, False)
             if own in found:
                 priors[own] = Prior(found[own][0].law, own)
             elif any(has_free_variable(end) or is_infinite(end) for end in (lower, upper)):
@@ -88,6 +97,7 @@ class Priors:
             order = list(graphlib.TopologicalSorter(parents).static_order())
         except graphlib.CycleError:
             return
+        self.written.settle({x: unknowns_of(priors[own].law) for x, own in owners.items()})
         taken = {id(observation) for observation, _ in found.values()}
         statements.priors[:] = [priors[own] for own in order]
         statements.observations = [x for x in statements.observations if id(x) not in taken]

@@ -217,8 +217,9 @@ class Statements(Expressions):
         def run(frame: Frame) -> None:
             limits = [bound(frame) for bound in bounds]
             for law, x in pairs(frame):
-                if self.density.observe(law, x, *limits):
-                    self.priors.consider(x, not drops, limits)
+                self.density.observe(law, x, *limits)
+                if self.density.guard is True:
+                    self.priors.consider(law, x, not drops, limits)
 
         return run
 

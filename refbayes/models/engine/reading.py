@@ -29,11 +29,12 @@ from refbayes.exact import (
     number,
     total,
 )
-from refbayes.exact.algebra import Atom, Unknown, has_choice, is_smooth, tangled, unknowns_in
+from refbayes.exact.algebra import Unknown, has_choice, is_smooth, tangled, unknowns_in
 from refbayes.models.engine.chances import listed
-from refbayes.models.engine.conditions import impose, is_met, narrowed, solved
+from refbayes.models.engine.conditions import impose, is_met
 from refbayes.models.engine.density import Density, Impossible, Range
 from refbayes.models.engine.integrals import too_many
+from refbayes.models.engine.narrowing import narrowed, solved
 from refbayes.models.engine.statements import (
     Chosen,
     Condition,
@@ -41,6 +42,7 @@ from refbayes.models.engine.statements import (
     Prior,
     Statements,
     has_value,
+    is_proper,
     key_of,
     leaves,
     numbers_in,
@@ -48,6 +50,7 @@ from refbayes.models.engine.statements import (
     unknowns_of,
     validity,
 )
+from refbayes.models.engine.sticks import broken_apart
 
 
 class Plan(NamedTuple):
@@ -89,7 +92,8 @@ def read(plan: Plan) -> tuple[Density, list[Prior]]:
             else Impossible()
         )
     conditions = [Condition(c.margin, c.relation) for c in statements.requirements]
-    conditions += has_value([*terms, *(c.margin for c in conditions)]) + statements.checks
+    conditions += has_value(terms, are_terms=True) + has_value(c.margin for c in conditions)
+    conditions += statements.checks
     used = set(fixed).union(wanted, *map(unknowns_in, terms))
     for term, own in _observed(density, statements.observations):
         terms.append(term)
@@ -103,8 +107,8 @@ def read(plan: Plan) -> tuple[Density, list[Prior]]:
     for simplex in sorted(set(density.simplexes.values())):
         if simplex[0].content in broken:
             conditions = [c for c in conditions if not is_met(density, c)]  # such as a sum of 1
-            terms += _break(density, simplex, [algebra.scope(c.margin) for c in conditions])
-    flat = {x for x in density.remaining if not _is_proper(density.priors.get(x))}
+            terms += broken_apart(density, simplex, conditions)
+    flat = {x for x in density.remaining if not is_proper(density.priors.get(x))}
     density.stated = [*terms, *(condition.margin for condition in conditions)]
     terms += impose(density, conditions, flat)
     known = len(density.factors)
@@ -176,10 +180,6 @@ def _pooled(density: Density, rows: list[Observation]) -> Iterator[tuple[Number,
         yield (centre - loc) ** 2 * (len(group) * weight), has_value([loc])
         if group[1:]:
             yield total((row.value - centre) ** 2 for row in group) * weight, []
-
-
-def _is_proper(law: Any) -> bool:
-    return law is None or all(leaf.is_proper for leaf in leaves(law))
 
 
 def _range(density: Density, law: Any, unknown: Unknown) -> Range:
@@ -266,7 +266,7 @@ def _set_aside(
         has_one_law = not isinstance(law, Chosen) or (
             not variables[1:] and all(density.ranges[x].is_finite for x in needed)
         )
-        if used.isdisjoint(unknowns) and _is_proper(law) and has_one_law:
+        if used.isdisjoint(unknowns) and is_proper(law) and has_one_law:
             if not own:
                 aside.append(prior)
                 continue
@@ -284,7 +284,10 @@ def _set_aside(
         else:
             term, own = stated(law, prior.value)
             terms.append(term)
-            conditions += own
+            supports = [
+                leaf.support() for leaf in leaves(law) if not isinstance(leaf, Joint | Finite)
+            ]
+            conditions += [c._replace(is_of_prior=bool(unknowns_of(supports))) for c in own]
         used |= unknowns_of(law)
         density.remaining.update(variables)
         if isinstance(leaves(law)[0], Dirichlet):
@@ -309,21 +312,3 @@ def _censored(
             return None
         extent = narrowed(extent, *found[1:], condition.relation == ">")
     return extent.lower, extent.upper
-
-
-def _break(density: Density, simplex: tuple[Atom, ...], bounded: list[Any]) -> list[Number]:
-    """Each chance is a share of what those before it leave. Returns the Jacobian's terms."""
-    algebra, left, terms = density.algebra, ONE, []
-    # A bound on the first chance is only a range.
-    simplex = tuple(sorted(simplex, key=lambda x: ({x} not in bounded, x not in density.wanted)))
-    for chance in simplex:
-        share = ONE
-        if chance is not simplex[-1]:
-            share = (new := Unknown(chance.content.name)).value
-            density.remaining.add(density.declare(new, Range(ZERO, ONE)))
-            terms.append(log(left))
-        algebra.define(chance.content, algebra.read(left * share))
-        left *= 1 - share
-        density.remaining.remove(chance)
-        del density.simplexes[chance]
-    return terms

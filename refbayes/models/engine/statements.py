@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from refbayes.distributions.base import Distribution, Joint
 from refbayes.distributions.families.finite import has_labels
 from refbayes.distributions.family import Family
 from refbayes.distributions.multivariate import Counts
-from refbayes.errors import InvalidInput, RefbayesError
+from refbayes.errors import InvalidInput, RefbayesError, Undecided, Undefined
 from refbayes.exact import (
     ONE,
     ZERO,
@@ -30,7 +31,8 @@ from refbayes.exact import (
     where,
 )
 from refbayes.exact.algebra import Unknown, gathered_checks, has_choice, pick, unknowns_in
-from refbayes.exact.algebra.domains import domain_of
+from refbayes.exact.algebra.domains import clashes_of, divisors_of, domain_of
+from refbayes.exact.core.partial import is_partial
 from refbayes.exact.core.powers import is_never_negative
 
 
@@ -79,9 +81,26 @@ class Statements:
     checks: list[Condition] = field(default_factory=list)  # what the bare terms need
     bounds: dict[str, list[Condition]] = field(default_factory=dict)  # that a quantity must keep
     data: list[Datum | None] = field(default_factory=list)  # None, if observed under a condition
+    # Flat unknowns whose prior a program writes among the terms, and whether its mass is known.
+    written: dict[Unknown, bool] = field(default_factory=dict)
+    cuts: list[Statements] = field(default_factory=list)  # those priors, if their mass is not 1
 
     def copy(self) -> Statements:
         return Statements(*(part.copy() for part in vars(self).values()))
+
+    def lack_of_evidence(self) -> RefbayesError | None:
+        """The refusal of the evidence, unless every prior is known to be proper."""
+        flat = [x for law, xs in self.priors if not is_proper(law) for x in xs]
+        for x in flat:
+            if x not in self.written:
+                return Undefined(f"there is no evidence, since the prior on {x.name} is improper")
+        for x in flat:
+            if not self.written[x]:
+                return Undecided(
+                    f"the evidence needs a proper prior on {x.name}, and no statement is known to "
+                    "be one: state a distribution of the parameter itself"
+                )
+        return None
 
 
 class Condition(NamedTuple):
@@ -94,6 +113,7 @@ class Condition(NamedTuple):
     relation: str = ">="
     fault: RefbayesError | None = None
     formula: Number | None = None  # the one that has no value where it fails
+    is_of_prior: bool = False  # whether it comes from a prior whose support depends on unknowns
 
     def holds(self, value: Number) -> bool:
         if self.relation == "whole":
@@ -115,19 +135,32 @@ class Condition(NamedTuple):
 IMPOSSIBLE = Condition(-ONE)
 
 
-def has_value(formulas: Iterable[Number]) -> list[Condition]:
-    """What their logarithms and roots need."""
-    words = (
-        "the argument of a logarithm or a root can be negative: "
-        "give its unknowns priors that keep it positive, or `require` that it is"
-    )
-    return [
-        Condition(margin, ">=", InvalidInput(words), x) for x in formulas for margin in domain_of(x)
-    ]
+def has_value(formulas: Iterable[Number], are_terms: bool = False) -> list[Condition]:
+    """What their logarithms, roots and quotients need. In a log density 0 log(0) is 0."""
+    conditions = []
+    for x in filter(is_partial, formulas):
+        conditions += [Condition(y, ">=", _no_value(_NEGATIVE), x) for y in domain_of(x)]
+        conditions += [Condition(y, ">", _no_value(_DIVISOR), x) for y in divisors_of(x)]
+        if not are_terms:
+            conditions += [Condition(y, ">", _no_value(_CLASH)) for y in clashes_of(x)]
+    return conditions
+
+
+_NEGATIVE = "the argument of a logarithm or a root can be negative"
+_DIVISOR = "a divisor can be zero"
+_CLASH = "the logarithm of zero can be multiplied by zero, or subtracted from itself"
+
+
+def _no_value(cause: str) -> InvalidInput:
+    return InvalidInput(f"{cause}: give its unknowns priors that prevent that, or use `require`")
 
 
 def leaves(law: Any) -> list[Any]:
     return [leaf for one in law.laws for leaf in leaves(one)] if isinstance(law, Chosen) else [law]
+
+
+def is_proper(law: Any) -> bool:
+    return law is None or all(leaf.is_proper for leaf in leaves(law))
 
 
 def key_of(index: Number, value: Any) -> Number:
@@ -190,7 +223,9 @@ def stated(law: Any, value: Any) -> tuple[Number, list[Condition]]:
     if type(law) is Bernoulli and has_choice(law.p):  # a table is the quickest to read
         term = log(pick(value, [ZERO, ONE], [1 - law.p, law.p, ZERO]))
         return _finite_term(term, validity(law), law)
-    conditions = validity(law) + has_value(numbers_in(value)) + _support(law, value)
+    conditions = (
+        validity(law, not unknowns_of(value)) + has_value(numbers_in(value)) + _support(law, value)
+    )
     if not all(has_free_variable(c.margin) or c.holds(c.margin) for c in conditions):
         return ZERO, [IMPOSSIBLE]
     conditions = [condition for condition in conditions if has_free_variable(condition.margin)]
@@ -268,8 +303,8 @@ def _support(law: Any, value: Any) -> list[Condition]:
     return [*conditions, Condition(value, "whole")] if is_count else conditions
 
 
-def validity(law: Any) -> list[Condition]:
-    """What the parameters that hold unknowns must satisfy."""
+def validity(law: Any, is_observed: bool = False) -> list[Condition]:
+    """What the parameters that hold unknowns must satisfy. A datum puts the ends in order."""
     conditions = has_value(numbers_in(law))
 
     def add(margin: Number, relation: str, what: str) -> None:
@@ -288,6 +323,10 @@ def validity(law: Any) -> list[Condition]:
                     parameter.check(value, name)
                 for margin in (x for x, _ in checks if not is_never_negative(x)):
                     add(margin, ">=", f"the {name}")
+            for low, high in _ordered(law, parameter, value):
+                is_implied = is_observed and all(map(operator.is_, (low, high), law.support()))
+                if has_free_variable(high - low) and not is_implied:
+                    add(high - low, ">=", f"the {name}")
     elif isinstance(law, Finite):
         for mass in filter(has_free_variable, numbers_in(law)):
             add(mass, ">=", "a weight")
@@ -304,3 +343,9 @@ def validity(law: Any) -> list[Condition]:
         for margin, _ in checks:
             add(margin, ">=", "a parameter")
     return conditions
+
+
+def _ordered(law: Family, parameter: Any, value: Number) -> list[tuple[Number, Number]]:
+    """The pairs of a parameter and one that bounds it, with the smaller first."""
+    below = [(getattr(law, name), value) for name in (parameter.above, parameter.at_least) if name]
+    return below + ([(value, getattr(law, parameter.at_most))] if parameter.at_most else [])
