@@ -11,8 +11,9 @@ from flint import arb
 from refbayes.errors import Undecided
 from refbayes.exact.calculus.functions.function import closed_form
 from refbayes.exact.core.balls import precision
-from refbayes.exact.core.deciding import FIRST_PRECISION
+from refbayes.exact.core.deciding import FIRST_PRECISION, reach
 from refbayes.exact.core.inputs import double
+from refbayes.exact.core.limits import COSTLY_LOSS
 from refbayes.exact.core.number import Number
 
 _GUARD = 12
@@ -25,17 +26,20 @@ def tabulator(function: Callable[[Number], Any], bits: int) -> Callable[[float],
     0.74682413
     """
     closed = closed_form(function)
-    working = bits + _GUARD
+    # An integral in several dimensions has fewer bits than the precision, and each of them is dear.
+    limits = reach(closed.body)
+    working = bits + (COSTLY_LOSS + 1 if limits else _GUARD)
+    most = limits[1] + COSTLY_LOSS if limits else 4 * FIRST_PRECISION
 
     def value(point: float) -> float:
         nonlocal working
         # What needed more bits at one point will need them at the next.
-        while working < 4 * FIRST_PRECISION:
+        while working < most:
             with precision(working), suppress(Undecided):
                 ball = closed.balls()(arb(point))
                 if ball.is_finite() and ball.rad() < 2.0**-bits:
                     return float(ball)
-            working *= 2
+            working += 4 if limits else working
         return float(function(double(point)))
 
     return value
