@@ -10,11 +10,13 @@ from typing import Any
 
 from refbayes import exact
 from refbayes.distributions import Finite
+from refbayes.errors import TooLarge, Undefined
 from refbayes.exact import (
     INFINITY,
     ONE,
     ZERO,
     Number,
+    estimate,
     exp,
     expit,
     has_free_variable,
@@ -23,11 +25,15 @@ from refbayes.exact import (
     log,
     maximum,
     minimum,
+    slope,
     total,
 )
-from refbayes.exact.algebra import NOUGHT, Algebra, Unknown, substituted
+from refbayes.exact.algebra import NOUGHT, Algebra, NoOption, Unknown, substituted
+from refbayes.exact.algebra.overflow import without_overflow
 from refbayes.models.engine.statements import Condition, Statements, key_of
 from refbayes.models.joint import WholeDensity
+
+_ROUNDING = exact.HALF**40
 
 
 class Stated:
@@ -78,8 +84,9 @@ class LogDensity:
         self.coordinates = list(self._inverses)
         self.names = [x.name for x in self.coordinates]
         self._formula = total([self._moved(total(self.whole.terms)), *self.log_jacobians.values()])
-        tests = [(self._moved(c.margin), c.relation) for c in conditions]
-        self._program = self._vectorised(self.coordinates, [self._formula], tests)
+        self._conditions = [c._replace(margin=self._moved(c.margin)) for c in conditions]
+        tests = [(c.margin, c.relation) for c in self._conditions]
+        self._program = self._vectorised(self.coordinates, [without_overflow(self._formula)], tests)
         self._value, self._shape = self._program.values(), (len(self.names),)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -93,21 +100,56 @@ class LogDensity:
         return iter((self, self.gradient))
 
     def __call__(self, x: Any) -> float:
-        value = float(self._value(self._point(x)))
-        return value if value == value else -math.inf
+        value = float(self._value(point := self._point(x)))
+        return value if math.isfinite(value) else self._far_value(point)
 
     def value_and_gradient(self, x: Any) -> tuple[float, Any]:
-        value, slopes = self._both(self._point(x))
-        return float(value) if value == value else -math.inf, slopes
+        value, slopes = self._both(point := self._point(x))
+        if math.isfinite(value) and math.isfinite(slopes.sum()):
+            return float(value), slopes
+        value = float(value) if math.isfinite(value) else self._far_value(point)
+        slopes[:] = 0 if value == -math.inf else self._far_slopes(point, slopes)
+        return value, slopes
 
     def gradient(self, x: Any) -> Any:
-        return self._gradient(self._point(x))
+        slopes = self._gradient(self._point(x))
+        is_sound = 0 < math.hypot(*slopes.tolist()) < math.inf  # a failed condition gives zeros
+        return slopes if is_sound else self.value_and_gradient(x)[1]
 
     def exactly(self, point: Sequence[Number]) -> Number:
         """The same formula on exact numbers, inside the support."""
+        return self._at(point)(self._formula)
+
+    def _at(self, point: Sequence[Number]) -> Callable[[Number], Number]:
         algebra = Algebra()
         values = dict(zip(self.coordinates, map(algebra.read, point), strict=True))
-        return algebra.formula(algebra.read(self._formula, values))
+        return lambda formula: algebra.formula(algebra.read(formula, values))
+
+    def _far_value(self, point: Any) -> float:
+        """Where floats overflow or cancel, exact numbers serve."""
+        if not all(map(math.isfinite, point)) or self._loose_test(point) < 0:
+            return -math.inf
+        at = self._at(list(map(exact.double, point)))
+        try:
+            is_inside = all(c.holds(at(c.margin)) for c in self._conditions if ">" in c.relation)
+            return _rounded(at(self._formula)) if is_inside else -math.inf
+        except (NoOption, Undefined, TooLarge):  # no value, or an exponent past every limit
+            return -math.inf
+
+    def _far_slopes(self, point: Any, slopes: Any) -> list[float]:
+        at, found = self._at(list(map(exact.double, point))), []
+        for x, rough in zip(self.coordinates, slopes, strict=True):
+            try:
+                found.append(0 if x.has_atoms else _rounded(at(slope(self._formula, x.value))))
+            except Undefined:  # at an end of the support, where the slope is infinite
+                found.append(rough)
+        return found
+
+    @cached_property
+    def _loose_test(self) -> Callable[[Any], Any]:
+        """Negative if a condition fails by more than rounding explains."""
+        tests = [(c.margin + _ROUNDING * (">" in c.relation), c.relation) for c in self._conditions]
+        return self._vectorised(self.coordinates, [ZERO], tests).values()
 
     def constrain(self, draws: Any) -> dict[str, Any]:
         """Each unknown by name, from an array whose last axis is in the order of `names`."""
@@ -238,6 +280,11 @@ class LogDensity:
             self._inverses[x] = log((len(simplex) - k) * x.value / later)
         self.formulas[simplex[-1]] = exp(log_left)
         del self._inverses[simplex[-1]]
+
+
+def _rounded(x: Number) -> float:
+    """Near zero a log density needs no relative accuracy."""
+    return estimate(x) if exact.is_evidently_positive(_ROUNDING - abs(x)) else float(x)
 
 
 def _in_each_row(function: Callable[[Any], Any], check: Callable[[Any], Any], rows: Any) -> Any:

@@ -3,6 +3,7 @@
 import math
 import pickle
 
+import mpmath
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -11,6 +12,7 @@ from scipy import special, stats
 
 import refbayes as rb
 from refbayes.testing import check_log_density
+from tests.languages.points import model_of
 from tests.models import random_models
 
 pytestmark = pytest.mark.spec("MODEL-JOINT")
@@ -171,3 +173,26 @@ def test_each_stan_program_has_its_problems_density(name, tmp_path):
     assert stans.names == ours.names
     gaps = [ours(u) - stans(u) for u in points]
     assert np.ptp(gaps) < 1e-12 * max(abs(ours(u)) + 10 for u in points)
+
+
+@pytest.mark.spec("MODEL-JOINT")
+@pytest.mark.parametrize(
+    ("statement", "x", "reference"),
+    [
+        ("0 ~ bernoulli(Phi(x))", 200, lambda x: mpmath.log(mpmath.ncdf(-x))),
+        ("2 ~ categorical(softmax([0, x, 2 * x]'))", 200, lambda x: -x),
+        ("target += weibull_lccdf(x | 2, 1)", 27.2, lambda x: -x * x),
+        ("target += log(x * exp(-x * x) + exp(-2 * x * x))", 60, lambda x: mpmath.log(x) - x * x),
+        (
+            "target += log_diff_exp(normal_lcdf(1 | x, 1), normal_lcdf(0 | x, 1))",
+            -30,
+            lambda x: mpmath.log(mpmath.ncdf(x) - mpmath.ncdf(x - 1)),
+        ),
+    ],
+)
+def test_far_in_a_tail(tmp_path, statement, x, reference):
+    f = model_of(tmp_path, f"parameters {{ real x; }} model {{ {statement}; }}").log_density()
+    with mpmath.workdps(40):
+        value, slope = float(reference(mpmath.mpf(x))), float(mpmath.diff(reference, x))
+    found = f([x]), *f.gradient([x]), f.value_and_gradient([x])[0]
+    assert found == pytest.approx((value, slope, value), rel=1e-10)
