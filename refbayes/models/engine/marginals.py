@@ -24,6 +24,7 @@ from refbayes.exact import (
     has_free_variable,
     is_infinite,
     replaced,
+    rough,
     simplified,
 )
 from refbayes.exact.algebra import (
@@ -197,9 +198,14 @@ class Quantity(Delegate):
         return self._moment(1)
 
     def var(self) -> Number:
+        return self._variance
+
+    @cached_property
+    def _variance(self) -> Number:
         if all(step.dimension < 2 for step in self.part.chain.steps):
             return self._moment(2) - self._mean**2
-        return self._moment(2, centre=self._mean)  # where digits cost, none may cancel
+        near = rough(self._mean)  # where digits cost, none may cancel
+        return self._moment(2, centre=near) - (self._mean - near) ** 2
 
     def draw(self, rng: Generator, count: int) -> Any:
         return Unsolved(self.part, self._formula, self.part.values_by_name).draw(rng, count)
