@@ -14,9 +14,9 @@ from refbayes.exact.algebra.forms import CONSTANT
 from refbayes.exact.algebra.tables import Table
 from refbayes.exact.calculus.functions.floats import on_floats
 from refbayes.exact.calculus.lattice.arithmetics.growth import Growth
-from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
+from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval, Symmetric
 from refbayes.exact.calculus.lattice.arithmetics.jets import Jet
-from refbayes.exact.calculus.lattice.arithmetics.strips import Strip, either_sign
+from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.fractions import Fractions, in_sector
 
 pytestmark = pytest.mark.spec("MODEL-INTEGRATE")
@@ -79,7 +79,7 @@ def test_a_sector_holds_each_pivot_and_the_minimum(seed, is_centred):
             on_floats(lambda *z, b=b: replaced(b, zip(scales, z, strict=True)), 2)(*points)
             for b in map(algebra.formula, floors.sector(x, UNIT))
         ]
-        strips = [Strip(Interval(b.real), either_sign(abs(b.imag))) for b in bounds]
+        strips = [Strip(Interval(b.real), Symmetric(abs(b.imag))) for b in bounds]
         (found,) = in_sector([Strip(Interval(np.full(300, np.nan))), *strips], float)
         assert (found.real.lo <= right.real).all()
         assert (right.real <= found.real.hi).all()
@@ -110,7 +110,7 @@ def test_a_table_of_fractions_is_enclosed():
     ):
         box = [Interval(np.array([x - radius]), np.array([x + radius])) for x in (u, v)]
         jets = sums([Jet(x, Interval(np.ones(1))) for x in box], float)
-        strips = sums([Strip(x, either_sign(np.array([radius]))) for x in box], float)
+        strips = sums([Strip(x, Symmetric(np.array([radius]))) for x in box], float)
         rays = [Growth.of((x[None], Interval(np.full((1, 1), -1.0)))) for x in box]
         for k, s in itertools.product(range(2), (-radius, radius)):
             with mpmath.workdps(30):

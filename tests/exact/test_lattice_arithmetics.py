@@ -17,7 +17,7 @@ from refbayes.exact.calculus.lattice.arithmetics import kernels
 from refbayes.exact.calculus.lattice.arithmetics.bands import LOG_BAND
 from refbayes.exact.calculus.lattice.arithmetics.floats import Floats, softplus_sum
 from refbayes.exact.calculus.lattice.arithmetics.growth import Growth
-from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
+from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval, Symmetric
 from refbayes.exact.calculus.lattice.arithmetics.jets import Jet
 from refbayes.exact.calculus.lattice.arithmetics.precise import of_floats
 from refbayes.exact.calculus.lattice.arithmetics.specials import (
@@ -27,7 +27,7 @@ from refbayes.exact.calculus.lattice.arithmetics.specials import (
     ZERO_FREE_HEIGHT,
     Binet,
 )
-from refbayes.exact.calculus.lattice.arithmetics.strips import Strip, either_sign
+from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.derivatives import derivative
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.regions import working
@@ -272,7 +272,7 @@ def test_erfc_has_a_positive_real_part_on_the_left_of_its_strip():
 
 def test_log_erfc_is_bounded_up_to_the_edge_of_its_strip():
     x = np.linspace(-3, 1, 81)
-    found = LOG_ERFC.strip(Strip(Interval(x), either_sign(np.full(81, ZERO_FREE_HEIGHT))))
+    found = LOG_ERFC.strip(Strip(Interval(x), Symmetric(np.full(81, ZERO_FREE_HEIGHT))))
     path = x + 1j * np.linspace(0, ZERO_FREE_HEIGHT, 200)[:, None]
     assert (abs(np.unwrap(np.angle(erfc(path)), axis=0)) <= found.height).all()
     assert (found.height < np.inf).all()
@@ -324,7 +324,7 @@ def test_the_derivatives_of_stirlings_remainder(order):
         point = Interval(np.array([x]))
         with m.workdps(60):
             value, beside = truth(m.mpf(x)), truth(m.mpc(x, x / 8))
-        found, strip = function.interval(point), function.strip(Strip(point, either_sign(x / 8)))
+        found, strip = function.interval(point), function.strip(Strip(point, Symmetric(x / 8)))
         assert holds(found, value) and found.hi - found.lo < 1e-12
         assert holds(of_floats(np.array([x]), object).apply(function).doubles(), value)
         assert holds(strip.real, beside.real) and holds(strip.imag, beside.imag)
@@ -335,13 +335,13 @@ def test_a_finite_strip_holds_the_analytic_continuation(seed):
     trial = Trial(seed)
     lo, hi = trial.boxes()
     heights = 10 ** trial.rng.uniform(-2, 0.7, COUNT) * np.array([[1], [0]])[:: seed % 2 * 2 - 1]
-    z = [Strip(Interval(a, b), either_sign(y)) for a, b, y in zip(lo.T, hi.T, heights, strict=True)]
+    z = [Strip(Interval(a, b), Symmetric(y)) for a, b, y in zip(lo.T, hi.T, heights, strict=True)]
     strip = Evaluation(PLAIN, z, (COUNT,))(trial.term)
     for k in np.flatnonzero(strip.height + np.zeros(COUNT) < 100)[:4]:
         paths = trial.inside(lo[k], hi[k]) + np.linspace(0, 1, 7)[:, None] * heights[:, k] * 1j
         if (value := trial.along(*paths.T.tolist())) is not None:
             assert holds(entry(strip.real, k), value.real)
-            assert holds(entry(strip.imag, k) + either_sign(float(abs(value)) * 1e-28), value.imag)
+            assert holds(entry(strip.imag, k) + Symmetric(float(abs(value)) * 1e-28), value.imag)
 
 
 @given(SEEDS)
@@ -376,7 +376,7 @@ def test_a_bound_on_a_logarithm_is_above_it(seed):
 
 
 def test_a_sum_of_exponentials_is_not_overrated_near_the_real_line():
-    x = Strip(Interval(-9.0), either_sign(0.01))
+    x = Strip(Interval(-9.0), Symmetric(0.01))
     assert holds(x.lift(Interval(0.0)).logaddexp(x, x).real, m.log(1 + m.exp(-9)))
 
 
@@ -428,3 +428,24 @@ def test_a_table_keeps_its_digits_far_out():
 def test_a_product_that_underflow_rounds_away_from_zero_is_enclosed(sign):
     product = Interval(np.array([sign * 2.0**-1074])) * Interval(np.array([0.75]))
     assert Fraction(product.lo[0]) <= sign * Fraction(3, 2**1076) <= Fraction(product.hi[0])
+
+
+def test_the_rounding_of_a_size_is_covered():
+    x, y = np.random.default_rng(0).random((2, 200))
+    for a, b, both, product in zip(
+        x, y, (Symmetric(x) + Symmetric(y)).hi, (Symmetric(x) * Interval(-y)).hi, strict=True
+    ):
+        assert both >= Fraction(a) + Fraction(b) and product >= Fraction(a) * Fraction(b)
+    assert Symmetric(np.array([1, *[2.0**-54] * 3])).total().hi > 1
+    assert (Symmetric(np.array([1e-200, 0])) * np.array([1e-200, np.inf])).hi.tolist() > [0, 0]
+    assert (Symmetric(0.0) * Interval(0.0, np.inf)).hi == 0
+
+
+def test_a_sum_of_exponentials_is_enclosed_up_to_its_branch_points():
+    x, y = np.meshgrid([-30, -3, -0.5, -1e-3, 0, 0.2, 5], [0, 0.3, 1.5, 2.2, 3.1, 3.2, 9])
+    z = Strip(Interval(x), Symmetric(y))
+    found = z.lift(Interval(0.0)).logaddexp(z, z)
+    assert (np.isfinite(found.height) == ((x != 0) | (y < np.pi))).all()
+    for turn in np.linspace(0, 1, 9):
+        values = np.maximum(x, 0) + np.log(abs(1 + np.exp(-abs(x) + 1j * turn * y)))
+        assert not ((values < found.real.lo - 1e-15) | (values > found.real.hi + 1e-15)).any()

@@ -6,8 +6,8 @@ import pytest
 
 from refbayes.exact.calculus.lattice.arithmetics.bands import LOG_BAND, LOG_RISK
 from refbayes.exact.calculus.lattice.arithmetics.growth import Growth
-from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
-from refbayes.exact.calculus.lattice.arithmetics.strips import Strip, either_sign
+from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval, Symmetric
+from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.regions import working
 
 COUNT = 400
@@ -43,7 +43,7 @@ def test_strips(rng):
     c, u = points(rng)
     u = np.where(rng.random(COUNT) < 0.7, rng.uniform(-2, 2, COUNT), u)
     y, turn = 10 ** rng.uniform(-3, 0, (2, COUNT)) * rng.choice([-1, 1], (2, COUNT))
-    z, w = (Strip(Interval(a), either_sign(abs(b))) for a, b in ((c, y), (u, turn)))
+    z, w = (Strip(Interval(a), Symmetric(abs(b))) for a, b in ((c, y), (u, turn)))
     found = LOG_BAND.strip(z, w)
     assert (found.height < np.inf).mean() > 0.7
     for k in np.flatnonzero(found.height < np.inf):
@@ -56,7 +56,7 @@ def test_the_modulus_and_the_phase_along_a_band(rng):
     """The whole strip's bound would hide a missing term here, since it takes a range of widths."""
     c, u = rng.uniform(-2, 2, COUNT), rng.uniform(-4, 0.5, COUNT)
     y, turn = 10 ** rng.uniform(-2, 0, (2, COUNT)) * rng.choice([-1, 1], (2, COUNT))
-    z, w = (Strip(Interval(a), either_sign(abs(b))) for a, b in ((c, y), (u, turn)))
+    z, w = (Strip(Interval(a), Symmetric(abs(b))) for a, b in ((c, y), (u, turn)))
     gain, wave = LOG_BAND.along(z, w)
     s, weights = np.polynomial.legendre.leggauss(40)
     half = np.exp(u + 1j * turn)
@@ -100,7 +100,7 @@ def test_a_risk_and_its_slopes(rng, width):
 
 def test_a_risk_off_the_real_line_and_far_out(rng):
     x, y = rng.uniform(-6, 3, COUNT), rng.uniform(0, 3, COUNT)
-    found = LOG_RISK.strip(Strip(Interval(x), either_sign(y)))
+    found = LOG_RISK.strip(Strip(Interval(x), Symmetric(y)))
     assert (found.height < np.inf).mean() > 0.7
     for k in np.flatnonzero(found.height < np.inf):
         value = risk(complex(x[k], y[k]))

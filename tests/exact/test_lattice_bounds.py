@@ -76,7 +76,7 @@ def one_panel(region, lo, hi, nodes, rule, weight):
     heights = boxes.on_ellipses(PLAIN, lo, hi)(grid.density).height
     fits = Interpolants.of(grid.density, PLAIN, lo, hi, heights, np.array(nodes), float, 1e-12)
     grid.tiling.panels.append(Panel(fits, rule, PLAIN, float, np.ones(1, bool)))
-    value, *_, [log_error] = grid._sums(weight, {})
+    value, *_, [log_error] = grid.tiling.sums(weight, {})
     return value, log_error
 
 

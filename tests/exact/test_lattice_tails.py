@@ -8,8 +8,8 @@ import pytest
 
 import refbayes as rb
 from refbayes.exact.calculus.lattice import incomplete
-from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
-from refbayes.exact.calculus.lattice.arithmetics.strips import Strip, either_sign
+from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval, Symmetric
+from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.evaluation import Evaluation
 from refbayes.exact.calculus.lattice.incomplete import Incomplete
 from refbayes.exact.calculus.lattice.regions import working
@@ -83,7 +83,7 @@ def test_a_tail_is_bounded_on_boxes_and_off_the_real_line(op):
     lo = near_the_step(op, rng, count, 6)
     hi = lo + 10 ** rng.uniform(-4, 0, (2, count))
     heights = 10 ** rng.uniform(-2, 0.1, (2, count))
-    z = [Strip(Interval(a, b), either_sign(y)) for a, b, y in zip(lo, hi, heights, strict=True)]
+    z = [Strip(Interval(a, b), Symmetric(y)) for a, b, y in zip(lo, hi, heights, strict=True)]
     strip = Evaluation(PLAIN, z, (count,))(term_of(op))
     values = Evaluation(PLAIN, [x.real for x in z], (count,))(term_of(op))
     assert np.mean(strip.height < np.inf) > 0.8
@@ -127,11 +127,11 @@ def test_the_rest_of_a_rule_that_stops_early_is_covered(monkeypatch):
 )
 def test_a_tail_is_bounded_where_both_arguments_turn(op, a, b, turns):
     logs = [np.log([x]) for x in (a, b * (1 + 2 * (op is INCOMPLETE_BETA)))]
-    z = [Strip(Interval(x), either_sign(np.array([y]))) for x, y in zip(logs, turns, strict=True)]
-    ratio = Strip(z[0].real - z[1].real, either_sign(turns[1] - turns[0] + 1e-9))
+    z = [Strip(Interval(x), Symmetric(np.array([y]))) for x, y in zip(logs, turns, strict=True)]
+    ratio = Strip(z[0].real - z[1].real, Symmetric(turns[1] - turns[0] + 1e-9))
     rest = [Strip(Interval(x)) for x in (0.25, 0.75) if op is INCOMPLETE_BETA]
     points = [np.exp(x + 1j * y) for x, y in zip(logs, turns, strict=True)]
-    args = [Strip(Interval.around(x.real, 1e-9), either_sign(x.imag * 1.001)) for x in points]
+    args = [Strip(Interval.around(x.real, 1e-9), Symmetric(x.imag * 1.001)) for x in points]
     strip = Incomplete.of(op).strip(*args, *rest, *z, ratio)
     value = tail(op, *(m.exp(m.mpc(x[0], y)) for x, y in zip(logs, turns, strict=True)))
     assert holds(strip.real, value.real)
@@ -139,7 +139,7 @@ def test_a_tail_is_bounded_where_both_arguments_turn(op, a, b, turns):
 
 
 def test_a_beta_tail_is_bounded_at_a_complex_point():
-    shape, x, log = Strip(Interval(50.0)), Strip(Interval(0.5), either_sign(0.25)), np.log(50)
+    shape, x, log = Strip(Interval(50.0)), Strip(Interval(0.5), Symmetric(0.25)), np.log(50)
     logs = [Strip(Interval(log - 1e-9, log + 1e-9))] * 2
     strip = Incomplete.of(INCOMPLETE_BETA).strip(shape, shape, x, x, *logs, Strip(Interval(0.0)))
     assert holds(strip.imag, m.betainc(50, 50, 0, 0.5 + 0.25j, regularized=True).imag)

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from refbayes.exact.calculus.lattice.arithmetics.intervals import NOTHING, Interval
+from refbayes.exact.calculus.lattice.arithmetics.intervals import NOTHING, Interval, Symmetric
 from refbayes.exact.calculus.lattice.arithmetics.jets import Jet
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
-from refbayes.exact.calculus.lattice.arithmetics.strips import Strip, either_sign
+from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.fitting import with_gradients
 from refbayes.exact.calculus.lattice.terms import Term, Terms
@@ -85,7 +85,7 @@ def on_ellipses(chart: Chart, lo: Array, hi: Array) -> Evaluation:
         beyond, height = (
             (x * radius).hi * is_own for x in (rho + rho.power(-1) - 2, rho - rho.power(-1))
         )
-        z.append(Strip(Interval(start, stop) + either_sign(beyond), either_sign(height)))
+        z.append(Strip(Interval(start, stop) + Symmetric(beyond), Symmetric(height)))
     return Evaluation(chart, z, (count, len(ELLIPSES), len(lo)))
 
 
@@ -118,7 +118,7 @@ def log_masses(
         *(others if len(others) <= _MOST_SUMMANDS else [terms.sum(*others)]),
     ]
     radii = ((Interval(hi) - lo) * 0.5).hi
-    z = [Jet(Interval(a, b), either_sign(r)) for a, b, r in zip(lo.T, hi.T, radii.T, strict=True)]
+    z = [Jet(Interval(a, b), Symmetric(r)) for a, b, r in zip(lo.T, hi.T, radii.T, strict=True)]
     jets = list(map(Evaluation(chart, z, (len(lo),)), summands))
     bends = [upper(jet.curvature).clip(0) + np.zeros(len(lo)) for jet in jets]
     bends[0] = np.zeros(len(lo))

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from refbayes.exact.calculus.lattice.arithmetics.intervals import TINY, Interval
+from refbayes.exact.calculus.lattice.arithmetics.intervals import TINY, Interval, Symmetric
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array, epsilon
 from refbayes.exact.calculus.lattice.arithmetics.specials import BINET, Opaque
-from refbayes.exact.calculus.lattice.arithmetics.strips import Strip, either_sign
+from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.panels import gauss_rule
 from refbayes.exact.calculus.lattice.terms import POSITIVE, Term, Terms
 from refbayes.exact.special.tails import Tail
@@ -80,7 +80,7 @@ def _area(factors: Sequence[tuple[Interval, Interval]], drift: Interval, places:
     size = sum((p * x * x * 0.5 / (1 - x) for x, p in reaches), abs(slope) * radius)
     error = size.exp() * (2.85 * 16.0**-_NODES) + end.exp()
     is_valid = np.all([end.hi < -1, *((x.hi < 1) & (p.lo >= 0) for x, p in reaches)], 0)
-    area = ((area + either_sign(error.hi)) * length).where(is_valid, Interval(np.nan))
+    area = ((area + Symmetric(error.hi)) * length).where(is_valid, Interval(np.nan))
     found.lo[places], found.hi[places] = area.lo, area.hi
     return found
 
@@ -213,7 +213,7 @@ class Incomplete(Opaque):
         ]
         reals = [z.real.within(*[x.exp()] * 2) for z, x in zip(args, logs, strict=False)]
         reals += [z.real for z in args[2:]]
-        shift = either_sign((slopes[0].maximum(slopes[1]) * ratio.height).hi)
+        shift = Symmetric((slopes[0].maximum(slopes[1]) * ratio.height).hi)
         both, gap = secants[0] * secants[1], ratio.real + shift
         rate = both * Interval(ratio.height).power(2) * 0.5
         bounds = self._log_bounds(reals, gap, rate * (-gap).expit() if args[2:] else rate)
@@ -222,7 +222,7 @@ class Incomplete(Opaque):
             lean = x.real.power(-1) * x.height
             gain += (a.real * lean * 0.5 + a.height) * lean
         own, other = ((gain + bounds[side]).exp().hi for side in (self.side, not self.side))
-        doubt = either_sign(np.minimum(own, other))
+        doubt = Symmetric(np.minimum(own, other))
         is_analytic = [x.hi < _STEEPEST for x in angles] + [z.real.lo > 0 for z in args[2:]]
         return Strip(doubt + 1.0 * (other < own), doubt).provided(
             np.all(np.broadcast_arrays(*is_analytic, gain.hi < np.inf), 0)

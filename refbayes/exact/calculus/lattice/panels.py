@@ -222,8 +222,25 @@ def _exponent_bounds(values: Interval) -> Interval:
     return Interval(np.array(rises)) + top
 
 
-# Some boxes, the evaluation at their nodes, the densities there, and bounds on those.
-_Part = tuple[slice, Evaluation, Any, Array]
+@dataclass
+class _Part:
+    """Some of a panel's boxes, or some nodes of one."""
+
+    boxes: slice
+    at: Evaluation
+    densities: Any
+    _sums: dict[tuple[int, ...], tuple[Any, Array]] = field(default_factory=dict)
+
+    def summed(self, shape: tuple[int, ...]) -> tuple[Any, Array]:
+        """The densities and bounds on them, over the axes on which an array's entries are alike."""
+        whole = self.densities.shape
+        kept = whole[0], *np.broadcast_shapes(shape, (1,) * len(whole))[1:]
+        if kept not in self._sums:
+            axes = [j for j, count in enumerate(kept) if count < whole[j]]
+            lines = self.densities.map(lambda x: np.moveaxis(x, axes, range(len(axes))))
+            sums = lines.map(lambda x: x.reshape(-1, *kept)).total() if axes else lines
+            self._sums[kept] = sums, sums.doubles().hi
+        return self._sums[kept]
 
 
 @dataclass
@@ -241,37 +258,34 @@ class Panel:
     def log_scales(self) -> Any:
         return self.interpolants.log_scales(self.chart, self.dtype)
 
+    @cached_property
+    def gauss_errors(self) -> Array:
+        return self.interpolants.gauss_errors(self.counts)
+
     def parts(self) -> Iterator[_Part]:
         fits, rules = self.interpolants, [("gauss", count) for count in self.counts]
         for boxes, rows, densities in fits.densities(rules, self.dtype):
             z = grid(fits.lo[boxes], fits.hi[boxes], rules, rows, self.dtype)
-            at = Evaluation(self.chart, z, densities.shape, self.dtype)
-            yield boxes, at, densities, densities.doubles().hi
+            yield _Part(boxes, Evaluation(self.chart, z, densities.shape, self.dtype), densities)
 
     @property
     def nodes(self) -> int:
         return len(self.is_live) * math.prod(self.counts)
 
-    def total(self, sums: Any) -> arb:
-        """Over the live boxes, of what `sums` gave."""
-        scales = self.log_scales[self.is_live]
-        top = float(np.nan_to_num(scales.doubles().hi.max()))
-        scaled = sums[self.is_live] * (scales + of_floats(-top, self.dtype)).exp()
-        return np.asarray(scaled.total().balls())[()] * arb(top).exp()
-
     def without(self, is_dead: Array) -> Panel:
-        return replace(self, is_live=self.is_live & ~is_dead)
+        return replace(self, is_live=self.is_live & ~is_dead) if is_dead.any() else self
 
     def sums(self, weight: Term, room: float) -> tuple[Any, Array]:
-        """By box, the rule's sum for a weight; and above those for 1, |weight| and its square."""
+        """By box and before its scale, the rule's sum for a weight; and about those for 1, |weight|
+        and its square, to within their own rounding.
+        """
         sums, moments = [], np.zeros((3, len(self.is_live)))
-        for boxes, at, densities, heights in self.kept or self.parts():
-            values = at.remembering(weight, room)
+        for part in self.kept or self.parts():
+            values = part.at.remembering(weight, room)
+            densities, heights = part.summed(values.shape)
             sums.append(_over_nodes(values * densities))
             sizes = values.doubles().size
             for power, row in enumerate(moments):
-                row[boxes] += (heights * sizes**power).reshape(len(heights), -1).sum(1)
+                row[part.boxes] += (heights * sizes**power).reshape(len(heights), -1).sum(1)
         by_part = sums[0].joined(sums).map(lambda x: x.reshape(len(self.is_live), -1).T)
-        return by_part.total(), upper(
-            Interval(moments * 1.001 + 1e-290).log() + self.log_scales.doubles()
-        )
+        return by_part.total() if by_part.shape[0] > 1 else by_part[0], moments

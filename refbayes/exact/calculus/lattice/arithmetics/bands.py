@@ -7,10 +7,10 @@ from flint import arb
 
 from refbayes.exact.calculus.lattice.arithmetics.floats import Floats
 from refbayes.exact.calculus.lattice.arithmetics.growth import Growth
-from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
+from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval, Symmetric
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 from refbayes.exact.calculus.lattice.arithmetics.specials import LOG_ERFC, Special
-from refbayes.exact.calculus.lattice.arithmetics.strips import Strip, either_sign
+from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.special import tail_balls
 
 # Around log(4 / √π).
@@ -62,7 +62,7 @@ class LogBand(Special):
         x, y, a, b = map(Interval, (centre.real.size, centre.height, half.real.size, half.height))
         swing = (x * b + y * a + a * b) * 2
         gain, loss = (y + b).power(2) + turn.power(2), (1 - swing.power(2) * 0.5).log()
-        wave = Strip(Interval(loss.lo, 0.0), either_sign((turn + x * y * 2 + swing).hi))
+        wave = Strip(Interval(loss.lo, 0.0), Symmetric((turn + x * y * 2 + swing).hi))
         return Interval(0.0, gain.hi), wave.provided(swing.hi < 1.4)
 
     def strip(self, centre: Strip, log_half: Strip) -> Strip:
@@ -75,7 +75,7 @@ class LogBand(Special):
         narrow, rise = Strip(value + gain) + wave, Interval(centre.height) + half.height
         nearest = Interval(abs(abs(centre.real) - half.real).lo)
         change = rise * (rise.power(2) - nearest.power(2) - value).exp() * 2.257
-        change = either_sign(np.where(change.hi < 1, (change / (1 - change)).hi, np.inf))
+        change = Symmetric(np.where(change.hi < 1, (change / (1 - change)).hi, np.inf))
         is_wide = change.hi < narrow.height
         real = (value + change).where(is_wide, narrow.real)
         found = Strip(real, change.where(is_wide, narrow.imag))
@@ -127,7 +127,7 @@ class LogRisk(Special):
         cosine = (1 - Interval(z.height).power(2) * 0.5).clip(0, 1)
         steepest = (self._slope((z.real + cosine.log()).lo) / cosine).hi
         steepest = np.fmin(steepest, np.where(z.real.hi <= 0, 3.55, np.inf))
-        change = either_sign((Interval(steepest) * z.height).hi)
+        change = Symmetric((Interval(steepest) * z.height).hi)
         return Strip(self.interval(z.real) + change, change).provided(steepest + z.height < np.inf)
 
     def growth(self, x: Growth, values: Interval, *others: Growth) -> Growth:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from flint import arb
@@ -20,6 +20,8 @@ from refbayes.exact.calculus.lattice.arithmetics.kernels import EXP_RANGE, Array
 # Above anything that underflow can lose, and above exp(-EXP_RANGE).
 TINY = 2.0**-990
 _HUGE, _NARROW = 2.0**1000, 2.0**-30
+_UP = 1 + 2.0**-50  # a factor that covers two roundings and its own
+_SHORT = 1000  # on a longer array, a test is quicker than a clip
 
 
 def pairwise(x: Array) -> tuple[Array, int]:
@@ -40,27 +42,28 @@ class Interval:
         self.lo = np.asarray(lo)
         self.hi = self.lo if hi is None else np.asarray(hi)
 
-    @classmethod
-    def outward(cls, lo: Array, hi: Array, errors: int = 1) -> Self:
+    @staticmethod
+    def outward(lo: Array, hi: Array, errors: int = 1) -> Interval:
         """For ends that are off by less than so many times eps, relatively."""
         share = errors * epsilon(np.result_type(lo, hi))
-        lo, hi = np.minimum(lo, _HUGE), np.maximum(hi, -_HUGE)
-        return cls(lo - abs(lo) * share, hi + abs(hi) * share)
+        if lo.size < _SHORT or not (lo.max() < _HUGE and hi.min() > -_HUGE):
+            lo, hi = np.minimum(lo, _HUGE), np.maximum(hi, -_HUGE)
+        return Interval(lo - abs(lo) * share, hi + abs(hi) * share)
 
-    @classmethod
-    def around(cls, middle: Array, radius: Array) -> Self:
-        return cls.outward(middle - radius, middle + radius)
+    @staticmethod
+    def around(middle: Array, radius: Array) -> Interval:
+        return Interval.outward(middle - radius, middle + radius)
 
-    @classmethod
-    def of_balls(cls, balls: Sequence[arb], dtype: Any = float) -> Self:
+    @staticmethod
+    def of_balls(balls: Sequence[arb], dtype: Any = float) -> Interval:
         head = np.array(list(map(float, balls)))
         rests = list(map(operator.sub, balls, head.tolist()))
         tail = np.array(list(map(float, rests)))
         rests = list(map(arb.abs_upper, map(operator.sub, rests, tail.tolist())))
         is_exact = np.array(list(map(arb.is_zero, rests)))
         rest = np.where(is_exact, 0, np.array(list(map(float, rests))) * (1 + 2**-20) + TINY)
-        wide = cls(head.astype(dtype)) + cls.around(tail.astype(dtype), rest)
-        result = cls(head.astype(dtype)).where(is_exact & (tail == 0), wide)
+        wide = Interval(head.astype(dtype)) + Interval.around(tail.astype(dtype), rest)
+        result = Interval(head.astype(dtype)).where(is_exact & (tail == 0), wide)
         for k in np.flatnonzero(~result.is_finite | ((result.lo < 0) & (result.hi > 0))).tolist():
             floors = (
                 [x for x in (0, _HUGE) if balls[k] >= x],
@@ -104,37 +107,43 @@ class Interval:
     def is_finite(self) -> Array:
         return self.size < np.inf
 
-    def map(self, arrange: Callable[[Array], Array]) -> Self:
+    def map(self, arrange: Callable[[Array], Array]) -> Interval:
         """The same entries, moved about."""
-        return type(self)(*map(arrange, self.ends))
+        return Interval(*map(arrange, self.ends))
 
-    @classmethod
-    def joined(cls, parts: Sequence[Interval]) -> Self:
-        return cls(np.concatenate([x.lo for x in parts]), np.concatenate([x.hi for x in parts]))
+    @staticmethod
+    def joined(parts: Sequence[Interval]) -> Interval:
+        return Interval(
+            np.concatenate([x.lo for x in parts]), np.concatenate([x.hi for x in parts])
+        )
 
-    def __getitem__(self, index: Any) -> Self:
+    def __getitem__(self, index: Any) -> Interval:
         return self.map(lambda x: x[index])
 
-    def where(self, wanted: Array, other: Interval) -> Self:
-        return type(self)(np.where(wanted, self.lo, other.lo), np.where(wanted, self.hi, other.hi))
+    def where(self, wanted: Array, other: Interval) -> Interval:
+        return Interval(np.where(wanted, self.lo, other.lo), np.where(wanted, self.hi, other.hi))
 
-    def hull(self, other: Interval) -> Self:
-        return type(self)(np.minimum(self.lo, other.lo), np.maximum(self.hi, other.hi))
+    def hull(self, other: Interval) -> Interval:
+        return Interval(np.minimum(self.lo, other.lo), np.maximum(self.hi, other.hi))
 
-    def any_row(self) -> Self:
+    def any_row(self) -> Interval:
         """The hull along the first axis."""
         lo, hi = self.ends
-        return type(self)(lo.min(0), hi.max(0))
+        return Interval(lo.min(0), hi.max(0))
 
-    def clip(self, lo: Array, hi: Array) -> Self:
+    def clip(self, lo: Array, hi: Array) -> Interval:
         """Its part within bounds that hold for another reason."""
-        return type(self)(np.maximum(self.lo, lo), np.minimum(self.hi, hi))
+        return Interval(np.maximum(self.lo, lo), np.minimum(self.hi, hi))
+
+    def at_most(self, size: Array) -> Interval:
+        """For a value of either sign, whose size has a bound for another reason."""
+        return Symmetric(np.minimum(self.size, size))
 
     def within(self, lower: Interval, upper: Interval) -> Interval:
         return Interval(np.fmax(self.lo, lower.lo), np.fmin(self.hi, upper.hi))
 
-    def __neg__(self) -> Self:
-        return self if self is NOTHING else type(self)(-self.hi, -self.lo)
+    def __neg__(self) -> Interval:
+        return self if self is NOTHING else Interval(-self.hi, -self.lo)
 
     def __abs__(self) -> Interval:
         return Interval(np.maximum(np.maximum(self.lo, -self.hi), 0), self.size)
@@ -177,7 +186,7 @@ class Interval:
         # Underflow may have rounded an end either way, so one so small starts from zero.
         lo = np.where(product.lo < TINY, np.minimum(product.lo, 0), product.lo)
         hi = np.where(product.hi > -TINY, np.maximum(product.hi, 0), product.hi)
-        return type(self)(
+        return Interval(
             lo - TINY * ((up & below) | (down & above)),
             hi + TINY * ((up & above) | (down & below)),
         )
@@ -202,7 +211,9 @@ class Interval:
 
     def exp(self) -> Interval:
         lo = kernels.exp(self.lo.clip(-EXP_RANGE, EXP_RANGE))
-        if (width := self.hi - self.lo).max(initial=0) < _NARROW:
+        if self.lo is self.hi:
+            hi = lo
+        elif (width := self.hi - self.lo).max(initial=0) < _NARROW:
             hi = lo + lo * (1.001 * width)
         else:
             hi = kernels.exp(self.hi.clip(-EXP_RANGE, EXP_RANGE))
@@ -212,7 +223,7 @@ class Interval:
 
     def log(self) -> Interval:
         lo = kernels.log(self.lo)
-        hi = np.where(np.isnan(lo), lo, kernels.log(self.hi))
+        hi = lo if self.lo is self.hi else np.where(np.isnan(lo), lo, kernels.log(self.hi))
         return Interval.outward(lo, hi, kernels.ERROR + 1)
 
     def log_size(self) -> Interval:
@@ -272,6 +283,50 @@ class Interval:
         slack = radius @ (reach + doubt) + sizes @ (doubt + rounding * reach)
         result = Interval.around(middle @ centre, 1.001 * slack + TINY)
         return result.map(lambda x: np.moveaxis(x, -1, axis))
+
+
+class Symmetric(Interval):
+    """From minus a size to that size, as an imaginary part is. One end does for both."""
+
+    __slots__ = ()
+
+    def __init__(self, size: Array) -> None:
+        self.hi = np.asarray(size)
+        self.lo = np.asarray(-self.hi)
+
+    @property
+    def size(self) -> Array:
+        return self.hi
+
+    def map(self, arrange: Callable[[Array], Array]) -> Interval:
+        return Symmetric(arrange(self.hi))
+
+    def where(self, wanted: Array, other: Interval) -> Interval:
+        if type(other) is not Symmetric:
+            return super().where(wanted, other)
+        return Symmetric(np.where(wanted, self.hi, other.hi))
+
+    def __neg__(self) -> Interval:
+        return self
+
+    def __add__(self, other: Any) -> Interval:
+        if type(other) is not Symmetric:
+            return super().__add__(other)
+        return Symmetric((self.hi + other.hi) * _UP)
+
+    def __mul__(self, other: Any) -> Interval:
+        if other is NOTHING:
+            return NOTHING
+        size = other.size if isinstance(other, Interval) else np.abs(other)
+        product, least = self.hi * size, np.minimum(self.hi, size)
+        if not product.min(initial=1) > TINY:
+            product = np.where(least == 0, least, product + TINY)
+        return Symmetric(product * _UP)
+
+    __rmul__ = scaled = __mul__
+
+    def total(self) -> Interval:
+        return Symmetric(self.hi.sum(0) * (1 + len(self.hi) * (_UP - 1)))
 
 
 NOTHING = Interval(0.0)

@@ -12,9 +12,9 @@ from flint import acb, arb, arb_series, ctx
 from refbayes.exact.calculus.lattice.arithmetics import kernels
 from refbayes.exact.calculus.lattice.arithmetics.floats import Floats
 from refbayes.exact.calculus.lattice.arithmetics.growth import Growth
-from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
+from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval, Symmetric
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array, epsilon
-from refbayes.exact.calculus.lattice.arithmetics.strips import RIGHT_ANGLE, Strip, either_sign
+from refbayes.exact.calculus.lattice.arithmetics.strips import RIGHT_ANGLE, Strip
 from refbayes.exact.core import balls
 from refbayes.exact.core.primitive import Primitive
 from refbayes.exact.special import tail_balls
@@ -75,12 +75,16 @@ class Special:
 @cache
 def _table(function: Special, dtype: Any) -> Array:
     """A column for each cell, which is NaN until it is needed."""
-    return np.full((16 if epsilon(dtype) == 2.0**-52 else 19, _CELLS), np.nan, dtype)
+    return np.full((10 if epsilon(dtype) == 2.0**-52 else 13, _CELLS), np.nan, dtype)
 
 
 def _cell(function: Special, centre: float, dtype: Any) -> Array:
-    """An error bound and Taylor coefficients, for within a sixteenth of the disc's radius."""
-    count, radius = len(_table(function, dtype)) - 1, max(1, abs(centre)) / 4
+    """An error bound and Taylor coefficients, for within a sixteenth of the disc's radius.
+
+    The later ones are far below their bound from the disc, so they join the error as they are.
+    """
+    kept, radius = len(_table(function, dtype)) - 1, max(1, abs(centre)) / 4
+    count = kept + 6
     with balls.precision(256 + 40 * math.frexp(radius)[1]):  # log erfc's terms cancel far out
         cap, ctx.cap = ctx.cap, count + 2  # a second derivative loses two terms
         try:
@@ -93,8 +97,9 @@ def _cell(function: Special, centre: float, dtype: Any) -> Array:
         enclosed = Interval.of_balls(terms[:count], dtype)
     middle, order = enclosed.middle, np.arange(count)
     doubts = (enclosed - middle).size + (order + 1) * epsilon(dtype) * abs(middle)
+    doubts[kept:] = enclosed.size[kept:]
     rest = 1.36 * function.height(centre, radius) * 16.0**-count
-    return np.append(1.001 * (kernels.horner(doubts, np.array(radius / 16)) + rest), middle)
+    return np.append(1.001 * (kernels.horner(doubts, np.array(radius / 16)) + rest), middle[:kept])
 
 
 def _falling(function: Special, x: Interval, lo: float, steepest: Array) -> list[Interval]:
@@ -123,7 +128,7 @@ class Sine(Special):
         turns = np.nan_to_num(np.rint(x.middle / 6.283185307179586), posinf=0, neginf=0)
         x = x + quarter * (quarter_turns - 4 * turns.clip(-(2.0**40), 2.0**40))
         middle = np.nan_to_num(x.middle).clip(-6, 6)
-        radius = either_sign((x - middle).size)
+        radius = Symmetric((x - middle).size)
         # By Taylor's theorem, with cos(x)**2 = 1 - sin(x)**2 <= 2 (1 - |sin(x)|).
         value = Interval.around(*self.at(middle))
         steepest = np.sqrt((2 * (1 - abs(value))).hi.clip(0)) * 1.001
@@ -137,7 +142,7 @@ class Sine(Special):
         up = Interval(z.height).exp()
         cosh, sinh = (((up + up.power(-1) * side) * 0.5).hi for side in (1, -1))
         real = self.interval(z.real) * Interval(1.0, cosh)
-        return Strip(real, self.interval(z.real, 1) * either_sign(sinh)).provided(z.height < np.inf)
+        return Strip(real, self.interval(z.real, 1) * Symmetric(sinh)).provided(z.height < np.inf)
 
 
 class Binet(Special):
@@ -189,8 +194,8 @@ class Binet(Special):
         return None if self.order else (first, inverse.power(3) * Interval(0.0, 0.1667))
 
     def strip(self, z: Strip) -> Strip:
-        size = either_sign((z.real.power(-1).power(self.order + 1) * self.factor / 12).hi)
-        height = size * (z.imag * (self.order + 1) / z.real).clip(-1, 1)
+        size = Symmetric((z.real.power(-1).power(self.order + 1) * self.factor / 12).hi)
+        height = size * (z.imag * (self.order + 1) / z.real).at_most(1)
         return Strip(size, height).provided((z.real.lo > 0) & (z.height < np.inf))
 
 
@@ -239,18 +244,18 @@ class LogErfc(Special):
         values, square = self.interval(x), height.power(2)
         # |erfc(x + iy) / erfc(x) - 1| is at most this.
         change = Interval((self._hazard(x) * height * square.exp()).hi)
-        near = either_sign(np.where(change.hi < 1, (change / (1 - change)).hi, np.inf))
+        near = Symmetric(np.where(change.hi < 1, (change / (1 - change)).hi, np.inf))
         # exp(z**2) erfc(z) has a positive real part on the right, and erfc(z) on a strip's left.
         has_no_zero = (x.lo >= 0) | (z.height <= ZERO_FREE_HEIGHT)
         angle = np.where(has_no_zero, (height * x.hi.clip(0) * 2 + RIGHT_ANGLE).hi, np.inf)
         real = (values + near).clip(-np.inf, (values + square + 1.1).hi)
-        result = Strip(real, near.clip(-angle, angle))
+        result = Strip(real, near.at_most(angle))
         return result.provided((change.hi < 1) | (has_no_zero & (z.height < np.inf)))
 
     def exp_strip(self, z: Strip) -> Strip:
         """erfc itself, which is entire."""
         height = Interval(z.height)
-        change = either_sign((height * (height.power(2) - z.real.power(2)).exp() * 1.1284).hi)
+        change = Symmetric((height * (height.power(2) - z.real.power(2)).exp() * 1.1284).hi)
         anywhere = Strip(self.interval(z.real).exp() + change, change).provided(z.height < np.inf)
         near = self.strip(z).exp()
         return Strip(
@@ -286,7 +291,7 @@ class Opaque(Special):
             found = [np.asarray(x) for x in np.frompyfunc(box, len(parts), 2)(*parts)]
             real, imag = (Interval.of_balls(list(x.flat)) for x in found)
         real, imag = (x.map(lambda end: end.reshape(found[0].shape)) for x in (real, imag))
-        return Strip(real, either_sign(imag.size)).provided(True)
+        return Strip(real, Symmetric(imag.size)).provided(True)
 
 
 SINE, BINET, LOG_ERFC = Sine(), Binet.of(0), LogErfc()

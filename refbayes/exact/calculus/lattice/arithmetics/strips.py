@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from refbayes.exact.calculus.lattice.arithmetics import kernels
 from refbayes.exact.calculus.lattice.arithmetics.intervals import (
     NOTHING,
+    TINY,
     Interval,
+    Symmetric,
     balanced_sum,
     whole_power,
 )
@@ -21,10 +24,13 @@ from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 
 # Just above π/2, and just below π.
 RIGHT_ANGLE, _HALF_TURN = 1.5708, 3.1415
+# Off the real line bounds are crude, so these margins cover all the roundings of a few floats.
+_AMPLY, _MARGIN = 1 + 2.0**-30, 2.0**-30
+_NAN = Symmetric(np.nan)
 
 
-def either_sign(size: Array) -> Interval:
-    return Interval(-size, size)
+def _below_cosine(turn: Array) -> Array:
+    return (1 - 2.0**-50 - 0.5001 * turn * turn).clip(-1, 1)
 
 
 @dataclass(slots=True)
@@ -37,7 +43,7 @@ class Strip:
 
     def provided(self, is_analytic: Array) -> Strip:
         is_analytic = is_analytic & ~np.isnan(self.real.size + self.imag.size)
-        return Strip(*(x.where(is_analytic, Interval(np.nan)) for x in (self.real, self.imag)))
+        return Strip(self.real.where(is_analytic, _NAN), self.imag.where(is_analytic, _NAN))
 
     @property
     def height(self) -> Array:
@@ -64,43 +70,40 @@ class Strip:
     def power(self, count: int) -> Strip:
         x, y = self.real, self.imag
         if count == 2:
-            return Strip(x.power(2) - y.power(2), x * y * 2)
+            return Strip(x.power(2) - y.power(2), x * (y + y))
         if count != -1:
             return whole_power(self, count)
         inverse = x.power(-1)
         height = np.minimum((y * inverse * inverse).size, inverse.size)
         real = (x + y.power(2) * inverse).power(-1)
-        return Strip(real, either_sign(height)).provided((x.lo > 0) | (x.hi < 0))
+        return Strip(real, Symmetric(height)).provided((x.lo > 0) | (x.hi < 0))
 
     def exp(self) -> Strip:
-        size, cosine = self.real.exp(), (1 - self.imag.power(2) * 0.5).clip(-1, 1)
-        return Strip(size * cosine, size * self.imag.clip(-1, 1))
+        size, cosine = self.real.exp(), Interval(_below_cosine(self.imag.size), 1.0)
+        return Strip(size * cosine, size * self.imag.at_most(1))
 
     def log(self) -> Strip:
-        angle = (self.imag / self.real).clip(-RIGHT_ANGLE, RIGHT_ANGLE)
+        angle = (self.imag / self.real).at_most(RIGHT_ANGLE)
         return Strip((self.real + abs(self.imag)).log(), angle).provided(self.real.lo > 0)
 
     def logaddexp(self, other: Strip, gap: Strip) -> Strip:
         """It is analytic if the two terms' angles differ by less than π, or one is the larger."""
         turn, ratios = gap.height, (-abs(gap.real)).exp()
-        ratio = Interval(ratios.hi)
-        is_apart, is_aligned = ratio.hi < 1, turn < _HALF_TURN
-        # Below log |1 + ratio × exp(i turn)|, by its real part or its distance from a line.
-        by_ratio = np.where(is_apart, -(ratio / (1 - ratio)).hi, -np.inf)
-        sine = ((_HALF_TURN - Interval(turn)) / RIGHT_ANGLE).lo.clip(0, 1)
-        ahead = 1 + ratios * (1 - Interval(turn).power(2) * 0.5)
-        by_angle = Interval(np.maximum(sine, ahead.lo)).log().lo
-        larger = self.real.maximum(other.real)
-        most = np.minimum(ratio.hi, (1 + ratio).log().hi)
-        real = larger + Interval(np.maximum(by_ratio, by_angle), most)
-        own = Interval(np.where(gap.real.lo > 0, other.height, self.height))
-        swing = ratio * np.minimum(turn, 1) / (1 - ratio)
+        ratio, is_aligned = ratios.hi, turn < _HALF_TURN
+        excess = np.where(ratio < 1, ratio / (1 - ratio) * _AMPLY, np.inf)
+        # Below |1 + ratio × exp(i turn)|, by its real part or its distance from a line.
+        cosine, sine = _below_cosine(turn), ((_HALF_TURN - turn) / RIGHT_ANGLE).clip(0, 1)
+        ahead = 1 - _MARGIN + np.minimum(ratios.lo * cosine, ratio * cosine)
+        least = np.maximum(-excess, kernels.log(np.maximum(ahead, sine)) - _MARGIN)
+        most = ratio * (6 + ratio) / (6 + 4 * ratio) * _AMPLY  # above log(1 + ratio)
+        real = self.real.maximum(other.real) + Interval(least, most)
+        mine, its = self.height, other.height
+        swing = (excess * turn.clip(0, 1)).clip(0, RIGHT_ANGLE) + TINY
         height = np.minimum(
-            np.where(is_apart, (own + swing.clip(0, RIGHT_ANGLE)).hi, np.inf),
-            np.where(is_aligned, np.maximum(self.height, other.height), np.inf),
+            np.where(ratio < 1, (np.where(gap.real.lo > 0, its, mine) + swing) * _AMPLY, np.inf),
+            np.where(is_aligned, np.maximum(mine, its), np.inf),
         )
-        is_analytic = (is_apart | is_aligned) & (self.height + other.height + turn < np.inf)
-        return Strip(real, either_sign(height)).provided(is_analytic)
+        return Strip(real, Symmetric(height)).provided(height + mine + its + turn < np.inf)
 
     def choice(self, inside: Strip, outside: Strip) -> Strip:
         is_inside = self.real.lo > 0

@@ -10,11 +10,16 @@ import numpy as np
 from flint import arb, ctx
 
 from refbayes.exact.calculus.lattice.arithmetics.growth import Growth
-from refbayes.exact.calculus.lattice.arithmetics.intervals import EVERYTHING, NOTHING, Interval
+from refbayes.exact.calculus.lattice.arithmetics.intervals import (
+    EVERYTHING,
+    NOTHING,
+    Interval,
+    Symmetric,
+)
 from refbayes.exact.calculus.lattice.arithmetics.jets import Jet
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array, epsilon
 from refbayes.exact.calculus.lattice.arithmetics.precise import Balls
-from refbayes.exact.calculus.lattice.arithmetics.strips import Strip, either_sign
+from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.inner.bounds import MOST_HEIGHT, Contour, Groups, above
 from refbayes.exact.calculus.lattice.inner.trapezoid import draws, integrals
 from refbayes.exact.calculus.lattice.terms import Term, Terms
@@ -104,7 +109,7 @@ class Inner:
                 contour = Contour(groups[wanted], left, shift, turn.hi[wanted])
                 z = contour.moment(self.order) if self.order else contour.log_mass(has_size)
                 found[:, wanted] = z.real.lo, z.real.hi, z.imag.hi
-        return Strip(Interval(found[0], found[1]), either_sign(found[2]))
+        return Strip(Interval(found[0], found[1]), Symmetric(found[2]))
 
     def _jet(self, m: Jet, u: Jet, y: Interval, n: Interval) -> Jet:
         args = [m.value, u.value, y, n]

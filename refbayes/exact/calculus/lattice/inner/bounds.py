@@ -12,9 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from refbayes.exact.calculus.lattice.arithmetics.intervals import EVERYTHING, NOTHING, Interval
+from refbayes.exact.calculus.lattice.arithmetics.intervals import (
+    EVERYTHING,
+    NOTHING,
+    Interval,
+    Symmetric,
+)
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
-from refbayes.exact.calculus.lattice.arithmetics.strips import Strip, either_sign
+from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 
 LOG_ROOT_TAU = Interval(0.9189, 0.919)
 # How far t may leave the real line, while `swelling` stays below one.
@@ -96,7 +101,7 @@ class Groups:
         ends = []
         for m in (self.m.hi, self.m.lo):
             x = Interval(self.offset(m, self.u.middle))
-            slope = self.slope(x + m) + either_sign((swell * self.curvature(x + m)).hi)
+            slope = self.slope(x + m) + Symmetric((swell * self.curvature(x + m)).hi)
             ends.append((x / self.s).hull(slope * self.s))
         return Interval(-above(-ends[0]), above(ends[1]))
 
@@ -108,8 +113,8 @@ class Groups:
         """The mean of h'(t), which is the slope of log G in m."""
         mode = self.mode()
         t = self.m + self.s * mode
-        near = self.slope(t) + either_sign(above(self.curvature(t) * (_stretch(self.s) - 1)))
-        plain = (mode + either_sign(np.ones(()))) / self.s
+        near = self.slope(t) + Symmetric(above(self.curvature(t) * (_stretch(self.s) - 1)))
+        plain = (mode + Symmetric(np.ones(()))) / self.s
         return plain.within(near, near)
 
     def top(self, y: Interval) -> Interval:
@@ -159,7 +164,7 @@ class Groups:
         return Interval(self.floor(), highest)
 
     def moment(self, order: int) -> Interval:
-        return either_sign(self.norm(order).hi).power(order)
+        return Symmetric(self.norm(order).hi).power(order)
 
 
 class Contour:
@@ -173,7 +178,7 @@ class Contour:
         cosine = Interval((1 - Interval(turn).power(2) * 2).lo)
         tangent, swell = Interval(turn) * 2 / cosine, swelling(shift)
         self.widening = Interval(0.0, (cosine.log() * -0.5).hi)
-        m = groups.m + either_sign((tangent * height).hi)
+        m = groups.m + Symmetric((tangent * height).hi)
         self.real = real = replace(groups, m=m, u=groups.u + self.widening)
         self.swell, self.lift = swell, Interval((height * real.s.power(-1)).hi)
         self.mode, self.drift = real.mode(swell), tangent * self.lift
@@ -195,7 +200,7 @@ class Contour:
     def log_wave(self, phase: Interval) -> Strip:
         """log E exp i(ψ - c), where |E ψ - c| <= phase."""
         loss, angle = (1 - self.doubt).log(), phase + self.doubt * 1.571
-        return Strip(Interval(loss.lo, 0.0), either_sign(angle.hi))
+        return Strip(Interval(loss.lo, 0.0), Symmetric(angle.hi))
 
     def log_mass(self, has_size: bool = True) -> Strip:
         modulus = Strip(self.log_modulus() if has_size else EVERYTHING)
@@ -203,7 +208,7 @@ class Contour:
 
     def mean(self, size: Interval) -> Strip:
         """The integral of w f over that of f, for any w with E |w| <= size."""
-        modulus = either_sign((size / (1 - self.doubt)).hi)
+        modulus = Symmetric((size / (1 - self.doubt)).hi)
         return Strip(modulus, modulus).provided(self.is_analytic)
 
     def size(self, order: int) -> Interval:

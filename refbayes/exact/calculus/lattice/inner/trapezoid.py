@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from refbayes.exact.calculus.lattice.arithmetics.intervals import NOTHING, Interval
+from refbayes.exact.calculus.lattice.arithmetics.intervals import NOTHING, Interval, Symmetric
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 from refbayes.exact.calculus.lattice.arithmetics.precise import Balls, of_balls, of_floats
-from refbayes.exact.calculus.lattice.arithmetics.strips import either_sign
 from refbayes.exact.calculus.lattice.inner.bounds import (
     LOG_ROOT_TAU,
     MOST_HEIGHT,
@@ -134,7 +133,7 @@ def _power_sums(table: Any, starts: Array, counts: Array, a: Any, b: Any, most: 
     if isinstance(table, Balls):
         return [Balls(x[0]) for x in sums]
     is_in_range = (abs(a) * counts + abs(b) * counts**2).hi < 300
-    found = (Interval.outward(lo, hi, counts + most) + either_sign(1e-200) for lo, hi in sums)
+    found = (Interval.outward(lo, hi, counts + most) + Symmetric(1e-200) for lo, hi in sums)
     return [x.where(is_in_range, Interval(0.0, np.inf)) for x in found]
 
 

@@ -1,0 +1,115 @@
+"""Chooses the boxes to cut, and the numbers of nodes in the others. No bound depends on it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from refbayes.exact.calculus.lattice import boxes
+from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
+from refbayes.exact.calculus.lattice.evaluation import Chart
+from refbayes.exact.calculus.lattice.far_field import FarField
+from refbayes.exact.calculus.lattice.panels import interpolation_counts
+from refbayes.exact.calculus.lattice.terms import Term
+
+_LARGEST_GROUP = 2**21
+_LARGEST_WEIGHT = 340  # a logarithm: past it, the weight's square overflows
+
+
+def groups(counts: Array, overhead: float) -> Iterator[tuple[Array, Array]]:
+    """Boxes that can share their numbers of nodes, if a group costs as much as so many nodes."""
+    steps = 2.0 ** (np.floor(np.log2(counts)) - (2 if counts.shape[1] < 3 else 3)).clip(0)
+    counts, left = (np.ceil(counts / steps) * steps).astype(int), np.arange(len(counts))
+    while len(left):
+        sizes = counts[left].prod(1)
+        waste = np.maximum(counts[left], counts[left[sizes.argmax()]]).prod(1) - sizes
+        left = left[np.argsort(waste, kind="stable")]
+        shapes = np.maximum.accumulate(counts[left])
+        padded = shapes.prod(1) * np.arange(1, len(left) + 1)
+        is_tight = padded <= 1.15 * counts[left].prod(1).cumsum() + overhead
+        count = np.flatnonzero(is_tight & (padded <= max(padded[0], _LARGEST_GROUP)))[-1] + 1
+        yield shapes[count - 1], left[:count]
+        left = left[count:]
+
+
+@dataclass
+class Plans:
+    """Boxes to be integrated, with bounds on their ellipses and guesses of their log masses."""
+
+    lo: Array
+    hi: Array
+    heights: Array
+    log_weights: Array
+    sizes: Array
+    counts: Array
+
+    def __getitem__(self, index: Array) -> Plans:
+        return Plans(*(x[index] for x in vars(self).values()))
+
+    @staticmethod
+    def joined(parts: list[Plans]) -> Plans:
+        return Plans(*map(np.concatenate, zip(*(vars(x).values() for x in parts), strict=True)))
+
+
+def gaps_for(room: Array) -> Array:
+    """How far an interpolant may err, where the error may be exp(room) times the mass."""
+    return np.minimum(room, np.log(room.clip(1, 1e3) / 2))
+
+
+def planned(
+    density: Term,
+    weight: Term,
+    chart: Chart,
+    lo: Array,
+    hi: Array,
+    bounds: Array,
+    known: Array,
+    allowed: float,
+    scale: float,
+) -> tuple[Array, Plans, float]:
+    """The axes on which to cut; the boxes to integrate; and how much higher the scale seems.
+
+    `bounds` and `known` are for the boxes' weighted masses, as proved and as integrated before.
+    """
+    count, sizes = lo.shape[1], boxes.guessed_masses(density, weight, chart, lo, hi)
+    # In a wide box, a sample may have met a narrow ridge.
+    gain = max(0, (sizes - np.log((hi - lo).clip(8) / 8).sum(1)).max() - 2 - scale)
+    allowed += gain
+    sizes = np.where(known > -np.inf, known, np.minimum(bounds, sizes + 0.5))
+    sizes = sizes.clip(None, np.maximum(scale + gain + 2, known))
+    sizes += np.log1p((scale + gain - sizes).clip(0, 30))  # a variance will ask more of a tail
+    is_blind = (bounds == np.inf) & (known == -np.inf)
+    sizes[is_blind] = sizes[is_blind].clip(allowed + 4)
+    log_gaps = gaps_for(allowed - sizes)
+    at = boxes.on_ellipses(chart, lo, hi)
+    heights = at(density).height + np.zeros(at.shape)
+    log_sizes = np.log(at(weight).modulus) + np.zeros(at.shape)
+    counts = interpolation_counts(heights, log_gaps)
+    # Where large terms cancel, cuts do little to lower the heights.
+    nats = 12 - log_gaps[:, None] + (np.log(heights[:, 0].T) - 6).clip(0, 20)
+    excess = np.where(log_sizes[:, 0].T < _LARGEST_WEIGHT, counts, np.inf) * 0.75 / nats
+    axes = (excess > 1) & (excess >= 0.7 * excess.max(1, keepdims=True))
+    # Where the mass seems small, a better bound may be had for less than an interpolant.
+    cuts = ((bounds - sizes) / (allowed - sizes).clip(1e-9)) ** (count / 2)
+    is_faint = (sizes < allowed) & (counts.prod(1) > 40 * count * cuts) & ~axes.any(1)
+    steepness = heights[:, 0].T
+    axes |= is_faint[:, None] & (steepness >= 0.5 * steepness.max(1, keepdims=True))
+    return axes, Plans(lo, hi, heights.T, log_sizes.T, sizes, counts)[~axes.any(1)], gain
+
+
+def trouble_with(far: FarField, chart: Chart, lo: Array, hi: Array) -> str:
+    """The tail in which most of these boxes lie, or else their roughest axis."""
+    spreads = np.maximum(np.linalg.norm(chart.matrix, axis=1), far.is_mapped / 2)
+    places = (lo + hi) / 2 @ chart.matrix.T / spreads
+    j = int(np.median(abs(places), 0).argmax())
+    if np.median(abs(places[:, j])) > 8:
+        end = "upper" if np.median(places[:, j]) > 0 else "lower"
+        return f"towards the {end} end of {far.names[j]}"
+    # It is judged on lines through the boxes' centres, since a kink spoils a whole box's bounds.
+    roughness, ends = [], (lo[:64], hi[:64])
+    for j, is_own in enumerate(np.eye(lo.shape[1])):
+        at = boxes.on_ellipses(chart, *(np.where(is_own, x, sum(ends) / 2) for x in ends))
+        roughness.append(np.broadcast_to(at(far.density).height, at.shape)[j].clip(0, 1).mean())
+    return f"along {far.names[int(np.argmax(roughness))]}"
