@@ -111,32 +111,35 @@ class Algebra:
         lasting, passing = self._read, _Memo()
 
         def found(y: Number) -> Poly | None:
+            if type(y) is Real:
+                entry = lasting.get(id(y)) if y.free.isdisjoint(values) else passing.get(id(y))
+                return entry and entry[1]
             if isinstance(y, float):
                 return self.log(NOUGHT) * (1 if y < 0 else -1)
-            if type(y) is not Real:
-                return Poly.number(y)
-            entry = (lasting if y.free.isdisjoint(values) else passing).get(id(y))
-            return entry and entry[1]
+            return Poly.number(y)
 
-        stack: list[Any] = [x]
-        while (result := found(x)) is None:
+        stack: list[Any] = [x] if (poly := found(x)) is None else []
+        while stack:
             node = stack[-1]
-            if found(node) is not None:
+            memo = lasting if node.free.isdisjoint(values) else passing
+            if id(node) in memo:
                 stack.pop()
                 continue
             branch = self._branch(node, found(node.args[0])) if _is_choice(node.op) else None
             needed = [branch] if branch is not None else () if _is_opaque(node) else node.args
-            args = [found(arg) for arg in needed]
-            if waiting := [arg for arg, poly in zip(needed, args, strict=True) if poly is None]:
+            if waiting := [arg for arg in needed if type(arg) is Real and found(arg) is None]:
                 stack += waiting
                 continue
-            if isinstance(node.op, Variable):
+            if branch is not None:
+                poly = found(branch)
+            elif isinstance(node.op, Variable):
                 poly = values[node.op] if node.op in values else self._definitions.get(node.op)
                 poly = self.term(Kind.VARIABLE, content=node.op) if poly is None else poly
             else:
-                poly = args[0] if branch is not None else self._applied(node, args)  # type: ignore[arg-type]
-            (lasting if node.free.isdisjoint(values) else passing)[id(node)] = node, poly  # type: ignore[assignment]
-        return result
+                poly = self._applied(node, list(map(found, needed)))  # type: ignore[arg-type]
+            memo[id(stack.pop())] = node, poly  # type: ignore[assignment]
+        assert poly is not None  # x is the last to be read
+        return poly
 
     def _branch(self, node: Real, selector: Poly | None) -> Number | None:
         """The argument of a choice to read next, or None if every one is needed."""
@@ -159,7 +162,8 @@ class Algebra:
             value = arithmetic.known(node)
             return self.term(Kind.CONSTANT, content=node) if value is None else Poly.number(value)
         if op is arithmetic.AFFINE:
-            return args[0] + args[1] * args[2]
+            scaled = args[2] * args[1].terms[()]
+            return scaled + args[0] if args[0] else scaled
         if op is arithmetic.SUM:
             return Poly.sum(args)
         if op is arithmetic.PRODUCT:

@@ -205,8 +205,8 @@ def known(x: Number) -> Rational | None:
 def parts(x: Real) -> tuple[Rational, Rational, Real]:
     """The shift, scale and term of x."""
     if x.op is AFFINE:
-        return cast("tuple[Rational, Rational, Real]", x.args)
-    return rational(0), rational(1), x
+        return x.args  # type: ignore[return-value]
+    return ZERO, ONE, x  # type: ignore[return-value]
 
 
 def affine(shift: Number, scale: Number, term: Real) -> Number:
@@ -220,6 +220,8 @@ def affine(shift: Number, scale: Number, term: Real) -> Number:
 
 
 def add(x: Number, y: Number) -> Number:
+    if x is ZERO and type(y) is Rational and size(y) <= SHORT_BITS:
+        return y
     if type(x) is Rational and type(y) is Rational:
         below, under = x.denominator, y.denominator
         return ratio(x.numerator * under + y.numerator * below, below * under)
@@ -229,10 +231,10 @@ def add(x: Number, y: Number) -> Number:
         return x if isinstance(x, float) else y
     if (a := known(x)) is not None and (b := known(y)) is not None:
         return _plus(a, b)
-    if isinstance(x, Rational):
+    if type(x) is Rational:
         x, y = y, x
     shift, scale, term = parts(cast("Real", x))
-    if isinstance(y, Rational):
+    if type(y) is Rational:
         return affine(add(shift, y), scale, term) if y.numerator else x
     return _collect([x, y])
 
@@ -247,6 +249,8 @@ def subtract(x: Number, y: Number) -> Number:
 
 def multiply(x: Number, y: Number) -> Number:
     if type(x) is Rational and type(y) is Rational:
+        if x is ZERO:
+            return x
         below = x.denominator * y.denominator
         return _times(x, y) if below > _PYTHON_GCD else ratio(x.numerator * y.numerator, below)
     if isinstance(x, float) or isinstance(y, float):
@@ -255,10 +259,10 @@ def multiply(x: Number, y: Number) -> Number:
         return cast("Number", direction * math.inf)
     if (a := known(x)) is not None and (b := known(y)) is not None:
         return _times(a, b)
-    if isinstance(x, Rational):
+    if type(x) is Rational:
         x, y = y, x
     shift, scale, term = parts(cast("Real", x))
-    if isinstance(y, Rational):
+    if type(y) is Rational:
         return x if y == 1 else affine(multiply(shift, y), multiply(scale, y), term)
     return product([x, y])
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from refbayes.errors import Undefined
 from refbayes.exact.core import formatting
 from refbayes.exact.core.mapping import elementwise
-from refbayes.exact.core.number import INFINITY, Number, has_free_variable
-from refbayes.exact.core.powers import exp, log, log_odds_of
+from refbayes.exact.core.number import INFINITY, MINUS_ONE, ONE, Number, has_free_variable
+from refbayes.exact.core.powers import exp, log, log_odds_of, power
 
 
 @elementwise
@@ -16,7 +16,7 @@ def expit(x: Number) -> Number:
     >>> digits(1 - expit(1000), 5)
     '5.0760e-435'
     """
-    return 1 / (1 + exp(-x))
+    return power(ONE + exp(-x), MINUS_ONE)
 
 
 @elementwise

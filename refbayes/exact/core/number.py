@@ -295,9 +295,14 @@ class Real(_Exact):
 
     def __init__(self, op: Primitive, *args: Number) -> None:
         self.op, self.args, self.best, self.name, self.is_cheap = op, args, None, None, False
-        self.doubt = 0
-        sets = [arg.free for arg in args if type(arg) is Real and arg.free]
-        self.free = sets[0].union(*sets[1:]) if sets[1:] else sets[0] if sets else _NO_VARIABLES
+        self.doubt, self.free = 0, _NO_VARIABLES
+        if len(args) > 3:
+            sets = [arg.free for arg in args if type(arg) is Real and arg.free]
+            self.free = sets[0].union(*sets[1:]) if sets[1:] else sets[0] if sets else _NO_VARIABLES
+            return
+        for arg in args:  # twice as quick, for so few
+            if type(arg) is Real and arg.free:
+                self.free = self.free | arg.free if self.free else arg.free
 
     def __eq__(self, other: Any) -> bool:
         if hasattr(other, "expected") and hasattr(other, "tolerance"):

@@ -274,12 +274,14 @@ def _would_forget_sign(base: Number, exponent: Number) -> bool:
 def is_never_negative(x: Number, depth: int = 8) -> bool:
     """Whether the way that x is written shows x >= 0, whatever its free variables are."""
     if not (isinstance(x, Real) and x.free):
-        return x >= 0 if isinstance(x, Rational) else deciding.is_evidently_positive(x)
+        return x.numerator >= 0 if type(x) is Rational else deciding.is_evidently_positive(x)
     if x.op.is_positive or depth == 0:
         return x.op.is_positive
     if x.op is POWER:
         base, exponent = x.args
-        is_odd_or_unknown = not isinstance(exponent, Rational) or (exponent - 1) % 2 == 0
+        is_odd_or_unknown = not isinstance(exponent, Rational) or (
+            exponent.denominator == 1 and exponent.numerator % 2
+        )
         return not is_odd_or_unknown or is_never_negative(base, depth - 1)
     if (odds := _odds_against(x)) is not None:
         return is_never_negative(odds, depth - 1)

@@ -9,7 +9,6 @@ from typing import Any
 
 from refbayes.distributions.derived.density import Unnormalised
 from refbayes.distributions.derived.joint_density import JointDensity
-from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
 from refbayes.exact import (
     INFINITY,
@@ -89,7 +88,7 @@ def _ceiling(density: Density, factors: Sequence[Factor]) -> Number:
     """Above the log density: each observation's term is traded for its law's ceiling."""
     algebra, old, new = density.algebra, [], []
     for law, value, count, term in density.observed:
-        if isinstance(law, Univariate) and algebra.scope(term) <= density.remaining:
+        if hasattr(law, "log_ceiling") and algebra.scope(term) <= density.remaining:
             with contextlib.suppress(InvalidInput, Undefined):  # at an end of its support
                 if not is_infinite(most := law.log_ceiling(value)):
                     new.append(algebra.read(most) * count)

@@ -35,6 +35,7 @@ from refbayes.models.engine.conditions import impose, is_met
 from refbayes.models.engine.density import Density, Impossible, Range
 from refbayes.models.engine.integrals import too_many
 from refbayes.models.engine.narrowing import narrowed, solved
+from refbayes.models.engine.runs import taken_out
 from refbayes.models.engine.statements import (
     Chosen,
     Condition,
@@ -84,6 +85,7 @@ def read(plan: Plan) -> tuple[Density, list[Prior]]:
     _refuse_tangles(density, statements)
     density.fixed.update(map(algebra.variable, fixed))
     density.wanted.update(map(algebra.variable, wanted))
+    statements, runs = taken_out(density, statements)
     terms = list(statements.terms)
     if any(map(is_infinite, terms)):
         raise (
@@ -99,6 +101,9 @@ def read(plan: Plan) -> tuple[Density, list[Prior]]:
         terms.append(term)
         used |= unknowns_in(term).union(*(unknowns_in(c.margin) for c in own))
         conditions += own
+    for run in runs:
+        used |= run.unknowns
+        conditions += run.conditions
     used.update(x.content for factor in density.factors for x in factor.scope)
     aside = _set_aside(density, statements, used, terms, conditions)
     for unknown, value in fixed.items():
@@ -111,6 +116,7 @@ def read(plan: Plan) -> tuple[Density, list[Prior]]:
     flat = {x for x in density.remaining if not is_proper(density.priors.get(x))}
     density.stated = [*terms, *(condition.margin for condition in conditions)]
     terms += impose(density, conditions, flat)
+    terms += [run.total() for run in runs]
     known = len(density.factors)
     density.add_formulas(terms)
     if late := [factor.content for factor in density.factors[known:] if factor.is_condition]:
