@@ -51,6 +51,8 @@ Answer = Callable[["Univariate"], list[Any]]
 
 
 class Univariate(Operators, Chances):
+    has_searched_turns = False  # whether only a search of its density's formula finds its turns
+
     def pdf(self, x: Any) -> Any:
         """The density. At an end of the support it is the limit from inside."""
         if not self.has_density:
@@ -278,7 +280,10 @@ class Univariate(Operators, Chances):
         return self.partial_moment(order, *self.support())
 
     def partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
-        """The mean of X**order over lower <= X <= upper, counting zero elsewhere."""
+        """The mean of X**order over lower <= X <= upper, counting zero elsewhere.
+
+        Here and in `partial_mean` the ends lie within the support, and a count's are whole.
+        """
         return self.partial_mean(lambda x: x**order, lower, upper)
 
     def partial_mean(

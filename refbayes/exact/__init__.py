@@ -63,6 +63,7 @@ from refbayes.exact.calculus.searches.roots import solve
 from refbayes.exact.calculus.searches.sign_intervals import (
     SignInterval,
     choice_margins,
+    highest_intervals,
     may_have_gaps,
     monotone_intervals,
     sign_intervals,

@@ -5,12 +5,14 @@ import random
 from fractions import Fraction as F
 
 import mpmath
+import numpy as np
 import pytest
 from flint import arb
 
 import refbayes as rb
-from refbayes.exact import row_sum, sign_intervals, solve
+from refbayes.exact import closed_form, row_sum, sign_intervals, solve
 from refbayes.exact.calculus.searches import level_sets
+from refbayes.exact.calculus.searches.highest import high_ranges
 from refbayes.exact.calculus.searches.taylor import taylor
 from refbayes.exact.core.balls import precision
 from tests.reference.distributions import DENSITY
@@ -185,3 +187,27 @@ def test_a_region_with_three_lobes_has_one_height_and_its_level():
         assert len(ends) == 6
         assert max(heights) - min(heights) < 1e-42
         assert abs(sum(below[1::2]) - sum(below[::2]) - mpmath.mpf("0.7")) < 1e-42
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("far", [3, 300])
+def test_the_highest_ranges_hold_the_mode(seed, far):
+    """Far terms, which are settled early, make up most of the height at each peak."""
+    rng = random.Random(seed)
+    rows = [(rng.randint(-far * 8, far * 8) / 8, rng.randint(4, 16) / 8) for _ in range(60)]
+    rows += [(far * 3, far * 4 + k) for k in range(60)]
+    weights = [1] * 60 + [far] * 60
+    law = rb.Mixture([rb.Cauchy(*row) for row in rows], weights)
+
+    def density(x):
+        return sum(
+            w * s / (s**2 + (x - loc) ** 2) for w, (loc, s) in zip(weights, rows, strict=True)
+        )
+
+    points = np.linspace(-2 * far, 5 * far, 50_001)
+    best = points[density(points).argmax()]
+    ranges = high_ranges(closed_form(law.pdf_inside), *law.support())
+    assert any(start - far / 5_000 <= best <= stop + far / 5_000 for start, stop in ranges)
+    assert sum(stop - start for start, stop in ranges) < 6 * far
+    [mode] = law.modes()
+    assert density(float(mode)) >= density(best) * (1 - 1e-12)

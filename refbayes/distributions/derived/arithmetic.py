@@ -10,6 +10,7 @@ from typing import Any
 from refbayes.distributions.derived.atom_sums import after, atom_pair
 from refbayes.distributions.derived.atoms import (
     as_table,
+    atoms,
     is_countable,
     table_of_pair,
     takes_wholes,
@@ -46,7 +47,7 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.errors import TooLarge
 from refbayes.exact import ONE, ZERO, Number, brief, has_free_variable, is_infinite, number
 
-_FEW_PAIRS = 2_500
+_FEW_VALUES, _FEW_PAIRS = 100, 2_500
 MAX_PARTS = 10_000
 
 
@@ -137,6 +138,10 @@ def _parts(operation: Operation, law: Univariate) -> Parts:
 
 
 def _of_parts(operation: Operation, first: Univariate, second: Univariate) -> Univariate:
+    for law, other in ((first, second), (second, first)):
+        if (count := _count_behind(law)) and not other.has_atoms:
+            given = partial(_at_count, operation, law, other)
+            return _with_moments(compound(count, given), operation, first, second)
     if not (first.has_atoms or second.has_atoms):
         # The second is integrated over, so it needs a plain density but not a plain cdf.
         orders = [(first, second), (second, first)]
@@ -150,9 +155,28 @@ def _of_parts(operation: Operation, first: Univariate, second: Univariate) -> Un
         return _given(operation, first, second.support()[0])
     if first.has_atoms:
         pair = atom_pair(operation, first, second)
+        if not (is_countable(first) or pair.is_whole) and value_count(second) <= _FEW_VALUES:
+            return mixed([(p, _given(operation, first, x)) for x, p in atoms(second)])  # type: ignore[no-any-return]
         is_short = value_count(first) * value_count(second) <= _FEW_PAIRS
         return table_of_pair(pair) if is_short else pair
     return _with_moments(_over_atoms(operation, first, second), operation, first, second)
+
+
+def _count_behind(law: Univariate) -> Univariate | None:
+    """The endless count that a density is averaged over. No integral can be taken over that sum."""
+    if isinstance(law, LocationScale):
+        return _count_behind(law.dist)
+    is_endless = isinstance(law, Compound) and law.mixing.is_endless and not law.mixing.chance
+    return law.mixing.law if is_endless and law.has_density else None  # type: ignore[attr-defined]
+
+
+def _at_count(operation: Operation, law: Any, other: Univariate, k: Number) -> Univariate:
+    def given(part: Any) -> Any:
+        if isinstance(part, LocationScale):
+            return affine(given(part.dist), part.loc, part.scale)
+        return part.given(k)
+
+    return combined(operation, [given(law), other])
 
 
 def _is_awkward(law: Univariate) -> int:
@@ -182,47 +206,49 @@ def _given(operation: Operation, law: Univariate, value: Number) -> Univariate:
     return mapped(law, lambda x: operation.of(x, value))
 
 
-def _over_atoms(operation: Operation, law: Univariate, atoms: Univariate) -> Any:
+def _over_atoms(operation: Operation, law: Univariate, masses: Univariate) -> Any:
     """A density, averaged over the values of the other operand."""
     given, is_smooth = partial(_given, operation, law), operation is not MAXIMUM
-    is_long_count = value_count(atoms) > _FEW_PAIRS and takes_wholes(atoms)
-    if operation is PRODUCT and is_long_count and atoms.support()[0] == 0:
-        rest = Truncated(atoms, lower=1)
-        return mixed([(atoms.pmf_at(ZERO), PointMass(0)), (rest.kept_mass, compound(rest, given))])
-    if operation is MAXIMUM and value_count(atoms) == math.inf and takes_wholes(atoms):
+    is_long_count = value_count(masses) > _FEW_PAIRS and takes_wholes(masses)
+    if operation is PRODUCT and is_long_count and masses.support()[0] == 0:
+        rest = Truncated(masses, lower=1)
+        return mixed([(masses.pmf_at(ZERO), PointMass(0)), (rest.kept_mass, compound(rest, given))])
+    if operation is MAXIMUM and value_count(masses) == math.inf and takes_wholes(masses):
         # Beyond the density's range the larger is known.
         lower, upper = law.support()
         start = lower if is_infinite(lower) else number(math.floor(lower) + 1)
         stop = upper if is_infinite(upper) else number(math.ceil(upper) - 1)
-        parts = [(atoms.chance_below(start), law)]
-        if atoms.support_within(start, stop):
-            within = Truncated(atoms, start, stop)
+        parts = [(masses.chance_below(start), law)]
+        if masses.support_within(start, stop):
+            within = Truncated(masses, start, stop)
             among = larger if is_countable(within) else _larger_of_endless
             parts.append((within.kept_mass, among(law, within)))
-        if above := atoms.sf_at(stop):
-            parts.append((above, Truncated(atoms, lower=stop + 1)))
+        if above := masses.sf_at(stop):
+            parts.append((above, Truncated(masses, lower=stop + 1)))
         return mixed(parts)
-    is_traceable = is_smooth and (operation is SUM or atoms.cdf_at(ZERO) == 0)
-    if value_count(atoms) < math.inf:
-        return compound(as_table(atoms), given, traceable=is_traceable)
+    is_traceable = is_smooth and (operation is SUM or masses.cdf_at(ZERO) == 0)
+    if value_count(masses) < math.inf:
+        return compound(as_table(masses), given, traceable=is_traceable)
     if not is_traceable:
-        written = operation.written.format(brief(law), brief(atoms))
+        written = operation.written.format(brief(law), brief(masses))
         raise TooLarge(
             f"{written} needs endlessly many pieces: Truncated(dist, lower, upper) leaves a table"
         )
-    return compound(atoms, given)
+    return compound(masses, given)
 
 
-def _larger_of_endless(law: Univariate, atoms: Univariate) -> Any:
+def _larger_of_endless(law: Univariate, masses: Univariate) -> Any:
     """The count given that it leads, or else the density from the count on."""
-    [(_, atoms)] = atoms.leaves()
-    count, value = (atoms.dist, atoms.forward) if isinstance(atoms, Relabelled) else (atoms, number)
+    [(_, masses)] = masses.leaves()
+    count, value = (
+        (masses.dist, masses.forward) if isinstance(masses, Relabelled) else (masses, number)
+    )
     leads, trails = (
         Mixing(count, partial(after, value, tail)) for tail in (law.cdf_inside, law.sf_inside)
     )
-    masses = mapped(Compound(leads, _certain), value)
+    leading = mapped(Compound(leads, _certain), value)
     density = Compound(trails, partial(after, value, partial(Truncated, law)))
-    return mixed([(leads.share, masses), (trails.share, density)])
+    return mixed([(leads.share, leading), (trails.share, density)])
 
 
 def _certain(k: Number) -> Univariate:

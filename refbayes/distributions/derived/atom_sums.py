@@ -83,7 +83,8 @@ def excess(dist: Univariate, z: Number, order: int) -> Number:
     lower, upper = dist.support()
     if z <= lower or z >= upper:
         return ZERO if z >= upper else dist.mean() - z
-    return dist.partial_moment(1, z, upper) - z * dist.chance_from(z)
+    ends = dist.support_within(z, upper) if dist.has_atoms and dist.is_whole else (z, upper)
+    return dist.partial_moment(1, *ends) - z * dist.chance_from(z) if ends else ZERO
 
 
 def tail_of_sum(first: Univariate, second: Univariate, z: Number, order: int) -> Number:

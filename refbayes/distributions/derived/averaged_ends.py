@@ -7,6 +7,7 @@ crowd ever closer to the end leave a height there, though each of them has none.
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from refbayes.distributions.families.beta import Beta
@@ -57,13 +58,14 @@ def end_of_support(dist: Compound, side: int) -> Number:
 
 def height_at_end(dist: Compound, x: Number) -> Number:
     law = dist.law
-    if isinstance(law, Beta | Gamma) and dist.columns:  # with a shape above 1 it has no height
-        weights, *columns = dist.columns
-        signs = columns[bool(x)].map(lambda shape: shape - 1).signs()
-        rows = ((weights[k], [c[k] for c in columns]) for k, sign in enumerate(signs) if sign < 1)
-        return total(w * law.with_values(*row).pdf_at_end(x) for w, row in rows) / weights.sum()
     if dist.columns:
-        return dist.average(lambda law: law.pdf_at_end(x))
+        weights, *columns = dist.columns
+        places: Iterable[int] = range(len(weights))
+        if type(law) in (Beta, Gamma):  # with a shape above 1 at that end, it has no height there
+            signs = columns[bool(x)].map(lambda shape: shape - 1).signs()
+            places = (k for k, sign in enumerate(signs) if sign < 1)
+        laws = ((weights[k], law.with_values(*(c[k] for c in columns))) for k in places)
+        return total(weight * one.pdf_at_end(x) for weight, one in laws) / weights.sum()
     if dist.equal:
         return dist.equal.pdf_at(x)
     is_shared = any(same(x, end) for end in law.support())

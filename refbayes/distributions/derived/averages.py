@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.derived.averaged_ends import end_of_support, height_at_end
-from refbayes.distributions.derived.averaged_moments import averaged_moment
+from refbayes.distributions.derived.averaged_moments import Moments
 from refbayes.distributions.derived.averaged_peaks import (
     MAX_COMPONENTS_FOR_MODES,
     bulk,
@@ -26,12 +26,13 @@ from refbayes.distributions.families.beta import Beta
 from refbayes.distributions.families.binomial import Binomial
 from refbayes.distributions.families.gamma import Gamma
 from refbayes.distributions.families.inverse_gamma import InverseGamma
+from refbayes.distributions.families.log_normal import LogNormal
 from refbayes.distributions.families.lomax import Lomax
 from refbayes.distributions.families.normal import Normal
 from refbayes.distributions.families.student_t import StudentT
+from refbayes.distributions.families.weibull import Weibull
 from refbayes.distributions.generic import counts
 from refbayes.distributions.generic.tables import WithMasses, wholes
-from refbayes.distributions.moments import check_order
 from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Answer, Univariate
 from refbayes.errors import Undecided, Undefined
@@ -48,6 +49,7 @@ from refbayes.exact import (
     averaged_entropy,
     averaged_expectation,
     brief,
+    exp,
     has_free_variable,
     is_infinite,
     log,
@@ -64,9 +66,8 @@ if TYPE_CHECKING:
 
 Conditional = Callable[[Any], Any]
 
-# Families whose support is fixed and whose density is a product, and how many components are many.
-# Betas and gammas are left longer, since whole shapes may add up to a polynomial with exact signs.
-FAMILIES = {Beta: 48, Gamma: 48, InverseGamma: 16, Lomax: 16, Normal: 16, StudentT: 16}
+# Families whose support is fixed and whose density is a product of positive factors.
+FAMILIES = (Beta, Gamma, InverseGamma, LogNormal, Lomax, Normal, StudentT, Weibull)
 _FEW_MASSES = 12
 # A tail on a grid is summed exactly up to this many cells times terms.
 _EXACT_TERMS = 2_000_000
@@ -127,7 +128,9 @@ class Compound(WithMasses, Continuous):
     @cached_property
     def columns(self) -> list[Column]:
         """For a table of laws of one plain family: the weights, and each declared parameter."""
-        if not (self.mixing.is_table and self.mixing.chance is None and type(self.law) in FAMILIES):
+        if not (
+            self.mixing.is_table and self.mixing.chance is None and isinstance(self.law, FAMILIES)
+        ):
             return []
         return [self.mixing.columns[0], *map(self.listed, map(attrgetter, self.law.declared))]
 
@@ -149,6 +152,9 @@ class Compound(WithMasses, Continuous):
         if self.mixing.is_interval and len(moving) == 1 and moving[0] is self.theta:
             return self._up_to_theta(kind, x)
         method = f"{kind}_at" if self._moves or self.has_atoms else f"{kind}_inside"
+        if kind == "pdf" and self.mixing.is_endless and _has_free_shape(self.law):
+            square = self.average(lambda law: exp(2 * law.log_ceiling(x)))
+            return self.mixing.endless_mean(partial(_answer_given, self.given, method, x=x), square)
         if kind == "pdf":
             return self.average(methodcaller(method, x))
         return self.mixing.mean_chance(partial(_answer_given, self.given, method), x)
@@ -243,28 +249,13 @@ class Compound(WithMasses, Continuous):
 
     _quantile_guess = quantile_estimate
 
-    def mean(self) -> Number:
-        return self._mean
-
-    @cached_property
-    def _mean(self) -> Number:
-        return averaged_moment(self, 1, lambda law: law.mean())
+    _moments = cached_property(Moments)
 
     def var(self) -> Number:
-        return self._variance
-
-    @cached_property
-    def _variance(self) -> Number:
-        """The mean of the variances, plus the variance of the means."""
-        centre = self._mean
-        if (self.mixing.is_table and isinstance(centre, Rational)) or self.mixing.is_endless:
-            return averaged_moment(self, 2, lambda law: law.var() + law.mean() ** 2) - centre**2
-        return averaged_moment(self, 2, lambda law: law.var() + (law.mean() - centre) ** 2)
+        return self._moments.variance
 
     def raw_moment(self, order: int) -> Number:
-        if order <= 2:
-            return self._mean if order == 1 else self._variance + self._mean**2
-        return averaged_moment(self, order, lambda law: law.raw_moment(check_order(order)))
+        return self._moments.raw(order)
 
     def symmetry_centre(self) -> Number | None:
         return self._centre
@@ -287,14 +278,20 @@ class Compound(WithMasses, Continuous):
             if moment is not None:
                 return moment
             return total(k**order * self.pmf_at(k) for k in wholes(lower, upper))
-        if is_infinite(lower) and is_infinite(upper):
+        if not order:
+            return self.chance_between(lower, upper)
+        if all(map(same, (lower, upper), self.support())) and isinstance(order, int):
             return self.raw_moment(order)
+        if self.mixing.is_endless:
+            try:
+                reach = maximum(abs(lower), abs(upper))
+                square = self.moment(2 * order) if is_infinite(reach) else reach ** (2 * order)
+            except Undefined:
+                raise Undecided(f"the tails of {self} are too heavy to bound that") from None
+            within = partial(_moment_within, self.given, order, lower, upper)
+            return self.mixing.endless_mean(within, square)
         if not self._moves:
             return self.average(lambda law: law.partial_moment(order, lower, upper))
-        if self.mixing.is_endless and not is_infinite(upper - lower):
-            largest: Number = maximum(abs(lower), abs(upper)) ** order
-            share = partial(_moment_within, self.given, order, lower, upper)
-            return largest * self.mixing.mean_chance(share, largest)
         return super().partial_moment(order, lower, upper)
 
     @property
@@ -317,11 +314,13 @@ class Compound(WithMasses, Continuous):
     def partial_mean(
         self, function: Callable[[Number], Any], lower: Number, upper: Number
     ) -> Number:
-        if not self._is_integral:
-            mean_of = counts.partial_mean if self.has_atoms else Continuous.partial_mean
-            return mean_of(self, function, lower, upper)
-        if (mean := self.mean_by_pieces(function, lower, upper)) is not None:
+        if self.has_atoms:
+            return counts.partial_mean(self, function, lower, upper)
+        has_moments = self.mixing.is_endless or not self._moves
+        if has_moments and (mean := self.mean_by_pieces(function, lower, upper)) is not None:
             return mean
+        if not self._is_integral:
+            return super().partial_mean(function, lower, upper)
         return averaged_expectation(
             self.with_bounds(self.chance_between(lower, upper)), function, lower, upper
         )
@@ -343,6 +342,10 @@ class Compound(WithMasses, Continuous):
         return sum_of_peaks(self.law, *self.columns)
 
     _known_intervals = cached_property(known_intervals)
+
+    @property
+    def has_searched_turns(self) -> bool:  # type: ignore[override]
+        return self._is_listed and not self._known_intervals
 
     def _monotone_intervals(self) -> list[SignInterval]:
         if self.columns and not self._known_intervals:
@@ -381,13 +384,17 @@ def _answer_given(given: Conditional, method: str, theta: Any, x: Number) -> Num
 
 
 def _moment_within(
-    given: Conditional, order: int, lower: Number, upper: Number, theta: Any, x: Number
+    given: Conditional, order: int, lower: Number, upper: Number, theta: Any
 ) -> Number:
-    """As a share of x."""
     ends = (law := given(theta)).support_within(lower, upper)
-    return law.partial_moment(order, *ends) / x if ends else ZERO
+    return law.partial_moment(order, *ends) if ends else ZERO
 
 
 def _limit_from(side: int, x: Number, law: Univariate) -> Number:
     """Its density at x, unless x is that end of its support."""
     return where((law.support()[side] - x) * (1, -1)[side], ZERO, lambda: law.pdf_at(x))
+
+
+def _has_free_shape(law: Univariate) -> bool:
+    """Then its density holds a gamma function of θ, which only its ceiling bounds quickly."""
+    return isinstance(law, Gamma) and has_free_variable(law.shape)

@@ -91,9 +91,11 @@ def _averaged(mixing: Mixing, given: Conditional, name: str | None) -> Any:
         parts = [(weight, Mixing(piece, mixing.chance)) for weight, piece in pieces]
         return mixed([(w * m.share, _averaged(m, given, name)) for w, m in parts if m.share])
     if mixing.is_table and mixing.chance is None:
-        if is_convolution(law) and not mixing.is_long:  # each may have a series
+        # Each law may have a series of its own, or add a kink.
+        is_own = is_convolution(law) or any(map(has_free_variable, law.support()))
+        if is_own and not mixing.is_long:
             return compound(mixing.law, given, traceable=False)
-        return Compound(mixing, given, name, None if type(law) in FAMILIES else _as_mixture)
+        return Compound(mixing, given, name, None if isinstance(law, FAMILIES) else _as_mixture)
     is_scaled = mixing.is_interval and mixing.chance is None and _free_scale(law)
     return Compound(mixing, given, name, _as_product if is_scaled else None)
 

@@ -58,6 +58,8 @@ _MOST_TERMS = 16
 class Unnormalised(Continuous):
     """A subclass supplies `height`, ∝ the density, and `stated_range` or `support`."""
 
+    has_searched_turns = True
+
     def stated_range(self) -> tuple[Number, Number]:
         """One that holds all the mass, and that the mass need not fill."""
         return self.support()
@@ -94,9 +96,13 @@ class Unnormalised(Continuous):
         return self._share(x, upper=True)
 
     def _share(self, x: Number, upper: bool) -> Number:
-        return (
-            self._rows.share(0, x, upper) if self._rows else self._area_beyond(x, upper) / self.area
-        )
+        if self._rows:
+            return self._rows.share(0, x, upper)
+        if has_free_variable(x) and self._cut:  # an integral with a free limit is not cut at kinks
+            return total(
+                w * (piece.sf_at(x) if upper else piece.cdf_at(x)) for w, piece in self._cut
+            )
+        return self._area_beyond(x, upper) / self.area
 
     def tail_in(self, interval: SignInterval | None, x: Number, upper: bool) -> Number:
         """An integral with a free limit cannot be cut at kinks, so it is kept clear of them."""

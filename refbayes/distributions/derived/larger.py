@@ -17,7 +17,17 @@ from refbayes.distributions.derived.transformed import LocationScale
 from refbayes.distributions.derived.truncated import Truncated
 from refbayes.distributions.symmetry import Parts, same
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import ZERO, Number, has_free_variable, integral, product, total, variable
+from refbayes.exact import (
+    ZERO,
+    Number,
+    has_free_variable,
+    integral,
+    maximum,
+    minimum,
+    product,
+    total,
+    variable,
+)
 
 Range = tuple[Number, Number]
 
@@ -64,6 +74,13 @@ class Larger(Pair, Continuous):
     def __init__(self, first: Univariate, second: Univariate, ends: Range | None = None) -> None:
         super().__init__(MAXIMUM, first, second)
         self.ends = ends
+
+    @cached_property
+    def _ends(self) -> Range:
+        """An operand's mass need not fill its stated range."""
+        ends = [[piece.support() for _, piece in law.pieces()] for law in self.operands]
+        lower = maximum(minimum(start for start, _ in own) for own in ends)
+        return lower, maximum(stop for own in ends for _, stop in own)
 
     @cached_property
     def _ranges(self) -> list[Range]:

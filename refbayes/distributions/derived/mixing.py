@@ -22,6 +22,7 @@ from refbayes.exact import (
     is_infinite,
     number,
     on_floats,
+    sqrt,
     taken_as_whole,
     variable,
 )
@@ -108,6 +109,15 @@ class Mixing(Value):
         fixed, free = ({}, [x]) if has_free_variable(x) else ({"x": x}, [])
         term = partial(times_mass, self.law, partial(self._weighted_at, chance, **fixed))
         return outward_sum(term, self.law.bound_from, *free) / self.share
+
+    def endless_mean(self, quantity: Quantity, square: Number) -> Number:
+        """For a quantity whose mean square is at most `square`."""
+        term = partial(times_mass, self.law, partial(self._weighted, quantity))
+        return outward_sum(term, partial(self._rest, square)) / self.share
+
+    def _rest(self, square: Number, k: Number) -> Number:
+        """By Cauchy and Schwarz's inequality."""
+        return sqrt(square * self.share * self.law.bound_from(k))
 
     def _weighted_at(self, chance: Callable[..., Number], theta: Number, x: Number) -> Number:
         return self._weighted(lambda theta: chance(theta, x), theta)

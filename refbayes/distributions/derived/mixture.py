@@ -16,6 +16,7 @@ from refbayes.distributions.derived.mixture_quantiles import mixture_quantile
 from refbayes.distributions.derived.pairs import is_convolution
 from refbayes.distributions.derived.weighted import Weighted
 from refbayes.distributions.families.finite import Finite, has_labels
+from refbayes.distributions.family import Family
 from refbayes.distributions.generic.density_regions import joined
 from refbayes.distributions.generic.tables import WithMasses, tabulated
 from refbayes.distributions.moments import Order
@@ -177,6 +178,16 @@ class Mixture(Weighted, WithMasses):
 
     def symmetry_centre(self) -> Number | None:
         return self._centre_if_any
+
+    @property
+    def has_searched_turns(self) -> bool:  # type: ignore[override]
+        check_components(len(self.leaves()))
+        (_, first), *others = self._gathered
+        return (
+            all(isinstance(x, Family) for _, x in self.leaves())
+            if others
+            else first.has_searched_turns
+        )
 
     def _monotone_intervals(self) -> list[SignInterval]:
         check_components(len(leaves := self.leaves()))

@@ -8,7 +8,9 @@ from typing import Any
 
 from refbayes.distributions.derived.averages import FAMILIES, Compound
 from refbayes.distributions.derived.mixing import Mixing
+from refbayes.distributions.families.beta import Beta
 from refbayes.distributions.families.finite import Finite
+from refbayes.distributions.families.gamma import Gamma
 from refbayes.distributions.symmetry import Parts, same
 from refbayes.exact import (
     ONE,
@@ -22,6 +24,9 @@ from refbayes.exact import (
     where,
 )
 
+# Betas and gammas are left longer, since whole shapes may add up to a polynomial with exact signs.
+_MANY = {Beta: 48, Gamma: 48}
+
 
 def _of_row(family: Any, row: tuple[Number, ...]) -> Any:
     return family.with_values(*row)
@@ -31,12 +36,12 @@ def gathered(leaves: Parts) -> Parts:
     """The same mixture, with each family that has many components as one."""
     kinds: dict[Any, list[tuple[Number, Any]]] = defaultdict(list)
     for weight, leaf in leaves:
-        is_plain = type(leaf) in FAMILIES and not any(
+        is_plain = isinstance(leaf, FAMILIES) and not any(
             map(has_free_variable, [weight, *leaf.parameters.values()])
         )
         kinds[type(leaf) if is_plain else None].append((weight, leaf))
     tables = []
-    for family in [kind for kind in kinds if kind and len(kinds[kind]) >= FAMILIES[kind]]:
+    for family in [kind for kind in kinds if kind and len(kinds[kind]) >= _MANY.get(kind, 16)]:
         weights, laws = zip(*kinds.pop(family), strict=True)
         rows: list[Any] = [tuple(getattr(law, name) for name in family.declared) for law in laws]
         table = Finite.from_columns(rows, Column.of(weights))

@@ -106,7 +106,7 @@ def _whole_steps(column: Column) -> tuple[Number, list[int]] | None:
 def recurrences(law: Any, weights: Column, *columns: Column) -> list[Recurrence]:
     """A table of laws like `law`, with a column for each parameter, as a few long recurrences."""
     is_rational = all(isinstance(column[0], Rational) for column in columns)
-    if not (isinstance(law, Beta | Gamma) and is_rational and (firsts := _whole_steps(columns[0]))):
+    if not (type(law) in (Beta, Gamma) and is_rational and (firsts := _whole_steps(columns[0]))):
         return []
     (a, ups), count = firsts, len(weights)
     if isinstance(law, Beta):

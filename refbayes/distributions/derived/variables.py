@@ -31,6 +31,7 @@ from refbayes.distributions.derived.operators import (
     roots_of,
 )
 from refbayes.distributions.families.finite import Finite, has_labels
+from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined, suggestion
 from refbayes.exact import (
@@ -38,12 +39,14 @@ from refbayes.exact import (
     Comparison,
     Number,
     TypeWatch,
+    as_powers,
     brief,
     called,
     check_range,
     depends_on,
     has_free_variable,
     invalid,
+    is_infinite,
     number,
     on_floats,
     product,
@@ -91,7 +94,7 @@ def _of_variables(first: Univariate, function: Callable[..., Any], *others: Any)
         return _by_value(function, laws)
     is_uneven = first.has_atoms and (first.has_density or not takes_wholes(first))
     if others or isinstance(first, Unsolved) or is_uneven:
-        _require_domain(checks, variables, result, laws)
+        _require_domain(function, checks, variables, result, laws)
     else:
         try:
             check_range(checks, *first.support(), first.has_atoms and first.pmf_at, origin=function)
@@ -104,7 +107,11 @@ def _of_variables(first: Univariate, function: Callable[..., Any], *others: Any)
 
 
 def _require_domain(
-    checks: Any, variables: Sequence[Any], result: Any, laws: Sequence[Any]
+    function: Callable[..., Any],
+    checks: Any,
+    variables: Sequence[Any],
+    result: Any,
+    laws: Sequence[Any],
 ) -> None:
     """A root or a logarithm may have cancelled out of the formula, but must still be real."""
     for margin, check in checks.checks:
@@ -122,6 +129,8 @@ def _require_domain(
         )
         if is_kept and any(isinstance(law, Univariate) and law.has_atoms for law in laws):
             continue  # each value meets the step itself, which may be a whole power
+        if not is_kept:
+            _try_zeros(function, margin, variables, laws)
         try:
             law = _law(partial(_at, variables, margin), laws)
             is_broken = law.support()[0] < 0 and law.chance_below(ZERO) > 0
@@ -133,6 +142,27 @@ def _require_domain(
             raise Undecided("a negative number's power is real only if it is whole: use a mixture")
         if is_broken:
             raise Undefined(f"the function has no real value for some values of {brief(laws[0])}")
+
+
+def _try_zeros(
+    function: Callable[..., Any], margin: Number, variables: Sequence[Any], laws: Sequence[Any]
+) -> None:
+    """At an atom where a lost logarithm is infinite, only the function knows if it has a value."""
+    is_joint = isinstance(variables[0], Mapping)
+    names, by_name = (variables[0], laws[0]) if is_joint else (dict(enumerate(variables)), laws)
+    for name, x in names.items():
+        if (
+            depends_on(margin, x)
+            and (law := by_name[name]).has_atoms
+            and not isinstance(law, Unsolved)
+        ):
+            for end in itertools.filterfalse(is_infinite, law.support()):
+                if same(replaced(margin, [(x, end)]), ZERO) and law.pmf_at(end):
+                    point = {**names, name: end}
+                    result = function(point) if is_joint else function(*point.values())
+                    for value in result.values() if isinstance(result, Mapping) else [result]:
+                        if isinstance(value, float) and math.isnan(value):
+                            raise Undefined("the function has no value, as with zero times log(0)")
 
 
 def _met(formula: Number, variables: Sequence[Any], laws: Sequence[Any]) -> list[Univariate]:
@@ -190,7 +220,10 @@ def _variable(variables: Sequence[Any], result: Any, laws: Sequence[Any]) -> Any
         return as_function_of(
             Finite({0: 1 - chance, 1: chance}), partial(_holds, result.relation), margin
         )
-    rule = partial(_at, variables, number(result, "the function's value"))
+    formula = number(result, "the function's value")
+    if any(isinstance(law, Univariate) and law.has_atoms for law in laws):
+        formula = as_powers(formula)  # a logarithm inside an exponential may be infinite at an atom
+    rule = partial(_at, variables, formula)
     return as_function_of(_law(rule, laws), rule, *laws)
 
 
@@ -332,6 +365,7 @@ def _of_parameters(joint: Joint, function: Callable[..., Any], *others: Any) -> 
     )
     named = dict(zip(names, variables, strict=True))
     _require_domain(
+        lambda values: function(_Parameters(values)),
         checks,
         [named],
         total(filter(has_free_variable, result.values()))

@@ -20,6 +20,7 @@ from refbayes.exact import (
     brief,
     cheap_digits,
     has_free_variable,
+    highest_intervals,
     is_evidently_positive,
     is_infinite,
     level_points,
@@ -45,13 +46,13 @@ def _ends(interval: SignInterval) -> Interval:
     return (interval.stop, interval.start) if interval.sign < 0 else (interval.start, interval.stop)
 
 
-def _heights(dist: Univariate) -> Callable[[int, bool], Number]:
+def _heights(dist: Univariate, intervals: list[SignInterval]) -> Callable[[int, bool], Number]:
     """The density at the low or the high end of an interval.
 
     Neighbours with one formula share the number, and so do mirror images, whose tie no number of
     digits could settle.
     """
-    intervals, found = dist.monotone_intervals, dict[tuple[int, int], Number]()
+    found: dict[tuple[int, int], Number] = {}
     alternate = all(one.sign * other.sign < 0 for one, other in pairwise(intervals))
     is_mirrored = alternate and len(intervals) % 2 == 0 and dist.symmetry_centre() is not None
 
@@ -84,10 +85,14 @@ def _highest(heights: dict[int, Number]) -> list[int]:
 
 
 def density_modes(dist: Univariate) -> list[Number]:
-    intervals = dist.monotone_intervals
+    is_open = "monotone_intervals" not in vars(dist) and dist.has_searched_turns
+    # Symmetry settles ties and the central peak, but only among all the intervals.
+    is_open = is_open and dist.symmetry_centre() is None
+    found = highest_intervals(dist.pdf_inside, *dist.support()) if is_open else None
+    intervals = found or dist.monotone_intervals
     if all(s.sign and _ends(s)[1] is _ends(intervals[0])[1] for s in intervals):
         return [_ends(intervals[0])[1]]
-    height = _heights(dist)
+    height = _heights(dist, intervals)
     best = _highest({index: height(index, True) for index in range(len(intervals))})
     modes: list[Number] = []
     for interval in (intervals[index] for index in best):
@@ -125,7 +130,7 @@ class _Landscape:
 
     def __init__(self, dist: Univariate, tail: Number) -> None:
         self.dist, self.intervals, self.tail = dist, dist.monotone_intervals, tail
-        height = _heights(dist)
+        height = _heights(dist, self.intervals)
         ends = [(height(i, False), height(i, True)) for i in range(len(self.intervals))]
         distinct = {id(h): h for h in (ZERO, *(h for pair in ends for h in pair))}
         enclosures = {key: bounds(h, cheap_digits(h, 25)) for key, h in distinct.items()}

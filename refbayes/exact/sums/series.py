@@ -154,5 +154,7 @@ def eventual_polynomial(function: Callable[[Number], Any]) -> tuple[int, list[Nu
     if outer or len(pieces := between_kinks(closed, -INFINITY, INFINITY)) < 2:
         return None
     last, start, _ = pieces[-1]
+    while pieces := between_kinks(last, start, INFINITY):  # one kink may lie inside another
+        last, start, _ = pieces[-1]
     coefficients = polynomial_coefficients(last)
     return None if coefficients is None else (math.floor(start) + 1, coefficients)

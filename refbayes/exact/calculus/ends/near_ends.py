@@ -34,10 +34,9 @@ from refbayes.exact.special.tails import Tail
 
 def from_end(function: Function, end: Number, step: Number) -> Function:
     """As a function of u > 0: at end + step u, or for an infinite end at -step / u."""
-    u = graph.variable(function.parameters[0])
-    return Function(
-        function.parameters, function(-step / u if is_infinite(end) else end + step * u)
-    )
+    u, *others = map(graph.variable, function.parameters)
+    x = -step / u if is_infinite(end) else end + step * u
+    return Function(function.parameters, function(x, *others))
 
 
 def reaches(deepest: int) -> Iterator[arb]:

@@ -10,10 +10,8 @@ from typing import Any, NamedTuple
 from flint import arb, arb_poly, ctx
 
 from refbayes.exact.calculus.ends.near_ends import from_end, sign_within
-from refbayes.exact.calculus.functions.function import Function
 from refbayes.exact.calculus.functions.rows import Rows
 from refbayes.exact.calculus.searches.taylor import taylor
-from refbayes.exact.core import graph
 from refbayes.exact.core.balls import sign_of
 from refbayes.exact.core.number import Number
 
@@ -41,12 +39,10 @@ class Term(NamedTuple):
 
     def signs_near(self, end: Number, step: Number) -> Callable[[arb], Iterable[int]]:
         """The sign in each row within a reach of an end, or zero where it is unknown."""
-        x, *own = map(graph.variable, self.factor.function.parameters)
-        if not own:
-            seen = from_end(self.factor.function, end, step)
+        seen = from_end(self.factor.function, end, step)
+        if len(seen.parameters) == 1:
             return lambda reach: [sign_within(seen, reach)]
-        moved = from_end(Function((x.op,), x), end, step).body  # type: ignore[arg-type]
-        rows = self.factor.of(self.factor.function(moved, *own))
+        rows = self.factor.of(seen.body)
         return lambda reach: (sign_of(near.factor) for near in rows.envelopes(reach))
 
 
@@ -98,11 +94,15 @@ class TermSum:
     def sign_at(self, x: arb) -> int:
         return sign_of(self.value(x, self.scales(x)[0]))
 
+    def sign_on(self, span: arb) -> int:
+        """A finite rate shows that no size reaches zero or a pole."""
+        is_regular = all(map(arb.is_finite, self.each(lambda term: term.log.slope, span)))
+        return self.sign_at(span) if is_regular else 0
+
     def examined(self, span: arb) -> TermSum | Expansion | None:
         """None if the sum over its largest row is monotone or never zero, or else what matters."""
         centre, offset = span.mid(), arb(0, span.rad())
         rates = self.each(lambda term: term.log.slope, span)
-        # A finite rate also shows that no size reaches zero or a pole.
         if not all(map(arb.is_finite, rates)):
             return self
         factors = self.factors(span)

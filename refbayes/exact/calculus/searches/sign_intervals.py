@@ -19,6 +19,8 @@ from refbayes.exact.calculus.functions.complements import without_cancellation
 from refbayes.exact.calculus.functions.function import Function, closed_form, traced
 from refbayes.exact.calculus.functions.polynomials import NoPolynomial, coefficients_of, line_of
 from refbayes.exact.calculus.functions.rows import Rows, RowSum, written_out
+from refbayes.exact.calculus.functions.structure import is_explicit
+from refbayes.exact.calculus.searches.highest import high_ranges
 from refbayes.exact.calculus.searches.polynomial_signs import flint_polynomial, polynomial_signs
 from refbayes.exact.calculus.searches.roots import Root
 from refbayes.exact.calculus.searches.sign_cells import Term
@@ -38,6 +40,9 @@ from refbayes.exact.core.number import (
 from refbayes.exact.core.piecewise import CHOICE, MAXIMUM, SMOOTH, kink_of
 from refbayes.exact.special.gamma import BETA, GAMMA, logarithm_of
 from refbayes.exact.special.tails import Tail
+
+# From this effort on, it pays to rule out low parts before seeking turns.
+_LONG = 1_000
 
 
 class SignInterval(NamedTuple):
@@ -321,6 +326,25 @@ def monotone_intervals(
 ) -> list[SignInterval]:
     """A range, cut wherever the function turns or has a kink. Each sign is that of its slope."""
     return stretches_of(without_cancellation(closed_form(function)), lower, upper, slope=True)
+
+
+def highest_intervals(
+    function: Callable[[Number], Any], lower: Number, upper: Number
+) -> list[SignInterval] | None:
+    """For a long formula, monotone intervals among which it has its greatest value."""
+    closed = without_cancellation(closed_form(function))
+    if closed.effort(deciding.FIRST_PRECISION) < _LONG or not is_explicit(closed.body):
+        return None
+    found: list[SignInterval] = []
+    with contextlib.suppress(Undecided):
+        for start, stop in high_ranges(closed, lower, upper):
+            parts = stretches_of(closed, start, stop, slope=True)
+            if not _kinks(closed):  # then it is low at a cut, and so on a slope that rises to one
+                first = start is not lower and parts[0].sign < 0
+                parts = parts[first : len(parts) - (stop is not upper and parts[-1].sign > 0)]
+            found += parts
+        return found
+    return None
 
 
 def may_have_gaps(function: Callable[[Number], Any]) -> bool:

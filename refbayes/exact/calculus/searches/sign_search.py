@@ -22,7 +22,7 @@ from refbayes.exact.calculus.searches.roots import simplified_root, solve
 from refbayes.exact.calculus.searches.sign_cells import Expansion, Term, TermSum, shared_sign
 from refbayes.exact.core import deciding, graph, inputs, powers
 from refbayes.exact.core.arithmetic import exactly
-from refbayes.exact.core.balls import magnitude, precision, sign_of
+from refbayes.exact.core.balls import error, magnitude, precision, sign_of
 from refbayes.exact.core.formatting import brief
 from refbayes.exact.core.identities import is_zero
 from refbayes.exact.core.number import (
@@ -37,6 +37,7 @@ _MAX_CELLS, _CELLS_A_ROW = 5_000, 40
 _FIRST_BITS, _USUAL_BITS, _MAX_BITS = 48, 192, 6_144
 _MAX_MULTIPLICITY = 8
 _MANY_ROWS = 16
+_NEAR = rational(1, 2**16)
 
 _Signed = tuple[arb, int]  # a point, and the sign there
 
@@ -76,6 +77,11 @@ class SignSearch:
         room = ONE if is_infinite(other) else abs(other if is_infinite(end) else other - end)
         size = magnitude(deciding.tight(room + 1 if is_infinite(end) else room, 4))
         step = inwards * rational(2) ** int(size if is_infinite(end) else size - 1)
+        if not is_infinite(end):  # a ball is much quicker than envelopes, where it serves
+            with precision(_USUAL_BITS):
+                sign = self.whole.sign_on(graph.enclose(end) + error(graph.enclose(step * _NEAR)))
+            if sign:
+                return self._point(end, step * _NEAR / 2, step), sign
         terms, whole, flip = self.terms, self.function, 1
         for _ in range(_MAX_MULTIPLICITY):
             parts = [term.signs_near(end, step) for term in terms]

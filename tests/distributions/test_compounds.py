@@ -1,0 +1,99 @@
+"""Laws that are averaged over a parameter, and functions of them, against sums in mpmath."""
+
+from fractions import Fraction as F
+
+import mpmath as mp
+import pytest
+
+import refbayes as rb
+from refbayes.distributions.derived.compound import compound
+from refbayes.errors import Undefined
+
+
+@pytest.fixture(autouse=True)
+def _thirty_digits():
+    with mp.workdps(30):
+        yield
+
+
+def agrees(ours, right):
+    return mp.almosteq(mp.mpf(rb.digits(ours, 22)), right, 1e-20)
+
+
+def over_poisson(rate, term):
+    return mp.fsum(mp.exp(-rate) * mp.mpf(rate) ** k / mp.factorial(k) * term(k) for k in range(70))
+
+
+def test_a_shifted_compound_keeps_its_mass_over_part_of_its_range():
+    line = 2 * rb.predictive(rb.Gamma(3, rate=2), rb.NormalMean(sd=1)) + 1
+    assert agrees(rb.Truncated(line).mean(), 4)
+    count = rb.predictive(rb.Uniform(1, 5), rb.PoissonCounts())
+    zero = (mp.exp(-1) - mp.exp(-5)) / 4
+    assert agrees(rb.Truncated(count + 1, 2).mean(), 1 + 3 / (1 - zero))
+
+
+@pytest.mark.parametrize("point", [F(1, 2), F(14, 5), 2])
+def test_a_loss_between_two_values_of_a_count(point):
+    right = sum(max(k - point, 0) for k in range(4)) / F(4)
+    assert rb.expected_loss(point, rb.DiscreteUniform(0, 3)) == right
+
+
+def test_a_density_with_an_endless_count_added_has_means_over_parts_of_its_range():
+    right = over_poisson(3, lambda k: 2 * mp.npdf(k) + k * mp.erf(k / mp.sqrt(2)))
+    assert agrees((rb.Poisson(3) + rb.Normal(0, sd=1)).expect(abs), right)
+
+
+def test_the_rest_of_an_endless_mean_is_bounded_by_its_mean_square():
+    """Nearly all of this mean comes from counts whose chance is far below the precision."""
+    law = compound(rb.Poisson(1), lambda k: rb.Uniform(0, 100**k))
+    right = mp.exp(99) / 2 - mp.exp(mp.mpf(1) / 100 - 1) / 2
+    assert agrees(law.partial_moment(1, rb.number(1), law.support()[1]), right)
+
+
+def test_it_can_be_compared_with_another_density():
+    law, rival = rb.Poisson(2) + rb.Normal(0, sd=3), rb.Normal(1, sd=4)
+    assert agrees(rb.prob_greater(law, rival), over_poisson(2, lambda k: mp.ncdf(k, 1, 5)))
+
+
+def test_a_gamma_whose_shape_is_an_endless_count():
+    law = compound(rb.Poisson(3), lambda k: rb.Gamma(k + 1, rate=2))
+    assert agrees(law.pdf(2), 2 * mp.exp(-7) * mp.besseli(0, 2 * mp.sqrt(12)))
+
+
+def test_an_endless_count_with_a_few_values_that_are_not_whole():
+    assert rb.maximum(rb.Geometric("1/2"), rb.Finite([1, "9/4"])).median() == F(9, 4)
+
+
+def test_a_kink_inside_another_has_a_mean_over_an_endless_sum():
+    law = rb.Poisson(2) + rb.Bernoulli("1/2")
+    right = 1 - over_poisson(2, lambda k: mp.mpf(k in (3, 4)) / 2)
+    assert agrees(law.expect(lambda x: rb.minimum(abs(x - 4), 1)), right)
+
+
+def test_the_smaller_of_two_ends_where_the_mass_does():
+    ramp = rb.Density(lambda t: rb.maximum(F(1, 4) - t, 0), 0, 1)
+    law = rb.minimum(rb.Uniform(0, 1), ramp)
+    # Its sf is (1 - x) (1 - 4 x)**2.
+    assert (law.ppf(1), law.mean(), law.sf(F(1, 8))) == (F(1, 4), F(5, 64), F(7, 32))
+
+
+def test_the_larger_of_two_with_a_gap_is_a_prior():
+    gap = rb.Density(lambda t: rb.maximum(abs(t - F(1, 2)) - F(1, 4), 0), 0, 1)
+    half = mp.mpf(1) / 2
+
+    def cdf(x):
+        return min(2 * x, 1) * (
+            half + mp.sign(x - half) * 8 * max(abs(x - half) - half / 2, 0) ** 2
+        )
+
+    right = 1 - mp.quad(cdf, [0, 0.25, 0.5, 0.75, 1])
+    assert agrees(rb.evidence(rb.maximum(rb.Uniform(0, "1/2"), gap), rb.FixedTrials(1), 1), right)
+
+
+def test_a_logarithm_that_cancels_must_still_have_a_value():
+    noise = rb.Gamma(2, rate=1)
+    with pytest.raises(Undefined, match="no value"):
+        rb.Binomial(2, "1/2").map(lambda k, j: 0 * rb.log(k), noise)
+    with pytest.raises(Undefined, match="no value"):
+        rb.Multinomial(3, ["1/2", "1/2"]).map(lambda p: 0 * rb.log(p["count[1]"]))
+    assert rb.Poisson(2).map(lambda k, j: rb.exp(rb.log(k) + rb.log(j)), noise).mean() == 4
