@@ -12,7 +12,7 @@ from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import RefbayesError, Undefined
 from refbayes.exact import ZERO, Number, exp, invalid, log, product
-from refbayes.exact.algebra import unknown_of, unknowns_in
+from refbayes.exact.algebra import refuse_labels, unknown_of, unknowns_in
 from refbayes.models.choices import declared, labels_of
 from refbayes.models.engine.conditions import is_met
 from refbayes.models.engine.marginals import shortened
@@ -99,7 +99,11 @@ class Posterior(Joint, Stated):
         def with_labels(parameters: Mapping[str, Any]) -> Any:
             for name, unknown in labelled.items():
                 unknown.lend_labels(parameters[name])
-            return function(parameters)
+            result = function(parameters)
+            words = {parameters[k].op for k, x in labelled.items() if x.labels != [False, True]}
+            values = result.values() if isinstance(result, Mapping) else [result]
+            refuse_labels([x for x in values if isinstance(x, Number)], words)
+            return result
 
         return super().map(with_labels if labelled and callable(function) else function, *others)
 

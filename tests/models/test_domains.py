@@ -266,3 +266,12 @@ def test_a_bound_on_a_sum_of_chances():
     s = m.unknown("s", rb.Dirichlet(["2/3", 1, 1, "4/3"]))
     m.require(s[1] + s[2] > 0.5)
     assert rb.digits(m.posterior()["s[1]"].mean(), 8) == rb.digits(Fraction(5, 48), 8)
+
+
+def test_a_function_of_a_posterior_takes_no_label_for_a_number():
+    m = rb.Model()
+    m.unknown("arm", rb.Finite(["a", "b"])), m.unknown("x", rb.Beta(1, 1))
+    post = m.posterior()
+    assert post.map(lambda p: rb.choose(p["arm"], {"a": p["x"], "b": 1})).mean() == Fraction(3, 4)
+    with pytest.raises(rb.InvalidInput, match="labels, not numbers"):
+        post.map(lambda p: p["arm"] * p["x"])

@@ -33,7 +33,7 @@ class Unknown(Variable):
 
     def lend_labels(self, x: Real) -> None:
         """To a new free variable that stands for it in a traced function."""
-        vars(x.op).update(labels=self.labels, coded=self.coded)
+        vars(x.op).update(name=self.name, labels=self.labels, coded=self.coded)
 
     def coded(self, value: Any) -> Any:
         if not self.labels:
@@ -186,9 +186,9 @@ def refuse_labels(formulas: Iterable[Number], labelled: set[Any]) -> None:
         x = waiting.pop()
         if isinstance(x, Real) and not x.free.isdisjoint(labelled) and id(x) not in seen:
             seen.add(id(x))
-            if unknown := unknown_of(x):
+            if not x.args:
                 raise InvalidInput(
-                    f"the values of {unknown.name} are labels, not numbers: "
+                    f"the values of {vars(x.op)['name']} are labels, not numbers: "
                     "`choose` gives a number for each"
                 )
             waiting += x.args[x.op is piecewise.CHOICE or type(x.op) is Pick :]

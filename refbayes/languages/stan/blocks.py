@@ -31,7 +31,8 @@ from refbayes.languages.events import COMPARISONS, Event, every, exceeds, is_mis
 from refbayes.languages.expressions import Frame
 from refbayes.languages.functions import is_positive_definite, summed
 from refbayes.languages.source import Node, Source
-from refbayes.languages.stan.statements import Statements, assigned
+from refbayes.languages.stan.definitions import Definitions
+from refbayes.languages.stan.statements import assigned
 from refbayes.languages.stan.types import declared_type
 
 _BLOCKS = [
@@ -61,7 +62,7 @@ def _declarations(nodes: list[Node]) -> Iterator[tuple[Node, Node]]:
             yield from ((node.children[0], item) for item in node.children[1:])
 
 
-class _Program(Statements):
+class _Program(Definitions):
     def __init__(self, source: Source, density: Density, data: Data) -> None:
         super().__init__(source, density)
         self._data = data

@@ -26,7 +26,7 @@ from refbayes.languages.equalities import may_equal
 from refbayes.languages.events import exceeds, select
 from refbayes.languages.functions import SCALAR, determinant, inverse, summed
 from refbayes.languages.laws import Written
-from refbayes.languages.stan.functions import gram, plus, softmax
+from refbayes.languages.stan.containers import gram, plus, softmax
 from refbayes.languages.work import spend
 
 

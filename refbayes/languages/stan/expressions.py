@@ -25,8 +25,9 @@ from refbayes.languages.events import RISKS, indicator, is_number, within, zero_
 from refbayes.languages.expressions import LOGICAL, Frame, Run, constant
 from refbayes.languages.functions import multiplied, solved, summed
 from refbayes.languages.source import Node, Source
+from refbayes.languages.stan.containers import solved_right
 from refbayes.languages.stan.distributions import DISCRETE, GLMS, LAWS, broadcast, ranks_of
-from refbayes.languages.stan.functions import builtin, solved_right, unsupported, whole_quotient
+from refbayes.languages.stan.functions import builtin, unsupported, whole_quotient
 from refbayes.languages.stan.types import (
     INT,
     MATRIX,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -17,8 +16,6 @@ from refbayes.exact import PI, exp, expit, extended, log, log_gamma, sqrt
 from refbayes.exact.algebra import has_choice
 from refbayes.languages import functions as shared
 from refbayes.languages.arrays import (
-    ARITHMETIC,
-    Array,
     add_up,
     array,
     cells,
@@ -26,19 +23,30 @@ from refbayes.languages.arrays import (
     dot,
     elementwise,
     filled,
-    matrix_product,
     picked,
     power,
-    span,
-    store,
 )
 from refbayes.languages.events import COMPARISONS, exceeds, indicator, is_missing, is_number, select
-from refbayes.languages.functions import determinant, identity, inverse, solved, summed
+from refbayes.languages.functions import determinant, solved, summed
+from refbayes.languages.stan.containers import (
+    CONTAINERS,
+    LIKE_FIRST,
+    PATTERNS,
+    TO_MATRIX,
+    TO_ROW,
+    TO_VECTOR,
+    Table,
+    joined,
+    log_sum_exp,
+    minus,
+    plus,
+    quad_form,
+    sequence,
+    solved_right,
+    squared_distance,
+    times,
+)
 from refbayes.languages.stan.types import INT, MATRIX, REAL, ROW, VECTOR, Type, widest
-from refbayes.languages.work import spend
-
-Table = dict[str, Callable[..., Any]]
-plus, minus, times, over = (ARITHMETIC[sign] for sign in "+-*/")
 
 _UNSUPPORTED = re.compile(
     r"^(integrate_|ode_|dae|algebra_|solve_|map_rect|eigen|svd|singular_|qr|csr_|hmm_|laplace_"
@@ -54,24 +62,11 @@ def _log_beta(a: Any, b: Any) -> Any:
     return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
 
 
-def log_sum_exp(*terms: Any) -> Any:
-    return log(add_up(map(exp, cells(*terms))))
-
-
 def _log_mix(weights: Any, *terms: Any) -> Any:
     if len(terms) == 2:
         weights, terms = array([weights, 1 - weights]), (array(terms),)
     weights = array(exact.nonnegative(weight, "a weight of log_mix") for weight in weights)
     return add_up(log(dot(weights, array(map(exp, row)))) for row in np.atleast_2d(*terms))
-
-
-def _squared_distance(x: Any, y: Any) -> Any:
-    return summed(ARITHMETIC["^"](minus(x, y), 2))
-
-
-def softmax(x: Array) -> Any:
-    weights = array(map(exp, x))
-    return over(weights, summed(weights))
 
 
 def _past_nan(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -138,7 +133,7 @@ _SCALAR: Table = {
     "lbeta": _log_beta,
     "lchoose": lambda n, k: log_gamma(n + 1) - log_gamma(k + 1) - log_gamma(n - k + 1),
     "rising_factorial": exact.rising,
-    "falling_factorial": lambda x, n: shared.multiplied(minus(x + 1, _sequence(1, n))),
+    "falling_factorial": lambda x, n: shared.multiplied(minus(x + 1, sequence(1, n))),
     "log_rising_factorial": lambda x, n: log_gamma(x + n) - log_gamma(x),
     "log_falling_factorial": lambda x, n: log_gamma(x + 1) - log_gamma(x - n + 1),
     "inc_beta": lambda a, b, x: Beta(a, b).cdf(x),
@@ -170,8 +165,8 @@ _TO_REAL: dict[str, Any] = {
     "dot_self": lambda x: dot(x, x),
     "norm1": lambda x: add_up(map(abs, cells(x))),
     "norm2": lambda x: sqrt(dot(x, x)),
-    "squared_distance": _squared_distance,
-    "distance": lambda x, y: sqrt(_squared_distance(x, y)),
+    "squared_distance": squared_distance,
+    "distance": lambda x, y: sqrt(squared_distance(x, y)),
     "trace": lambda x: summed(x.diagonal()),
     "determinant": determinant,
     "log_determinant": lambda x: log(abs(determinant(x))),
@@ -188,147 +183,6 @@ _TO_INT: Table = {
         indicator(exceeds(picked(x.ravel(), [i]), y, True)) for y in x.flat
     ),
 }
-
-
-def _sequence(first: Any, last: Any) -> Array:
-    spend(len(whole := span(first, last)))
-    return array(whole)
-
-
-def _segment(x: Array, start: Any, length: Any) -> Any:
-    return picked(x, [span(start, start + length - 1)])
-
-
-def _cumulative_sum(x: Array) -> Array:
-    return array(itertools.accumulate(cells(x), plus))
-
-
-def _evenly_spaced(size: Any, lower: Any, upper: Any) -> Any:
-    return minus(
-        upper, times(_sequence(0, size - 1)[::-1], divide(upper - lower, max(size - 1, 1)))
-    )
-
-
-def _one_hot(size: Any, place: Any) -> Array:
-    store(values := filled(0, size), [place], 1)
-    return values
-
-
-_LIKE_FIRST: Table = {
-    "head": lambda x, n: _segment(x, 1, n),
-    "tail": lambda x, n: _segment(x, len(x) - n + 1, n),
-    "segment": _segment,
-    "reverse": lambda x: x[::-1],
-    "sort_asc": shared.ascending,
-    "sort_desc": lambda x: shared.ascending(x)[::-1],
-    "cumulative_sum": _cumulative_sum,
-    "softmax": softmax,
-    "log_softmax": lambda x: minus(x, log_sum_exp(x)),
-    "append_array": lambda x, y: _joined(0, x, y),
-}
-
-_CONTAINERS = {
-    "vector": VECTOR,
-    "row_vector": ROW,
-    "array": Type("real", 1),
-    "int_array": Type("int", 1),
-}
-_PATTERNS: Table = {
-    "zeros": lambda n: filled(0, n),
-    "ones": lambda n: filled(1, n),
-    "one_hot": _one_hot,
-    "linspaced": _evenly_spaced,
-}
-
-_TO_VECTOR: Table = {
-    "to_vector": lambda x: array(cells(x)),
-    "rep_vector": filled,
-    "uniform_simplex": lambda n: filled(divide(1, n), n),
-    "diagonal": lambda x: x.diagonal(),
-    "col": lambda x, j: picked(x, [None, j]),
-    "sub_col": lambda x, i, j, n: _segment(picked(x, [None, j]), i, n),
-    "rows_dot_product": lambda x, y: array(map(summed, times(x, y))),
-    "rows_dot_self": lambda x: array(map(dot, x, x)),
-}
-
-_TO_ROW: Table = {
-    "to_row_vector": lambda x: array(cells(x)),
-    "rep_row_vector": filled,
-    "row": lambda x, i: picked(x, [i]),
-    "sub_row": lambda x, i, j, n: _segment(picked(x, [i]), j, n),
-    "columns_dot_product": lambda x, y: array(map(summed, times(x, y).T)),
-    "columns_dot_self": lambda x: array(map(dot, x.T, x.T)),
-}
-
-
-def _joined(axis: int, *parts: Any) -> Array:
-    spend(sum(map(np.size, parts)))
-    return np.concatenate([x if type(x) is Array else filled(x, 1, 1) for x in parts], axis)
-
-
-def _to_matrix(x: Array, *shape: Any) -> Array:
-    by_rows = len(shape) == 3 and not shape[2]
-    return array(cells(x)).reshape(shape[:2], order="C" if by_rows else "F") if shape else x
-
-
-def _rows_scaled(scales: Array, matrix: Array) -> Any:
-    return times(filled(scales.ravel(), matrix.shape[1]).T, matrix)
-
-
-def _quad_form(middle: Array, outer: Array) -> Array:
-    return matrix_product(outer.T, matrix_product(middle, outer))
-
-
-def gram(x: Array) -> Array:
-    return matrix_product(x, x.T)
-
-
-def _covariances(correlation: Callable[..., Any]) -> Callable[..., Array]:
-    """Of a Gaussian process, given its correlation at a squared distance over a squared scale."""
-
-    def matrix(x: Array, *args: Any) -> Array:
-        y, size, scale = args if len(args) == 3 else (x, *args)
-        spend(len(x) * len(y))
-        gaps = (over(minus(a, b), scale) for a in x for b in y)
-        entries = (power(size, 2) * correlation(_squared_distance(d, 0)) for d in gaps)
-        return array(entries).reshape(len(x), len(y))
-
-    return matrix
-
-
-_TO_MATRIX: Table = {
-    "to_matrix": _to_matrix,
-    "identity_matrix": identity,
-    "diag_matrix": lambda x: _rows_scaled(x, identity(x.size)),
-    "add_diag": lambda x, d: plus(
-        x, _rows_scaled(plus(filled(0, len(x)), _flat(d)), identity(len(x)))
-    ),
-    "block": lambda x, i, j, m, n: _segment(_segment(x, i, m).T, j, n).T,
-    "diag_pre_multiply": _rows_scaled,
-    "diag_post_multiply": lambda x, d: _rows_scaled(d, x.T).T,
-    "quad_form_diag": lambda x, d: _rows_scaled(d, _rows_scaled(d, x).T).T,
-    "tcrossprod": gram,
-    "crossprod": lambda x: gram(x.T),
-    "multiply_lower_tri_self_transpose": lambda x: gram(np.tril(x)),
-    "symmetrize_from_lower_tri": lambda x: plus(np.tril(x), np.tril(x, -1).T),
-    "inverse": inverse,
-    "inverse_spd": inverse,
-    "chol2inv": lambda x: inverse(gram(x)),
-    "cholesky_decompose": shared.cholesky,
-    "gp_exp_quad_cov": _covariances(lambda d: exp(-d / 2)),
-    "cov_exp_quad": _covariances(lambda d: exp(-d / 2)),
-    "gp_exponential_cov": _covariances(lambda d: exp(-sqrt(d))),
-    "gp_matern32_cov": _covariances(lambda d: (1 + sqrt(3 * d)) * exp(-sqrt(3 * d))),
-    "gp_matern52_cov": _covariances(lambda d: (1 + sqrt(5 * d) + 5 * d / 3) * exp(-sqrt(5 * d))),
-}
-
-
-def _flat(x: Any) -> Any:
-    return x.ravel() if type(x) is Array else x
-
-
-def solved_right(others: Array, matrix: Array) -> Array:
-    return solved(matrix.T, others.T).T
 
 
 class Builtin(NamedTuple):
@@ -355,14 +209,14 @@ _BUILTINS = {
     **_group(_FOLDS, lambda types: widest([kind.with_axes(()) for kind in types])),
     **_group(_TO_REAL, REAL),
     **_group(_TO_INT, INT, takes_matrices=True),
-    **_group(_LIKE_FIRST, lambda types: widest(types[:2]) if types[-1].axes else types[0]),
-    **_group(_TO_VECTOR, VECTOR, takes_matrices=True),
-    **_group(_TO_ROW, ROW, takes_matrices=True),
-    **_group(_TO_MATRIX, MATRIX, takes_matrices=True),
+    **_group(LIKE_FIRST, lambda types: widest(types[:2]) if types[-1].axes else types[0]),
+    **_group(TO_VECTOR, VECTOR, takes_matrices=True),
+    **_group(TO_ROW, ROW, takes_matrices=True),
+    **_group(TO_MATRIX, MATRIX, takes_matrices=True),
     **{
         f"{pattern}_{container}": Builtin(function, result)
-        for pattern, function in _PATTERNS.items()
-        for container, result in _CONTAINERS.items()
+        for pattern, function in PATTERNS.items()
+        for container, result in CONTAINERS.items()
         if (pattern, container) != ("linspaced", "int_array")
     },
     "abs": Builtin(elementwise(abs), widest),
@@ -375,9 +229,9 @@ _BUILTINS = {
     "to_array_1d": Builtin(lambda x: array(cells(x)), Type("real", 1)),
     "to_array_1d[]": Builtin(np.ravel, lambda types: types[0].with_axes(["array"])),
     "to_array_2d": Builtin(np.atleast_2d, Type("real", 2)),
-    "append_row": Builtin(lambda x, y: _joined(0, x, y), _appended(VECTOR), True),
-    "append_col": Builtin(lambda x, y: _joined(1, x, y), _appended(ROW), True),
-    "quad_form": Builtin(_quad_form, lambda types: REAL if types[1] == VECTOR else MATRIX, True),
+    "append_row": Builtin(lambda x, y: joined(0, x, y), _appended(VECTOR), True),
+    "append_col": Builtin(lambda x, y: joined(1, x, y), _appended(ROW), True),
+    "quad_form": Builtin(quad_form, lambda types: REAL if types[1] == VECTOR else MATRIX, True),
     "mdivide_left_spd": Builtin(solved, lambda types: types[1], True),
     "mdivide_right_spd": Builtin(solved_right, lambda types: types[0], True),
     "mdivide_left_tri_low": Builtin(lambda a, b: solved(np.tril(a), b), lambda t: t[1], True),

@@ -165,11 +165,12 @@ def is_proper(law: Any) -> bool:
 
 def key_of(index: Number, value: Any) -> Number:
     """The number that an index holds when it has this value, which may be a label."""
-    if not (isinstance(index, Real) and isinstance(index.op, Unknown) and index.op.labels):
+    variable: Any = index.op if isinstance(index, Real) else None
+    if not getattr(variable, "labels", ()):
         return number(value, "a value of a discrete unknown")
-    if value not in index.op.labels:
-        raise InvalidInput(f"{index.op.name} has no value {brief(value)}")
-    return number(index.op.labels.index(value))
+    if value not in variable.labels:
+        raise InvalidInput(f"{variable.name} has no value {brief(value)}")
+    return number(variable.labels.index(value))
 
 
 def numbers_in(part: Any) -> Iterator[Number]:
