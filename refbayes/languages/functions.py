@@ -13,6 +13,8 @@ from refbayes.distributions import Normal, StudentT
 from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import HALF, PI, exp, extended, has_free_variable, log, sqrt
 from refbayes.exact.algebra import Algebra, unknowns_in
+from refbayes.exact.core.conditions import valid_by_construction
+from refbayes.exact.core.partial import is_nought
 from refbayes.languages.arrays import (
     ARITHMETIC,
     Array,
@@ -143,12 +145,18 @@ def order(x: Array) -> Array:
     return array(i + 1 for i in sorted(range(len(x)), key=lambda i: extended(x[i])))
 
 
+def _plain(x: Any) -> Any:
+    """Zero times a root is no pivot."""
+    return exact.ZERO if is_nought(x := extended(x)) else x
+
+
+@valid_by_construction()  # so that what is eliminated is plainly zero
 def _eliminated(matrix: Array, others: Array) -> tuple[Array, list[Any]]:
     """Gauss–Jordan elimination: the solutions, and factors of the determinant."""
     if matrix.shape != (len(others),) * 2:
         raise InvalidInput("the matrix is not square, or its size does not match")
     spend(0, ahead=matrix.size * (len(matrix) + others.shape[1]))
-    rows, pivots = [array(map(extended, row)) for row in np.hstack([matrix, others])], []
+    rows, pivots = [array(map(_plain, row)) for row in np.hstack([matrix, others])], []
     for i in range(len(rows)):
         j = next(
             (j for j in range(i, len(rows)) if has_free_variable(rows[j][i]) or rows[j][i]), None

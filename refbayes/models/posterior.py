@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from refbayes.distributions import Finite
 from refbayes.distributions.base import Joint
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import RefbayesError, Undefined
+from refbayes.errors import RefbayesError, Undecided, Undefined
 from refbayes.exact import ZERO, Number, exp, invalid, log, product
 from refbayes.exact.algebra import refuse_labels, unknown_of, unknowns_in
 from refbayes.models.choices import declared, labels_of
 from refbayes.models.engine.conditions import is_met
+from refbayes.models.engine.density import Impossible
 from refbayes.models.engine.marginals import shortened
 from refbayes.models.engine.solution import Cases, Solution, solved
 from refbayes.models.engine.statements import Condition, Statements, has_value, leaves
@@ -34,6 +35,10 @@ class Posterior(Joint, Stated):
     def __init__(self, statements: Statements) -> None:
         self.statements = statements
         self.dimension = self._solution.dimension  # of the largest integral
+        if statements.requirements and self.dimension < 2:
+            with suppress(Undecided):  # a sum or an integral may be zero without being written so
+                if not self._solution.mass:
+                    raise Impossible
 
     @cached_property
     def _solution(self) -> Solution | Cases:

@@ -275,3 +275,25 @@ def test_a_function_of_a_posterior_takes_no_label_for_a_number():
     assert post.map(lambda p: rb.choose(p["arm"], {"a": p["x"], "b": 1})).mean() == Fraction(3, 4)
     with pytest.raises(rb.InvalidInput, match="labels, not numbers"):
         post.map(lambda p: p["arm"] * p["x"])
+
+
+def test_zero_times_a_root_is_no_pivot(tmp_path):
+    text = """parameters { real<lower=0, upper=1> v; }
+        generated quantities { real d = determinant(sqrt(v) * [[0, 1], [1, 0]]); }"""
+    assert rb.digits(model_of(tmp_path, text).posterior()["d"].mean(), 3) == "-0.500"
+
+
+@pytest.mark.parametrize(
+    ("prior", "condition", "refusal"),
+    [
+        (rb.Poisson(2), lambda x: x**2 == 2, "impossible"),
+        (STANDARD, lambda x: exp(-abs(x)) <= 0, "impossible"),
+        (rb.Bernoulli(0.5), lambda x: 2 / x >= 0, "zero"),
+    ],
+)
+def test_a_condition_beside_the_unknown_of_interest(prior, condition, refusal):
+    m = rb.Model()
+    m.unknown("other", STANDARD)
+    m.require(condition(m.unknown("x", prior)))
+    with pytest.raises((rb.Undefined, rb.InvalidInput), match=refusal):
+        m.posterior()

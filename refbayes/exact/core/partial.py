@@ -65,6 +65,8 @@ def nought(x: Number) -> Number:
     """Zero times x."""
     if not must_stay(x):
         return ZERO
-    assert isinstance(x, Real)
-    is_nought = x.op is arithmetic.PRODUCT and x.args[0] is ZERO
-    return x if is_nought else Real(arithmetic.PRODUCT, ZERO, x)
+    return x if is_nought(x) else Real(arithmetic.PRODUCT, ZERO, x)
+
+
+def is_nought(x: Number) -> bool:
+    return isinstance(x, Real) and x.op is arithmetic.PRODUCT and x.args[0] is ZERO

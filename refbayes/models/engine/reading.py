@@ -94,8 +94,9 @@ def read(plan: Plan) -> tuple[Density, list[Prior]]:
             else Impossible()
         )
     conditions = [Condition(c.margin, c.relation) for c in statements.requirements]
-    conditions += has_value(terms, are_terms=True) + has_value(c.margin for c in conditions)
-    conditions += statements.checks
+    # A condition may be proved and dropped, so it cannot be left to show its own domain.
+    conditions += [c._replace(formula=None) for c in has_value(c.margin for c in conditions)]
+    conditions += has_value(terms, are_terms=True) + statements.checks
     used = set(fixed).union(wanted, *map(unknowns_in, terms))
     for term, own in _observed(density, statements.observations):
         terms.append(term)
