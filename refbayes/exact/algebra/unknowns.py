@@ -56,6 +56,8 @@ class NoOption(InvalidInput):
 class Pick(Primitive):
     """The option whose key the first argument equals. An option after the last key is a default."""
 
+    has_branches = True
+
     def __init__(self, keys: Sequence[Number]) -> None:
         self.places = {as_key(key): place for place, key in enumerate(keys)}
 

@@ -124,6 +124,8 @@ def _narrow_by_search(density: Density, margin: Poly, is_strict: bool) -> bool:
     runs = [
         list(run) for is_met, run in groupby(stretches, lambda s: s.sign >= is_strict) if is_met
     ]
+    if stretches and not runs:
+        raise Impossible
     if len(runs) != 1:
         return False
     density.confine(min(margin.scope), Range(runs[0][0].start, runs[0][-1].stop))
