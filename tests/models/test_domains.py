@@ -297,3 +297,15 @@ def test_a_condition_beside_the_unknown_of_interest(prior, condition, refusal):
     m.require(condition(m.unknown("x", prior)))
     with pytest.raises((rb.Undefined, rb.InvalidInput), match=refusal):
         m.posterior()
+
+
+@pytest.mark.parametrize(("most", "is_valid"), [(1, True), ("1.001", False)])
+def test_a_chance_with_a_guessing_rate(most, is_valid):
+    m = rb.Model()
+    g, x = m.unknown("g", rb.Uniform(0, most)), m.unknown("x", STANDARD)
+    m.observe(rb.Bernoulli(g + (1 - g) * rb.expit(x)), 1)
+    if is_valid:
+        assert rb.digits(m.posterior().evidence(), 6) == "0.750000"
+    else:
+        with pytest.raises(rb.InvalidInput, match="out of range"):
+            m.posterior()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -16,7 +17,7 @@ from refbayes.exact.special import tails
 Range: TypeAlias = tuple[Any, Any]
 
 _ALL: Range = (-math.inf, math.inf)
-_MOST_POWER = 8
+_MOST_POWER, _MOST_SIDES = 8, 5
 
 
 def around(x: Number) -> Range:
@@ -87,6 +88,20 @@ class Ranges:
                 term = _times(term, _power(self.of_atom(atom), exponent))
             low, high = _plus(low, term[0]), _plus(high, term[1])
         return low, high
+
+    def least_at_corners(self, poly: Poly) -> Any:
+        """A lower bound. It is affine in each power of an atom, so is least at ends of those."""
+        pairs = list({pair for monomial in poly.terms for pair in monomial})
+        if len(pairs) > _MOST_SIDES:
+            return -math.inf
+        sides = [_power(self.of_atom(atom), exponent) for atom, exponent in pairs]
+        if any(type(end) is float for side in sides for end in side):
+            return -math.inf
+        terms = [(as_exponent(c), list(map(pairs.index, m))) for m, c in poly.terms.items()]
+        return min(
+            sum(c * math.prod(corner[k] for k in places) for c, places in terms)
+            for corner in itertools.product(*sides)
+        )
 
     def of_atom(self, root: Atom) -> Range:
         known, stack = self._known, [root]

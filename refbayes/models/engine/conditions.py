@@ -22,6 +22,7 @@ from refbayes.exact import (
     require_nonnegative,
 )
 from refbayes.exact.algebra import (
+    Algebra,
     Atom,
     Poly,
     has_choice,
@@ -88,9 +89,17 @@ def is_met(density: Density, condition: Condition) -> bool:
         return False
     if condition.relation == ">" and not is_seldom_zero(density, margin):
         return bool(algebra.ranges.of(margin)[0] > 0) or _guards_itself(density, condition)
-    if is_proved_nonnegative(algebra, margin):
+    if is_never_below_zero(algebra, margin):
         return True
     return _guards_itself(density, condition) and not is_negative_somewhere(density, margin)
+
+
+def is_never_below_zero(algebra: Algebra, poly: Poly) -> bool:
+    """The corners prove such a chance as g + (1 - g) expit(x)."""
+    if algebra.is_nonnegative(poly):
+        return True
+    least = algebra.ranges.least_at_corners(algebra.expanded(poly, most=1, effort=32))
+    return bool(least >= 0) or is_proved_nonnegative(algebra, poly)
 
 
 def _guards_itself(density: Density, condition: Condition) -> bool:

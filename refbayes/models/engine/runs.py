@@ -11,8 +11,9 @@ from refbayes.distributions import Dirichlet
 from refbayes.distributions.family import Family
 from refbayes.errors import RefbayesError
 from refbayes.exact import INFINITY, Comparison, Number, has_free_variable, is_infinite
-from refbayes.exact.algebra import is_proved_nonnegative, only_argument, unknown_of, unknowns_in
+from refbayes.exact.algebra import only_argument, unknown_of, unknowns_in
 from refbayes.exact.algebra.shapes import Alike, by_shape
+from refbayes.models.engine.conditions import is_never_below_zero
 from refbayes.models.engine.density import Density
 from refbayes.models.engine.narrowing import narrow
 from refbayes.models.engine.statements import (
@@ -166,6 +167,6 @@ class _Reader:
                 is_met = ">" in condition.relation and algebra.ranges.of(margin)[0] > 0
                 is_met = is_met or all(condition.holds(x) for x, _ in rows.values(condition.margin))
             else:
-                is_met = condition.relation == ">=" and is_proved_nonnegative(algebra, margin)
+                is_met = condition.relation == ">=" and is_never_below_zero(algebra, margin)
             if not is_met:
                 yield condition
