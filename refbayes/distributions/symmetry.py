@@ -32,6 +32,8 @@ def same(x: Any, y: Any) -> bool:
     """Whether an identity makes two numbers or distributions equal. False proves nothing."""
     if x is y:
         return True
+    if type(x) is Rational is type(y):
+        return x == y
     if isinstance(x, Value):
         return type(x) is type(y) and same([*x.parameters.items()], [*y.parameters.items()])
     if isinstance(x, dict) and isinstance(y, dict):

@@ -87,6 +87,9 @@ class Beta(ContinuousFamily):
     def hpd_at(self, level: Number) -> list[Any]:
         return beta_region(self, Beta(self.b, self.a), level)
 
+    def symmetry_centre(self) -> Number | None:
+        return HALF if same(self.a, self.b) else None
+
     def reflected(self, centre: Number) -> Beta | None:
         return Beta(self.b, self.a) if same(centre, HALF) else None
 

@@ -38,6 +38,10 @@ class Hypergeometric(Counting):
         return self.population - self.successes
 
     def support(self) -> tuple[Number, Number]:
+        return self._ends
+
+    @cached_property
+    def _ends(self) -> tuple[Number, Number]:
         return maximum(0, self.draws - self._failures), minimum(self.successes, self.draws)
 
     def log_density(self, k: Number) -> Number:

@@ -110,8 +110,7 @@ def _is_even(a: Univariate, b: Univariate, margin: Number) -> bool:
     """Whether A - B - margin has a density that is symmetric about zero."""
     if a.has_atoms and b.has_atoms:
         return False
-    first, second = a.symmetry_centre(), b.symmetry_centre()
-    if first is not None and second is not None:
+    if (first := a.symmetry_centre()) is not None and (second := b.symmetry_centre()) is not None:
         return first == second + margin
     return not margin and a == b
 
