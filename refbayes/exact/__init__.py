@@ -38,6 +38,7 @@ from refbayes.exact.calculus.functions.structure import (
     is_analytic_at,
     is_explicit,
     is_written_negative,
+    may_jump,
     outermost,
     replaced,
     slope,

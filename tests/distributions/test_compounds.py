@@ -8,6 +8,7 @@ import pytest
 import refbayes as rb
 from refbayes.distributions.derived.compound import compound
 from refbayes.errors import Undefined
+from refbayes.exact import where
 
 
 @pytest.fixture(autouse=True)
@@ -97,3 +98,40 @@ def test_a_logarithm_that_cancels_must_still_have_a_value():
     with pytest.raises(Undefined, match="no value"):
         rb.Multinomial(3, ["1/2", "1/2"]).map(lambda p: 0 * rb.log(p["count[1]"]))
     assert rb.Poisson(2).map(lambda k, j: rb.exp(rb.log(k) + rb.log(j)), noise).mean() == 4
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda n: n + 5 * (n == 0),
+        lambda n: n * (n != 3),
+        lambda n: rb.choose(n > 0, [7, n]),
+        lambda n: n + 4 * (n * n == 9) - 2 * (n >= 5),
+    ],
+)
+def test_a_function_of_an_endless_count_keeps_its_lone_values(function):
+    model = rb.Model()
+    model.define("w", function(model.unknown("n", rb.Poisson(2))))
+    law, value = model.posterior()["w"], lambda k: int(function(rb.number(k)))
+    assert agrees(law.mean(), over_poisson(2, value))
+    assert agrees(law.cdf(3), over_poisson(2, lambda k: value(k) <= 3))
+
+
+def test_two_jumps_whose_slopes_cancel():
+    def gap(k, x):
+        return where(k - x, x, 1) - where(k - x, 2, 2) + 1
+
+    law = rb.Uniform(0, 1).map(gap, rb.Beta(2, 3))
+    assert not isinstance(law, rb.Finite)
+    assert law.rvs(4_000, rng=1).mean() == pytest.approx(-0.4, abs=0.03)
+
+
+def test_a_label_can_be_compared():
+    model = rb.Model()
+    model.unknown("arm", rb.Finite({"a": 1, "b": 2}))
+    assert model.posterior().map(lambda p: p["arm"] == "a").mean() == F(1, 3)
+
+
+def test_a_branch_that_a_count_rules_out_needs_no_value():
+    law = rb.Bernoulli("1/2").map(lambda k, x: where(k - 1, lambda: x / k), rb.Uniform(0, 2))
+    assert law.cdf(1) == F(3, 4)

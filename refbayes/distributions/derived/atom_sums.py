@@ -124,7 +124,7 @@ def _excess_given(dist: Univariate, z: Number, order: int, y: Number) -> Number:
 
 
 def _falling_rest(count: Univariate, falling: Quantity, k: int) -> Number:
-    return count.chance_from(number(k)) * falling(maximum(k, count.support()[0]))
+    return count.bound_from(number(k)) * falling(maximum(k, count.support()[0]))
 
 
 class AtomPair(Pair):

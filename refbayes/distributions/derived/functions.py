@@ -16,7 +16,7 @@ from refbayes.distributions.derived.images import mapped, typical_point
 from refbayes.distributions.derived.independent import Independent, Unsolved
 from refbayes.distributions.derived.pairs import MAXIMUM, PRODUCT, SUM, Operation
 from refbayes.distributions.derived.truncated import Truncated
-from refbayes.distributions.families.finite import PointMass
+from refbayes.distributions.families.finite import PointMass, has_labels
 from refbayes.distributions.families.normal import Normal
 from refbayes.distributions.symmetry import is_zero
 from refbayes.distributions.univariate import Univariate
@@ -31,6 +31,7 @@ from refbayes.exact import (
     has_free_variable,
     log,
     maximum,
+    may_jump,
     outermost,
     product,
     replaced,
@@ -66,8 +67,8 @@ def law_of(formula: Number, sources: Sequence[Source]) -> Univariate:
     (x, law), is_alone = sources[0], len(sources) == 1
     if is_alone and isinstance(law, Univariate):
         return _of_one(formula, x, law)
-    if len(used) == 1:
-        return _of_one(formula, used[0], law[next(n for n in x if x[n] is used[0])])
+    if len(used) == 1 and not has_labels(own := law[next(n for n in x if x[n] is used[0])]):
+        return _of_one(formula, used[0], own)  # a formula holds a label's position, and not itself
     if (inner := bottlenecks(formula, used)[0]) is not formula:
         return _of_one(replaced(formula, [(inner, t := variable())]), t, law_of(inner, sources))
     whole: Univariate
@@ -182,13 +183,15 @@ def _without_idle(formula: Number, sources: Sequence[Source]) -> Number:
     """The formula without the variables that an identity shows it not to depend on."""
     for x, law in sources:
         with contextlib.suppress(Undefined, Undecided):
-            if depends_on(formula, x) and is_zero(slope(formula, x)):
+            if depends_on(formula, x) and not may_jump(formula, x) and is_zero(slope(formula, x)):
                 formula = _step(formula, x, typical_point(law))
     return formula if has_free_variable(formula) else simplified(formula)
 
 
 def _line(formula: Number, x: Number, sources: Sequence[Source]) -> tuple[Number, Number] | None:
     """The shift and scale, if the formula is a straight line in x."""
+    if may_jump(formula, x):
+        return None
     with contextlib.suppress(Undefined, Undecided):
         if not depends_on(scale := _without_idle(slope(formula, x), sources), x):
             with contextlib.suppress(Undefined):

@@ -17,6 +17,7 @@ from refbayes.distributions.derived.monotone import MappedCount, Monotone, mean_
 from refbayes.distributions.derived.transformed import LocationScale, MovedCount, Transformed
 from refbayes.distributions.derived.truncated import Truncated
 from refbayes.distributions.families.finite import Finite, PointMass
+from refbayes.distributions.generic.counts import whole_below
 from refbayes.distributions.symmetry import is_zero, same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undecided, Undefined
@@ -28,17 +29,22 @@ from refbayes.exact import (
     Number,
     as_powers,
     bottlenecks,
+    bounds,
     brief,
+    choice_margins,
     closed_form,
     depends_on,
     has_free_variable,
     is_infinite,
     may_have_gaps,
+    may_jump,
     monotone_branches,
+    monotone_intervals,
     number,
     on_floats,
     outermost,
     replaced,
+    sign_intervals,
     simplified,
     slope,
     traced,
@@ -63,7 +69,7 @@ def mapped(dist: Univariate, function: Map) -> Univariate:
     function = after(x)
     if not depends_on(formula, x):
         return PointMass(formula)
-    if not depends_on(scale := slope(formula, x), x):
+    if not (depends_on(scale := slope(formula, x), x) or may_jump(formula, x)):
         return affine(dist, function(ZERO), scale)
     if isinstance(dist, Finite) or value_count(dist) <= _FEW_VALUES:
         table = as_table(dist)
@@ -207,23 +213,42 @@ def _density_by_branch(
     return [(part.kept_mass, image(part, branch)) for part, branch in parts]
 
 
+def _beside_jumps(dist: Univariate, function: Map) -> set[Number]:
+    """Whole numbers among which are all those where a choice's margin is zero, if only there."""
+    ends = {
+        end
+        for margin in choice_margins(function)
+        for search in (sign_intervals, monotone_intervals)
+        for interval in search(margin, *dist.support())
+        for end in interval[:2]
+        if not is_infinite(end)
+    }
+    return {
+        k
+        for low, high in map(bounds, ends)
+        for k in map(number, range(math.ceil(low), math.floor(high) + 1))
+    }
+
+
 def _counts_by_branch(
     dist: Univariate, function: Map, branches: list[Branch]
 ) -> list[tuple[Number, Any]]:
-    """The values at which branches meet are taken one by one."""
-    if len(branches) == 1 and branches[0].sign:
+    """The values at which branches meet, or the function may jump, are taken one by one."""
+    if len(branches) == 1 and branches[0].sign and not choice_margins(function):
         if any(not is_infinite(end) and is_infinite(function(end)) for end in dist.support()):
             raise Undefined(f"the function is infinite at a possible value of {brief(dist)}")
         return [(ONE, MappedCount(dist, branches[0]))]
     if not dist.is_whole:
         raise Undecided(f"only a monotone function of {brief(dist)} has a proved law")
-    cuts = [branch.start for branch in branches] + [branches[-1].stop]
+    cuts = sorted(
+        {end for branch in branches for end in branch[:2]} | _beside_jumps(dist, function)
+    )
     points = [x for x in cuts if not is_infinite(x) and dist.pmf_at(x)]
     parts: list[tuple[Number, Any]] = [(dist.pmf_at(x), PointMass(function(x))) for x in points]
-    for branch, (start, stop) in zip(branches, pairwise(cuts), strict=True):
+    for start, stop in pairwise(cuts):
+        branch = next(branch for branch in branches if stop <= branch.stop)
         start = start if is_infinite(start) else number(math.floor(start) + 1)
-        stop = stop if is_infinite(stop) else number(math.ceil(stop) - 1)
-        if start <= stop and dist.support_within(start, stop):
+        if start <= (stop := whole_below(stop)) and dist.support_within(start, stop):
             part = Truncated(dist, start, stop)
             parts.append((part.kept_mass, mapped(part, branch.function)))
     return parts

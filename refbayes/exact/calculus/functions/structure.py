@@ -33,6 +33,19 @@ def depends_on(x: Number, *variables: Number) -> bool:
     return isinstance(x, Real) and not x.free.isdisjoint(_free(variables))
 
 
+def _jumps(x: Number, free: set[Variable]) -> bool:
+    nodes = graph.walk([x], lambda node: not node.free.isdisjoint(free))
+    selectors = (
+        node.args[0] for node in nodes if node.op.has_branches and node.op is not piecewise.EITHER
+    )
+    return any(isinstance(y, Real) and not y.free.isdisjoint(free) for y in selectors)
+
+
+def may_jump(x: Number, variable: Number) -> bool:
+    """Whether the variable chooses a branch of x. Its slope then says nothing of its jumps."""
+    return _jumps(x, _free([variable]))
+
+
 def is_written_negative(x: Number) -> bool:
     """Whether x is negative, or for a formula whether it is a negative multiple of another."""
     if not has_free_variable(x):
@@ -60,10 +73,8 @@ def replaced(x: Number, changes: Iterable[tuple[Number, Number]]) -> Number:
 
     pairs = list(changes)
     new, free = {key(old): value for old, value in pairs}, _free(old for old, _ in pairs)
-    if (
-        has_free_variable(x)
-        and _free([x]) <= free
-        and not any(map(has_free_variable, new.values()))
+    if not any(map(has_free_variable, new.values())) and (
+        (has_free_variable(x) and _free([x]) <= free) or _jumps(x, free)
     ):
         # A branch that is not taken may have no value.
         return substituted(x, {}, lambda node: new.get(key(node)))

@@ -37,7 +37,7 @@ from refbayes.exact.core.number import (
     is_whole,
     rational,
 )
-from refbayes.exact.core.piecewise import CHOICE, MAXIMUM, SMOOTH, kink_of
+from refbayes.exact.core.piecewise import CHOICE, EITHER, MAXIMUM, SMOOTH, kink_of
 from refbayes.exact.special.gamma import BETA, GAMMA, logarithm_of
 from refbayes.exact.special.tails import Tail
 
@@ -164,6 +164,8 @@ def _smooth_signs(
 ) -> list[SignInterval]:
     if not has_free_variable(function.body):
         return [SignInterval(lower, upper, 0 if slope else deciding.sign(function.body), function)]
+    if slope and any(node.op.has_branches and node.op is not EITHER for node in function.nodes):
+        raise Undecided("a function that picks among options has no proved slope")
     if not slope and (line := line_of(function.body)) is not None:
         zero, side = line[0], deciding.sign(line[1])
         if lower < zero < upper:
