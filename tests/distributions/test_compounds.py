@@ -135,3 +135,19 @@ def test_a_label_can_be_compared():
 def test_a_branch_that_a_count_rules_out_needs_no_value():
     law = rb.Bernoulli("1/2").map(lambda k, x: where(k - 1, lambda: x / k), rb.Uniform(0, 2))
     assert law.cdf(1) == F(3, 4)
+
+
+def test_a_comparison_is_zero_or_one_on_a_table_too():
+    assert rb.Finite([1, 2, 3]).map(lambda x: x > 1).mean() == F(2, 3)
+
+
+def test_a_quantile_midway_along_a_piece_of_a_sum():
+    ramp = rb.Density(lambda t: F(1, 4) - t, 0, "1/4")
+    law = rb.Mixture([rb.Truncated(rb.Uniform(0, 2), upper=1) + ramp, rb.Uniform(0, 2)])
+    x = mp.mpf(rb.digits(law.ppf("0.78"), 25))
+    assert mp.almosteq(1 - 16 * (mp.mpf(5) / 4 - x) ** 3 / 3 + x / 2, mp.mpf("1.56"), 1e-22)
+
+
+def test_a_predictive_density_can_be_added_to_another():
+    law = rb.predictive(rb.Uniform(1, 2), rb.ExponentialTimes()) - rb.Uniform(0, 1)
+    assert agrees(law.sf(1), mp.quad(lambda t: (mp.exp(-t) - mp.exp(-2 * t)) / t, [1, 2]))

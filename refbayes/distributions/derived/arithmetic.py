@@ -182,6 +182,8 @@ def _at_count(operation: Operation, law: Any, other: Univariate, k: Number) -> U
 def _is_awkward(law: Univariate) -> int:
     """Above zero if it is better to integrate over it, and below if it is better to use its cdf."""
     law = _unmoved(law)
+    if isinstance(law, Compound) and not law.mixing.is_table:
+        return 2
     return isinstance(law, Monotone | Laplace | Triangular) - isinstance(law, Larger)
 
 

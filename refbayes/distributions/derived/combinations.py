@@ -46,7 +46,7 @@ from refbayes.exact import (
     is_evidently_positive,
     is_infinite,
     log,
-    minimum,
+    product,
     solve,
     total,
     valid_by_construction,
@@ -155,7 +155,7 @@ class Convolution(Pair, Continuous):
             return formula(z, pieces[0][2], ONE)
         result = None
         for start, stop, near in reversed(pieces):
-            margin = minimum(z - start, stop - z)
+            margin = product(gap for gap in (z - start, stop - z) if not is_infinite(gap))
             value = formula(where(margin, z, near), near, where(margin, ONE))
             result = value if result is None else where(stop - z, value, result)
         return result  # type: ignore[return-value]

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import bisect
 import contextlib
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.derived.formulas import Formula, is_symmetric
+from refbayes.distributions.derived.mixture_quantiles import mixture_quantile
 from refbayes.distributions.symmetry import Parts, is_zero, same
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
@@ -195,7 +194,7 @@ class Unnormalised(Continuous):
     def quantile_inside(self, p: Number, upper: bool) -> Number:
         if not has_free_variable(p) and self._held[1:]:
             with contextlib.suppress(Undecided):  # a tie at a kink that no identity proves
-                return self._quantile_by_piece(p, upper)
+                return mixture_quantile(self, self._cut, p, upper)
         if self._rows:
             return self._rows.quantile(0, p, upper)
         if has_free_variable(p) or not _TABLE_REACH < estimate(p) < 1 - _TABLE_REACH:
@@ -210,20 +209,6 @@ class Unnormalised(Continuous):
             lambda x: head + integral(self.height, start, x), level, *self.support(), guess=start
         )
         return simplified(root) if isinstance(level, Rational) else root
-
-    def _quantile_by_piece(self, p: Number, upper: bool) -> Number:
-        """A kink or the left edge of a gap, or else a quantile of one smooth piece."""
-
-        def lack(joint: tuple[SignInterval, SignInterval]) -> Number:
-            middle = (joint[0].stop + joint[1].start) / 2
-            return self.sf_inside(middle) - p if upper else p - self.cdf_inside(middle)
-
-        joints = list(pairwise(self._held))
-        k = bisect.bisect_left(joints, True, key=lambda j: is_zero(x := lack(j)) or x < 0)
-        if k < len(joints) and is_zero(lack(joints[k])):
-            return joints[k][0].stop
-        (weight, piece), beyond = self._cut[k], self._cut[k + 1 :] if upper else self._cut[:k]
-        return piece.quantile_inside((p - total(mass for mass, _ in beyond)) / weight, upper)
 
     def symmetry_centre(self) -> Number | None:
         """With a gap around it, the centre would not be the median, so it is then left unsaid."""

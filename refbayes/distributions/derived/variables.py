@@ -253,7 +253,8 @@ def _by_value(function: Callable[..., Any], laws: Sequence[Univariate]) -> Any:
             result = called(function, *values)
             if not isinstance(result, Hashable):
                 raise invalid("the function's value", result, "a number, a string or a tuple")
-            is_number = isinstance(result, int | float) and not isinstance(result, bool)
+            result = int(result) if isinstance(result, bool) else result  # as a traced one is
+            is_number = isinstance(result, int | float)
             results[values] = number(result, "the function's value") if is_number else result
         return results[values]
 
