@@ -242,3 +242,14 @@ def test_a_count_has_no_mass_outside_a_range_that_moves():
     m.require(x**2 < 1)
     k = m.posterior()["k"]  # half uniform on 0 to 2, and half on 1 to 2
     assert [float(k.pmf(0)), float(k.cdf(1))] == pytest.approx([1 / 6, 7 / 12])
+
+
+def test_a_predicted_normal_vector_has_products_and_differences():
+    m = rb.Model()
+    x = m.unknown("x", rb.Normal(1, sd=2))
+    r = m.unknown("r", rb.MultivariateNormal([x, 2 * x], cov=[[1, 0.3], [0.3, 1]]))
+    m.define("product", r[0] * r[1])
+    m.define("gap", r[1] - r[0])
+    post = m.posterior()
+    assert post["product"].mean() == 2 * (1 + 4) + Fraction(3, 10)
+    assert post["gap"] == rb.Normal(1, variance=4 + Fraction(14, 10))

@@ -4,6 +4,7 @@ from refbayes.exact.algebra.algebra import Algebra
 from refbayes.exact.algebra.centring import centred
 from refbayes.exact.algebra.floors import Floors
 from refbayes.exact.algebra.forms import Form, added, matrix_of
+from refbayes.exact.algebra.pencils import Multiples, Pencil, pencil_of
 from refbayes.exact.algebra.polynomial import (
     NOUGHT,
     UNIT,
@@ -57,7 +58,9 @@ __all__ = [
     "Form",
     "Kind",
     "Monomial",
+    "Multiples",
     "NoOption",
+    "Pencil",
     "Poly",
     "Squares",
     "Tally",
@@ -82,6 +85,7 @@ __all__ = [
     "larger_of",
     "matrix_of",
     "only_argument",
+    "pencil_of",
     "pick",
     "poles_apart",
     "positive_terms",

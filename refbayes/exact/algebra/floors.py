@@ -54,15 +54,15 @@ class Floors:
         )
         if x not in self._unweighted:
             return own
-        inverses = Poly.sum(Poly.of(raised(weight, -1)) for weight in self._by_weight)
-        least = self.algebra.power(inverses, -1) * Poly.of(raised(self._scales.get(x, ()), 2))
+        inverses = Poly.sum(Poly.of(raised(weight, -1)) for weight in self.by_weight)
+        least = self.algebra.power(inverses, -1) * Poly.of(raised(self.scales.get(x, ()), 2))
         return (own + self._unweighted[x] * least) * Fraction(1, 2)
 
     def of_minimum(self) -> Poly:
         """The sum of the minima of the squares of each weight."""
         return Poly.sum(
             Poly.of(weight) * self._pivots(matrices).get(CONSTANT, NOUGHT)
-            for weight, matrices in self._by_weight.items()
+            for weight, matrices in self.by_weight.items()
             if any(CORNER in matrix for matrix in matrices)
         )
 
@@ -76,7 +76,7 @@ class Floors:
         )
         inverse = Poly.of(raised(outside, -1))
         inside = value * inverse
-        if self._unweighted.get(x) and x not in self._scales and len(value.scope) > 1:
+        if self._unweighted.get(x) and x not in self.scales and len(value.scope) > 1:
             inside = algebra.term(Kind.CALL, inside, *self.sector(x, inverse), content=SCHUR)
         elif algebra.is_nonnegative(value):
             return value
@@ -86,7 +86,7 @@ class Floors:
     @property
     def main_weight(self) -> Poly:
         """That of the most squares with data in them."""
-        counts = {w: sum(CORNER in m for m in group) for w, group in self._by_weight.items()}
+        counts = {w: sum(CORNER in m for m in group) for w, group in self.by_weight.items()}
         return Poly.of(max(counts, key=counts.__getitem__, default=()))
 
     def sector(self, x: Atom, factor: Poly) -> list[Poly]:
@@ -99,7 +99,7 @@ class Floors:
         own = {w: effects for w, effects in self._effects.items() if effects.keys() <= gone}
         trace = Poly.sum(ratio for effects in own.values() for ratio in effects.values())
         share = algebra.power(main * factor * (2 * math.ceil(algebra.ranges.of(trace)[1]) + 2), -1)
-        weights = {w: Poly.of(w) * factor for w in self._by_weight}
+        weights = {w: Poly.of(w) * factor for w in self.by_weight}
         for w in own:
             weights[w] = algebra.term(Kind.BASE, algebra.power(weights[w], -1) + share, power=-1)
         return [self._unweighted[x] * weight for weight in weights.values()]
@@ -110,7 +110,7 @@ class Floors:
 
         Each such variable is given with the ratio of those two precisions.
         """
-        (main,), groups = self.main_weight.terms, self._by_weight
+        (main,), groups = self.main_weight.terms, self.by_weight
         priors = {w: group for w, group in groups.items() if w != main}
         counts = Counter(i for group in priors.values() for m in group for i, j in m if i is j)
         data, found = added(groups[main]), {}
@@ -128,7 +128,7 @@ class Floors:
         return found
 
     @cached_property
-    def _scales(self) -> dict[Atom, Monomial]:
+    def scales(self) -> dict[Atom, Monomial]:
         """What multiplies each variable in its squares, as sigma does in mu + sigma * z."""
         scales = {}
         for matrix in self.matrices:
@@ -140,20 +140,20 @@ class Floors:
         return scales
 
     @cached_property
-    def _by_weight(self) -> dict[Monomial, list[Matrix]]:
+    def by_weight(self) -> dict[Monomial, list[Matrix]]:
         """In the scaled variables, each matrix as a positive weight times numbers; or nothing."""
         groups = defaultdict(list)
         for matrix in self.matrices:
             weights, numbers = set(), {}
             for place, entry in matrix.items():
-                scales = times(*(self._scales.get(x, ()) for x in place))
+                scales = times(*(self.scales.get(x, ()) for x in place))
                 monomial, *others = _varying(entry)
                 weights.add(None if others else times(monomial, raised(scales, -1)))
                 numbers[place] = entry * Poly.of(raised(monomial, -1))
             if len(weights) != 1 or (weight := weights.pop()) is None:
                 return {}
             groups[weight].append(numbers)
-        algebra, factors = self.algebra, list(map(Poly.of, [*groups, *self._scales.values()]))
+        algebra, factors = self.algebra, list(map(Poly.of, [*groups, *self.scales.values()]))
         is_nonzero = all(is_smooth(x) and x.scope.isdisjoint(algebra.discrete) for x in factors)
         return (
             groups
@@ -163,7 +163,7 @@ class Floors:
 
     @cached_property
     def _unweighted(self) -> dict[Atom, Poly]:
-        matrices = [matrix for group in self._by_weight.values() for matrix in group]
+        matrices = [matrix for group in self.by_weight.values() for matrix in group]
         return self._pivots(matrices) if matrices else {}
 
     def _pivots(self, matrices: list[Matrix]) -> dict[Atom, Poly]:

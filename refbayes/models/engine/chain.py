@@ -11,15 +11,16 @@ from fractions import Fraction
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from refbayes.distributions import Finite, Normal
+from refbayes.distributions import Finite, MultivariateNormal, Normal
 from refbayes.distributions.family import Family
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import ONE, ZERO, Comparison, Number, slope, total
-from refbayes.exact.algebra import NOUGHT, Atom, Poly, cancelled, pick
+from refbayes.exact.algebra import NOUGHT, UNIT, Atom, Multiples, Poly, cancelled, pick
 from refbayes.models.engine.conditions import is_met, is_negative_somewhere, require_proof
 from refbayes.models.engine.density import MAX_TERMS, Density, Impossible, named
 from refbayes.models.engine.eliminate import NeedsStick, eliminate
+from refbayes.models.engine.normal_steps import Gaussian, NormalStep, NormalVector
 from refbayes.models.engine.reading import Plan
 from refbayes.models.engine.statements import (
     Chosen,
@@ -31,7 +32,7 @@ from refbayes.models.engine.statements import (
     unknowns_of,
     validity,
 )
-from refbayes.models.engine.steps import Draws, Given, NormalStep, Step
+from refbayes.models.engine.steps import Draws, Given, Step
 from refbayes.models.engine.tables import FORWARD, FiniteStep, ForwardTable, Summed
 
 if TYPE_CHECKING:
@@ -46,10 +47,10 @@ class NoClosedForm(Exception):
 
 
 class Linear(NamedTuple):
-    """`rest`, plus a multiple of each of some steps' independent normal errors."""
+    """`rest`, plus multiples of some steps' normal errors, which are independent between steps."""
 
     rest: Poly
-    multiples: dict[NormalStep, Poly]
+    multiples: dict[Gaussian, Multiples]
 
 
 class Chain:
@@ -113,6 +114,8 @@ class Chain:
                 algebra.expanded(algebra.read(x), most=1) for x in (law.loc, law.variance)
             )
             return NormalStep(algebra, variables[0], mean, variance, FORWARD)
+        if isinstance(law, MultivariateNormal) and parents:
+            return NormalVector(algebra, variables, rebuilt(law, algebra.resolved), FORWARD)
         return Given(algebra, variables, parents, FORWARD, lambda: rebuilt(law, algebra.resolved))
 
     def untouched(self, x: Atom) -> Univariate | None:
@@ -148,7 +151,7 @@ class Chain:
 
     def linear(self, poly: Poly) -> Linear:
         """Each normal unknown is its mean and an error. This goes as far as all stays linear."""
-        algebra, rest, multiples = self.algebra, NOUGHT, {}
+        algebra, rest, multiples = self.algebra, NOUGHT, dict[Gaussian, Multiples]()
         slopes: dict[Atom, Poly] = {}
         heap: list[tuple[int, Atom]] = []
         blocked: set[Atom] = set()
@@ -156,35 +159,37 @@ class Chain:
         def block(variables: Iterable[Atom]) -> None:
             waiting = [x for x in variables if x not in blocked and x in self._turns]
             while waiting:
-                blocked.add(x := waiting.pop())
-                waiting += self.step(x).parents - blocked
+                blocked.update((step := self.step(waiting.pop())).variables)
+                waiting += step.parents - blocked
 
         def is_normal(atom: Atom) -> bool:
-            return atom in self._turns and isinstance(self.step(atom), NormalStep)
+            return atom in self._turns and isinstance(self.step(atom), Gaussian)
 
-        def take(part: Poly, factor: Poly) -> Poly:
+        def take(part: Poly) -> Poly:
             others = []
             for monomial, c in part.collected(is_normal).items():
                 if len(monomial) == 1 and monomial[0][1] == 1:
                     if (x := monomial[0][0]) not in slopes:
                         heapq.heappush(heap, (self._turns[x], x))
-                    slopes[x] = self._plus(slopes.get(x, NOUGHT), algebra.product([c, factor]))
+                    slopes[x] = self._plus(slopes.get(x, NOUGHT), c)
                     block(c.scope)
                 else:
-                    others.append(algebra.product([Poly.of(monomial), c, factor]))
+                    others.append(algebra.product([Poly.of(monomial), c]))
                     block(others[-1].scope)
             return Poly.sum(others)
 
-        rest = take(algebra.expanded(poly, most=1), Poly.of(()))
+        rest = take(algebra.expanded(poly, most=1))
         while heap:
-            x = heapq.heappop(heap)[1]
-            slope, step = slopes[x], self.step(x)
-            if x in blocked:
-                rest += slope * Poly.of(((x, 1),))
-            elif slope and isinstance(step, NormalStep):
-                multiples[step] = slope
-                block(step.variance.scope)
-                rest = self._plus(rest, take(step.mean, slope))
+            step, own = self.step(heap[0][1]), {}
+            while heap and self.step(heap[0][1]) is step:
+                if slopes[x := heapq.heappop(heap)[1]]:
+                    own[x] = slopes[x]
+            if step.variables[0] in blocked:
+                rest += Poly.sum(slope * Poly.of(((x, 1),)) for x, slope in own.items())
+            elif own and isinstance(step, Gaussian):
+                multiples[step] = own
+                block(step.scales)
+                rest = self._plus(rest, take(step.centre(own)))
         return Linear(rest, multiples)
 
     def _plus(self, first: Poly, second: Poly) -> Poly:
@@ -196,9 +201,7 @@ class Chain:
         result = NOUGHT
         for step, multiple in first.multiples.items():
             if step in second.multiples:
-                result = self._plus(
-                    result, self.algebra.product([multiple, second.multiples[step], step.variance])
-                )
+                result = self._plus(result, step.covariance(multiple, second.multiples[step]))
         return result
 
     def expect(self, formula: Number, by_closed_forms: bool = False) -> Number:
@@ -252,10 +255,13 @@ class Chain:
         """Prove that its distance from the step's mean has a mean, as docs/architecture.md does."""
         algebra, terms = self.algebra, poly.in_terms_of(step.variables)
         rest, root = terms.pop((), NOUGHT), partial(algebra.power, exponent=Fraction(1, 2))
-        if isinstance(step, NormalStep) and all(map(step.power, terms)):
-            if step.variance.scope or poly.scope.difference(step.variables):
-                rise = slope(algebra.formula(poly), step.variables[0].content.value)
-                self.expect(rise * algebra.formula(root(step.variance)))
+        if isinstance(step, Gaussian) and all(map(step.factors, terms)):
+            if step.scales or poly.scope.difference(step.variables):
+                for x in sorted(poly.scope.intersection(step.variables)):
+                    spread = root(step.covariance({x: UNIT}, {x: UNIT}))
+                    self.expect(
+                        slope(algebra.formula(poly), x.content.value) * algebra.formula(spread)
+                    )
             return
         for monomial, factor in terms.items():
             low, high = algebra.ranges.of(term := Poly.of(monomial))

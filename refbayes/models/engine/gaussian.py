@@ -22,35 +22,38 @@ from refbayes.exact.algebra import (
     curved_squares,
     factored,
     matrix_of,
+    pencil_of,
     poles_apart,
     tabulated,
 )
 from refbayes.models.engine.density import Density, Factor, elimination_order, named
 from refbayes.models.engine.integrals import too_many
-from refbayes.models.engine.steps import NormalStep, Step
+from refbayes.models.engine.normal_steps import NormalBlock, NormalStep
+from refbayes.models.engine.steps import Step
 
 _MOST_WORK, _MOST_CENTRED = 3_000_000, 16
 
 RULE = "The log density is quadratic in {}, which the Gaussian rule removes exactly."
 
 
+def _is_quadratic(factor: Factor, x: Atom, others: set[Atom]) -> bool:
+    """Whether the terms that hold x are so, in it and the others together."""
+    for monomial in factor.content.terms:
+        if any(x in atom.scope for atom, _ in monomial):
+            powers = [k for atom, k in monomial if atom is x or atom in others]
+            is_plain = all(atom is x or x not in atom.scope for atom, _ in monomial)
+            if not is_plain or sum(powers) > 2 or any(k not in (1, 2) for k in powers):
+                return False
+    return True
+
+
 def gaussian_block(density: Density, free: dict[Atom, list[Factor]]) -> set[Atom]:
     """As many unknowns as can be had in which the density is jointly normal."""
     block: set[Atom] = set()
-
-    def fits(x: Atom, factor: Factor) -> bool:
-        for monomial in factor.content.terms:
-            if any(x in atom.scope for atom, _ in monomial):
-                powers = [k for atom, k in monomial if atom is x or atom in block]
-                is_plain = all(atom is x or x not in atom.scope for atom, _ in monomial)
-                if not is_plain or sum(powers) > 2 or any(k not in (1, 2) for k in powers):
-                    return False
-        return True
-
     for x in sorted(free, key=lambda x: (len(free[x]), -x)):
         lower, upper, *_ = extent = density.ranges[x]
         is_real = extent.is_continuous and is_infinite(lower) and is_infinite(upper)
-        if is_real and all(fits(x, factor) for factor in free[x]):
+        if is_real and all(_is_quadratic(factor, x, block) for factor in free[x]):
             block.add(x)
     return block
 
@@ -68,11 +71,46 @@ def remove_gaussian(density: Density, block: set[Atom]) -> list[Step]:
             f"the normal unknowns {named(block)} are tied together past the limit, which is about "
             "that of 200 in one regression"
         )
-    work = _Elimination(density, factors, list(order), are_squares)
-    steps: list[Step] = list(map(work.remove, order))
+    steps = _remove_pencils(density, factors, order) if are_squares else []
+    gone = {x for step in steps for x in step.variables}
+    factors = [factor for factor in factors if gone.isdisjoint(factor.scope)]
+    work = _Elimination(density, factors, [x for x in order if x not in gone], are_squares)
+    steps += map(work.remove, work.turns)
     terms = [*work.logs, *_residuals(density, work.squares)]
     density.add(Poly.sum(terms) * Fraction(-1, 2))
     return steps
+
+
+def _remove_pencils(density: Density, factors: list[Factor], widths: dict[Atom, int]) -> list[Step]:
+    """Each set of tied unknowns whose pivots would be long."""
+    steps, turns = list[Step](), {x: k for k, x in enumerate(widths)}
+    for part in density.part(widths, factors).independent_parts(widths):
+        order = sorted(part.remaining, key=turns.__getitem__)
+        parents = _locations(part) if order[1:] else []
+        if not order[1:] or parents[1:]:
+            continue
+        places = dict.fromkeys([*order, *parents])
+        matrices = [matrix_of(factor.content, places) for factor in part.factors]
+        work = sum((widths[x] + 2) ** 2 for x in order)
+        if pencil := pencil_of(Floors(density.algebra, matrices, [*places]), work, bool(parents)):
+            steps.append(NormalBlock(pencil, parents, RULE))
+            rest = pencil.minimum() - _log_of_two_pi(density) * len(order)
+            density.add((pencil.log_determinant() + rest) * Fraction(-1, 2))
+    return steps
+
+
+def _locations(part: Density) -> list[Atom]:
+    """The other unknowns that would have joined these, but for their own priors or ranges."""
+    found = set(part.remaining)
+    for x in sorted(frozenset().union(*(factor.scope for factor in part.factors)) - found):
+        own = [factor for factor in part.factors if x in factor.scope]
+        if part.ranges[x].is_continuous and all(_is_quadratic(f, x, found) for f in own):
+            found.add(x)
+    return sorted(found - part.remaining)
+
+
+def _log_of_two_pi(density: Density) -> Poly:
+    return density.algebra.read(log(2 * PI))
 
 
 def _are_squares(density: Density, factors: list[Factor], block: set[Atom]) -> bool:
@@ -90,7 +128,7 @@ def _are_squares(density: Density, factors: list[Factor], block: set[Atom]) -> b
 def _remove_by_rows(density: Density, squares: Squares, order: list[Atom]) -> list[Step]:
     algebra, steps = density.algebra, list[Step]()
     floor = squares.floor(order, lambda x: density.ranges[x].ends)
-    terms = [algebra.read(log(2 * PI)) * -len(order)]
+    terms = [_log_of_two_pi(density) * -len(order)]
     for x in order:
         pivot, slopes = squares.remove(x)
         _require_positive(density, pivot, x)
@@ -109,7 +147,7 @@ class _Elimination:
         self.turns = {x: k for k, x in enumerate(order)}
         self.matrices = [matrix_of(factor.content, self.turns) for factor in factors]
         self.form = Form(self.algebra, self.matrices)
-        self.logs = [self.algebra.read(log(2 * PI)) * -len(order)]
+        self.logs = [_log_of_two_pi(density) * -len(order)]
         self.squares: list[Poly] = []
         self.shifts: dict[Atom, Poly] = {}  # a centred row stands for its unknown plus this
         self._floors: dict[Atom, Floors] = {}

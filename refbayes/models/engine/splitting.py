@@ -38,8 +38,9 @@ from refbayes.exact.algebra import (
 )
 from refbayes.models.engine.chain import Chain, Linear, NoClosedForm
 from refbayes.models.engine.density import MAX_TERMS, named
+from refbayes.models.engine.normal_steps import Gaussian
 from refbayes.models.engine.statements import Chosen, numbers_in, unchecked
-from refbayes.models.engine.steps import NormalStep, Step, at, law_at
+from refbayes.models.engine.steps import Step, at, law_at
 from refbayes.models.engine.tables import FORWARD, FiniteStep, Summed
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ class Split:
         is_late = is_count and chain.algebra.scope(self.formula).isdisjoint(outer)
         inner: Any = x if is_late else self.formula
         given = partial(_given, inner, self.sources, [x.content for x in outer])
-        has_normal = any(isinstance(chain.step(x), NormalStep) for x in outer)
+        has_normal = any(isinstance(chain.step(x), Gaussian) for x in outer)
         if mixing is None and few_valued(chain, outer) and has_normal:
             raise Undecided("each case has its own normal law")
         mixing = Part(chain, outer) if mixing is None else mixing
@@ -144,11 +145,11 @@ def _in_normals(chain: Chain, formula: Number) -> tuple[Number, Sources]:
             return replaced(formula, [(inner, new := variable())]), [(new, law)]
         inner = only_argument(inner)
     variables = chain.ordered(algebra.scope(formula))
-    normals = [x.content.value for x in variables if isinstance(chain.step(x), NormalStep)]
+    normals = [x.content.value for x in variables if isinstance(chain.step(x), Gaussian)]
     lines = [chain.linear(algebra.read(x)) for x in normals[: _MOST_ENTANGLED + 1]]
-    others = [x for x in variables if not isinstance(chain.step(x), NormalStep)]
+    others = [x for x in variables if not isinstance(chain.step(x), Gaussian)]
     given = chain.lineage(others + [x for line in lines for x in chain.variables(line.rest)])
-    if not 1 < len(lines) <= _MOST_ENTANGLED or any(isinstance(s, NormalStep) for s in given):
+    if not 1 < len(lines) <= _MOST_ENTANGLED or any(isinstance(s, Gaussian) for s in given):
         return formula, []
     matrix = [[algebra.formula(chain.covariance(a, b)) for b in lines] for a in lines]
     means = [algebra.formula(line.rest) for line in lines]
@@ -165,7 +166,8 @@ def _has_spread(chain: Chain, line: Linear) -> bool:
             is_smooth(multiple)
             and all(ranges[x].is_continuous or not x.content.name for x in multiple.scope)
         )
-        for multiple in line.multiples.values()
+        for own in line.multiples.values()
+        for multiple in own.values()
     )
 
 

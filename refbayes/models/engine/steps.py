@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions import Normal, StudentT
+from refbayes.distributions import StudentT
 from refbayes.distributions.base import Joint
 from refbayes.distributions.derived.conditional_draws import draw_at
 from refbayes.distributions.family import DiscreteFamily, Family
@@ -27,7 +27,7 @@ from refbayes.exact.algebra import (
     unknowns_in,
 )
 from refbayes.models.engine.density import named
-from refbayes.models.engine.statements import Chosen, rebuilt, unchecked
+from refbayes.models.engine.statements import Chosen, rebuilt
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -233,27 +233,3 @@ class Given(Step):
     @cached_property
     def law(self) -> Any:
         return self._build()
-
-
-class NormalStep(Step):
-    def __init__(
-        self, algebra: Algebra, variable: Atom, mean: Poly, variance: Poly, rule: str
-    ) -> None:
-        super().__init__(algebra, [variable], mean.scope | variance.scope, rule)
-        self.mean, self.variance = mean, variance
-
-    @cached_property
-    def law(self) -> Any:
-        mean, variance = map(self.algebra.formula, (self.mean, self.variance))
-        return unchecked(Normal, mean, variance=variance)
-
-    def mean_of(self, monomial: Monomial) -> Poly | None:
-        if not (order := self.power(monomial)):
-            return super().mean_of(monomial)
-        algebra, before, moment = self.algebra, UNIT, self.mean
-        for k in range(1, order):
-            before, moment = (
-                moment,
-                algebra.product([self.mean, moment]) + algebra.product([self.variance * k, before]),
-            )
-        return moment

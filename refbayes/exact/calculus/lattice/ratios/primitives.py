@@ -1,0 +1,146 @@
+"""The determinant, a least value and a best value of Σ w_g Q_g, as numbers.
+
+Each Q_g is a sum of squares of straight lines. The arguments are the weights w_g, all positive.
+"""
+
+from __future__ import annotations
+
+import itertools
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from flint import arb
+
+from refbayes.exact.core import arithmetic
+from refbayes.exact.core.number import HALF, Number, Rational, Real, rational
+from refbayes.exact.core.primitive import Primitive
+
+if TYPE_CHECKING:
+    from refbayes.exact.calculus.lattice.terms import Term, Terms
+    from refbayes.exact.core.formula import Writer
+
+# A homogeneous polynomial: the coefficient of each list of powers.
+Polynomial: TypeAlias = dict[tuple[int, ...], int]
+
+
+def _written(polynomial: Polynomial, weights: tuple[Number, ...]) -> Number:
+    return arithmetic.total(
+        rational(c) * arithmetic.product(map(pow, weights, powers))
+        for powers, c in polynomial.items()
+    )
+
+
+class Ratio(Primitive):
+    """The bottom's coefficients are positive. `degree` is the number of the form's rows."""
+
+    def __init__(self, top: Polynomial, bottom: Polynomial, degree: int) -> None:
+        self.top, self.bottom, self.degree = top, bottom, degree
+
+    @cached_property
+    def _quotient(self) -> Any:
+        from refbayes.exact.calculus.lattice.ratios.quotients import Quotient  # it needs NumPy
+
+        return Quotient(self.top, self.bottom)
+
+    def ball(self, *weights: arb) -> arb:
+        return self._quotient.ball(*weights)
+
+    def floats(self, *weights: Any) -> Any:
+        return self._quotient.floats(*weights)
+
+    def build(self, *weights: Number) -> Number:
+        is_exact = all(isinstance(w, Rational) for w in weights)
+        return self._written(weights) if is_exact else Real(self, *weights)
+
+    def _written(self, weights: tuple[Number, ...]) -> Number:
+        return _written(self.top, weights) / _written(self.bottom, weights)
+
+    def source(self, writer: Writer, node: Real) -> str:
+        return writer.write(self._written(node.args))
+
+    def _at(self, terms: Terms, weights: tuple[Term, ...]) -> Term:
+        """The same term for each ratio of one form."""
+        from refbayes.exact.calculus.lattice.ratios.weights import Gathering
+
+        logs = list(map(terms.log, weights))
+        gaps = itertools.starmap(terms.minus, itertools.combinations(logs, 2))
+        return terms.node("inner", *logs, *gaps, data=Gathering(len(logs), self.degree))
+
+    def effort(self, bits: int) -> float:
+        return len(self.top) + len(self.bottom)
+
+
+class Least(Ratio):
+    """The least value of the form, with one straight line held at 1."""
+
+    is_positive = True
+
+    @cached_property
+    def _rules(self) -> Any:
+        from refbayes.exact.calculus.lattice.ratios.rules import LogLeast
+
+        return LogLeast(self._quotient)
+
+    def term(self, terms: Terms, *weights: Term) -> Term | None:
+        if any(w.rows for w in weights):
+            return None
+        return terms.exp(terms.node("inner", self._at(terms, weights), data=self._rules))
+
+
+class Determinant(Least):
+    """Of the form's matrix. It is a product of least values, which are the pivots."""
+
+    def __init__(self, top: Polynomial, degree: int) -> None:
+        super().__init__(top, {(0,) * len(next(iter(top))): 1}, degree)
+
+    @cached_property
+    def _rules(self) -> Any:
+        from refbayes.exact.calculus.lattice.ratios.rules import LogDeterminant
+
+        return LogDeterminant(self._quotient)
+
+
+class Best(Ratio):
+    """A straight line's value where the form is least.
+
+    `least` is the form's least value, and `pivot` is that of its quadratic part with the line at 1.
+    The best value's scale is `unit` times the root of their ratio.
+    """
+
+    def __init__(self, top: Polynomial, least: Least, pivot: Least, unit: Fraction) -> None:
+        super().__init__(top, least.bottom, least.degree)
+        self.least, self.pivot, self.unit = least, pivot, unit
+
+    @cached_property
+    def _rules(self) -> Any:
+        from refbayes.exact.calculus.lattice.ratios.rules import Average
+
+        return Average(self._quotient)
+
+    @cached_property
+    def _pinned(self) -> tuple[int, Fraction] | None:
+        """A weight that holds the line to zero as it grows, and the limit of it over the pivot."""
+        for g in range(len(next(iter(self.bottom)))):
+            top, *others = (
+                max(polynomial, key=lambda powers: (powers[g], powers))
+                for polynomial in (self.bottom, self.pivot.bottom, self.top)
+            )
+            if all(powers[g] < top[g] for powers in others):
+                return g, Fraction(self.pivot.bottom[others[0]], self.bottom[top])
+        return None
+
+    def term(self, terms: Terms, *weights: Term) -> Term | None:
+        if any(w.rows for w in weights):
+            return None
+
+        def log_root(factor: Fraction, divisor: Any) -> Term:
+            least: Any = self.least.term(terms, *weights)
+            scale = terms.constant(rational(*(factor * self.unit).as_integer_ratio()))
+            square = terms.product(scale, least, terms.power(divisor, -1))
+            return terms.product(terms.constant(HALF), terms.log(square))
+
+        sizes = [log_root(Fraction(1), self.pivot.term(terms, *weights))]
+        if self._pinned:
+            sizes.append(log_root(self._pinned[1], weights[self._pinned[0]]))
+        return terms.node("inner", self._at(terms, weights), *sizes, data=self._rules)
