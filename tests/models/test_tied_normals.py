@@ -117,3 +117,28 @@ def test_a_scale_with_too_much_mass_near_zero_is_improper():
     m.observe(rb.Normal(m.unknown("mu", STANDARD) + DESIGNS["ridge"] @ b, sd=sigma), Y)
     with pytest.raises(rb.Undefined, match="lower end of tau"):
         m.posterior()
+
+
+def test_one_scale_and_a_common_factor_that_is_conjugate(monkeypatch):
+    """The variance is inverse gamma, so the data follow a multivariate t for each ratio."""
+    monkeypatch.setattr(pencils, "_FEW_SHARED", 2)
+    m, x = rb.Model(), DESIGNS["walk"]
+    variance, ratio = (
+        m.unknown("v", rb.InverseGamma(3, scale=2)),
+        m.unknown("r", rb.Gamma(4, rate=4)),
+    )
+    b = m.unknown("b", rb.Normal(0, variance=variance * ratio), size=12)
+    m.observe(rb.Normal(x @ b, variance=variance), Y)
+    post, ratios = m.posterior(), np.exp(np.arange(-12, 4, 0.1))
+
+    def log_height(r):
+        whole = r * x @ x.T + np.eye(12)
+        fit = 9 * math.log(2 + Y @ np.linalg.solve(whole, Y) / 2)
+        return 3 * math.log(r) - 4 * r - fit - np.linalg.slogdet(whole)[1] / 2
+
+    means = [r * x[:, 0] @ np.linalg.solve(r * x @ x.T + np.eye(12), Y) for r in ratios]
+    heights = ratios * np.exp(list(map(log_height, ratios)))
+    assert post.dimension == 1
+    assert is_near(post["b[1]"].mean(), np.average(means, weights=heights), 11)
+    (mode,) = map(float, post["r"].modes())
+    assert log_height(mode - 1e-5) < log_height(mode) > log_height(mode + 1e-5)

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
-from operator import itemgetter
 from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpz_mpoly_ctx
@@ -21,17 +21,19 @@ from refbayes.exact.algebra.floors import Floors
 from refbayes.exact.algebra.forms import CONSTANT, added
 from refbayes.exact.algebra.minors import Line, Minors, Place, Singular, place
 from refbayes.exact.algebra.polynomial import NOUGHT, UNIT, Atom, Kind, Monomial, Poly, raised
+from refbayes.exact.algebra.quotients import cancelled
 from refbayes.exact.calculus.lattice.ratios.primitives import (
     Best,
     Determinant,
     Least,
     Polynomial,
     Ratio,
+    Written,
 )
 
 _MOST_UNKNOWNS, _MOST_TERMS, _MOST_WORK = 250, 2_500, 3e8
 # A determinant whose factors all have so few terms is better left to the formulas.
-_SHORT, _MOST_FACTORED = 4, 150
+_SHORT, _MOST_FACTORED, _FEW_SHARED = 4, 150, 16
 
 Groups = Mapping[Monomial, Mapping[Place, Any]]  # the matrix of each weight
 Multiples = Mapping[Atom, Poly]  # a combination of unknowns
@@ -66,8 +68,9 @@ class Pencil:
         self._minors = Minors(matrices, ranks, order)
         common = _common(groups)
         self._weights = [Poly.of(w) * Poly.of(raised(common, -1)) for w in groups]
-        self._factor = Poly.of(common) * fmpq(1, factor)
+        self._factor, self._share = Poly.of(common), Fraction(1, factor)
         self.determinant = self._minors.polynomial(self._minors.determinant, self._size)
+        self._terms: dict[Ratio, Poly] = {}
         self._pivots: dict[tuple[Line, Line], Least] = {}
         self._bests: dict[Line, Poly] = {}
 
@@ -77,53 +80,78 @@ class Pencil:
         parts = [*self._weights, self._factor, *map(Poly.of, self._scales.values())]
         return frozenset().union(*(part.scope for part in parts))
 
-    def _of(self, ratio: Ratio, power: int = 1) -> Poly:
-        return self.algebra.term(Kind.CALL, *self._weights, content=ratio, power=power)
+    @property
+    def is_deep(self) -> bool:
+        """Whether many pivots are long, as they are not where groups share a few unknowns."""
+        return sum(front.size > _SHORT for *_, front in self._minors.rows.values()) > _FEW_SHARED
+
+    def _of(self, ratio: Least | Best) -> Poly:
+        algebra, weights = self.algebra, self._weights
+        if len(Poly.sum(weights).scope) + len(self._parent) > 1:
+            return algebra.term(Kind.CALL, *weights, content=ratio)
+        if ratio not in self._terms:
+            top, bottom = (cancelled(algebra, self._written(x)) for x in (ratio.top, ratio.bottom))
+            plain = top * algebra.power(bottom, -1)
+            self._terms[ratio] = algebra.term(Kind.CALL, plain, *weights, content=Written(ratio))
+        return self._terms[ratio]
+
+    def _written(self, polynomial: Polynomial) -> Poly:
+        return Poly.sum(
+            self.algebra.product([Poly.number(c), *map(self.algebra.power, self._weights, powers)])
+            for powers, c in polynomial.items()
+        )
 
     def _scale(self, x: Atom, power: int) -> Poly:
         return Poly.of(raised(self._scales.get(x, ()), power))
 
     def _value(self, x: Atom) -> Poly:
-        return Poly.of(((x, 1),)) * self._scale(x, 1) if x else UNIT * fmpq(1, self._unit)
+        return Poly.of(((x, 1),)) * self._scale(x, 1) if x else UNIT
 
     def _pivot(self, line: Line, held: Line = ()) -> Least:
         """The reciprocal of a line's variance, if another is held fixed."""
         if (line, held) not in self._pivots:
-            minors, top = self._minors, self._pivot(held).bottom if held else self.determinant
-            spread = minors.between(line, line)
+            minors, size = self._minors, self._size - len(held)
+            top, bottom = minors.determinant, minors.between(line, line)
             if held:
-                both = spread * minors.between(held, held) - minors.between(line, held) ** 2
-                spread = both / minors.determinant
-            bottom = minors.polynomial(spread, self._size - 1 - len(held))
-            self._pivots[line, held] = Least(top, bottom, self._size + 1)
+                top, both = minors.between(held, held), minors.between(line, held)
+                bottom = (bottom * top - both**2) / minors.determinant
+            parts = minors.polynomial(top, size), minors.polynomial(bottom, size - 1)
+            self._pivots[line, held] = Least(*parts, self._share, self._size + 1)
         return self._pivots[line, held]
 
     def log_determinant(self) -> Poly:
-        log, whole = self.algebra.log, self.determinant
-        whole = self._pivot(self._parent).bottom if self._parent else whole
+        log, count, one = self.algebra.log, len(self.unknowns), {(0,) * len(self._weights): 1}
+        whole = Determinant(self._own_determinant, one, self._share**count, self._size + 1)
         logs = [log(self._scale(x, 2)) + log(self._factor) for x in self.unknowns]
-        return Poly.sum([log(self._of(Determinant(whole, self._size + 1))), *logs])
+        return Poly.sum([log(self._of(whole)), *logs])
 
     @cached_property
-    def _minimum(self) -> tuple[list[fmpq], Least | None, int]:
-        """Each weight's own minimum; and what their conflict adds, times a whole number."""
+    def _own_determinant(self) -> Polynomial:
+        minors, parent = self._minors, self._parent
+        if not parent:
+            return self.determinant
+        return minors.polynomial(minors.between(parent, parent), self._size - 1)
+
+    @cached_property
+    def _minimum(self) -> tuple[Poly, Least | None]:
+        """The sum of each weight's own minimum; and what their conflict adds."""
         above = self._minors.polynomial(self._minors.bordered, self._size + 1)
         rest, minima = {powers: fmpq(c) for powers, c in above.items()}, []
         for g in range(len(self._weights)):
             moved = {(*k[:g], k[g] + 1, *k[g + 1 :]): c for k, c in self.determinant.items()}
-            highest = max(moved, key=itemgetter(g))
+            highest = max(moved, key=operator.itemgetter(g))
             minima.append(least := fmpq(above.get(highest, 0), moved[highest]))
             for powers, c in moved.items() if least else ():
                 rest[powers] -= least * c
         multiple = math.lcm(*(int(c.q) for c in rest.values()))
         top = {powers: int((c * multiple).p) for powers, c in rest.items() if c}
-        return minima, Least(top, self.determinant, self._size + 1) if top else None, multiple
+        scale = self._share / self._unit**2
+        conflict = Least(top, self.determinant, scale / multiple, self._size + 1) if top else None
+        return Poly.sum(map(operator.mul, self._weights, minima)) * scale, conflict
 
     def minimum(self) -> Poly:
-        minima, conflict, multiple = self._minimum
-        terms = [w * least for w, least in zip(self._weights, minima, strict=True)]
-        terms += [self._of(conflict) * fmpq(1, multiple)] if conflict else []
-        whole = Poly.sum(terms) * fmpq(1, self._unit**2)
+        whole, conflict = self._minimum
+        whole += self._of(conflict) if conflict else NOUGHT
         if self._parent:
             square = self.algebra.term(Kind.SEALED, self._parent_gap, power=2)
             whole += self._of(self._pivot(self._parent)) * square
@@ -137,13 +165,13 @@ class Pencil:
         """Where the form is least over all its variables."""
         if line not in self._bests:
             top = self._minors.polynomial(self._minors.between(line, ((CONSTANT, 1),)), self._size)
-            _, conflict, multiple = self._minimum
+            conflict, scale = self._minimum[1], Fraction(1, self._unit)
             if top and conflict:
-                best = self._of(Best(top, conflict, self._pivot(line), Fraction(1, multiple)))
+                best = self._of(Best(top, self.determinant, scale, conflict, self._pivot(line)))
             else:
                 powers, c = next(iter(self.determinant.items()))
-                best = Poly.number(fmpq(top.get(powers, 0), c))
-            self._bests[line] = best * fmpq(1, self._unit)
+                best = Poly.number(scale * top.get(powers, 0) / c)
+            self._bests[line] = best
         return self._bests[line]
 
     def _shift(self, line: Line) -> Poly:
@@ -151,8 +179,8 @@ class Pencil:
         parent = self._parent
         if not (top := self._minors.polynomial(self._minors.between(line, parent), self._size - 1)):
             return NOUGHT
-        slope = Best(top, self._pivot(parent), self._pivot(line, parent), Fraction(1))
-        return self._of(slope) * self._parent_gap
+        pivots = self._pivot(parent), self._pivot(line, parent)
+        return self._of(Best(top, self._own_determinant, Fraction(1), *pivots)) * self._parent_gap
 
     def _lines(self, multiples: Multiples) -> list[tuple[Poly, Line]]:
         """As multiples of lines with whole coefficients."""
@@ -178,7 +206,11 @@ class Pencil:
 
     def _covariance(self, first: Line, second: Line) -> Poly:
         if first == second:
-            return self._of(self._pivot(first, self._parent), -1) if first else NOUGHT
+            return (
+                self.algebra.power(self._of(self._pivot(first, self._parent)), -1)
+                if first
+                else NOUGHT
+            )
         a, b = dict(first), dict(second)
         both = tuple((x, c) for x in sorted(a | b) if (c := a.get(x, 0) + b.get(x, 0)))
         whole, one, other = (self._covariance(line, line) for line in (both, first, second))
@@ -189,11 +221,16 @@ class Pencil:
         pivot, row, (_, divisor, size) = self._minors.rows[x]
         bottom = self._minors.polynomial(pivot, size + 1)
 
-        def over_pivot(packed: Any, degree: int) -> Poly:
-            return self._of(Ratio(self._minors.polynomial(packed, degree), bottom, self._size + 1))
+        def over_pivot(packed: Any, degree: int, scale: Fraction) -> Poly:
+            ratio = Ratio(self._minors.polynomial(packed, degree), bottom, scale, self._size + 1)
+            return self.algebra.term(Kind.CALL, *self._weights, content=ratio)
 
-        pull = Poly.sum(over_pivot(c, size + 1) * self._value(y) for y, c in row.items() if c)
-        variance = over_pivot(divisor, size) * self.algebra.power(self._factor, -1)
+        pull = Poly.sum(
+            over_pivot(c, size + 1, Fraction(1, 1 if y else self._unit)) * self._value(y)
+            for y, c in row.items()
+            if c
+        )
+        variance = over_pivot(divisor, size, 1 / self._share) * self.algebra.power(self._factor, -1)
         return -pull * self._scale(x, -1), variance * self._scale(x, -2)
 
 
@@ -216,7 +253,7 @@ def _has_short_factors(polynomial: Polynomial) -> bool:
 
 
 def pencil_of(squares: Floors, work: int, has_parent: bool) -> Pencil | None:
-    """For fractions, if several unknowns stay and the determinant is neither short nor too long.
+    """For fractions, if the determinant is neither short nor too long.
 
     `work` is the number of entries that elimination changes.
     """
@@ -229,7 +266,9 @@ def pencil_of(squares: Floors, work: int, has_parent: bool) -> Pencil | None:
     }
     common = _common(groups)
     scope = frozenset().union(*(x.scope for weight in groups for x, _ in {*weight} - {*common}))
-    if len(scope) + has_parent < 2 or any(None in matrix.values() for matrix in groups.values()):
+    if not scope or any(None in matrix.values() for matrix in groups.values()):
+        return None
+    if len(scope) + has_parent < 2 and len(order) <= _SHORT + _FEW_SHARED:
         return None
     ranks = {weight: _rank(matrix) for weight, matrix in groups.items()}
     *weights, largest = sorted(groups, key=ranks.__getitem__)
@@ -242,4 +281,5 @@ def pencil_of(squares: Floors, work: int, has_parent: bool) -> Pencil | None:
         pencil = Pencil(squares.algebra, groups, own, squares.scales, order, has_parent)
     except Singular:
         return None
-    return None if _has_short_factors(pencil.determinant) else pencil
+    is_worthwhile = len(scope) + has_parent > 1 or pencil.is_deep
+    return pencil if is_worthwhile and not _has_short_factors(pencil.determinant) else None

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from flint import arb
 
+from refbayes.exact.calculus.lattice.known_bounds import Within
 from refbayes.exact.core import arithmetic
 from refbayes.exact.core.number import HALF, Number, Rational, Real, rational
 from refbayes.exact.core.primitive import Primitive
@@ -32,10 +33,12 @@ def _written(polynomial: Polynomial, weights: tuple[Number, ...]) -> Number:
 
 
 class Ratio(Primitive):
-    """The bottom's coefficients are positive. `degree` is the number of the form's rows."""
+    """`scale` times top over bottom, which has no negative term. The form has so many `rows`."""
 
-    def __init__(self, top: Polynomial, bottom: Polynomial, degree: int) -> None:
-        self.top, self.bottom, self.degree = top, bottom, degree
+    def __init__(self, top: Polynomial, bottom: Polynomial, scale: Fraction, rows: int) -> None:
+        self.top = {powers: c * scale.numerator for powers, c in top.items()}
+        self.bottom = {powers: c * scale.denominator for powers, c in bottom.items()}
+        self.rows = rows
 
     @cached_property
     def _quotient(self) -> Any:
@@ -65,7 +68,7 @@ class Ratio(Primitive):
 
         logs = list(map(terms.log, weights))
         gaps = itertools.starmap(terms.minus, itertools.combinations(logs, 2))
-        return terms.node("inner", *logs, *gaps, data=Gathering(len(logs), self.degree))
+        return terms.node("inner", *logs, *gaps, data=Gathering(len(logs), self.rows))
 
     def effort(self, bits: int) -> float:
         return len(self.top) + len(self.bottom)
@@ -91,9 +94,6 @@ class Least(Ratio):
 class Determinant(Least):
     """Of the form's matrix. It is a product of least values, which are the pivots."""
 
-    def __init__(self, top: Polynomial, degree: int) -> None:
-        super().__init__(top, {(0,) * len(next(iter(top))): 1}, degree)
-
     @cached_property
     def _rules(self) -> Any:
         from refbayes.exact.calculus.lattice.ratios.rules import LogDeterminant
@@ -105,12 +105,13 @@ class Best(Ratio):
     """A straight line's value where the form is least.
 
     `least` is the form's least value, and `pivot` is that of its quadratic part with the line at 1.
-    The best value's scale is `unit` times the root of their ratio.
     """
 
-    def __init__(self, top: Polynomial, least: Least, pivot: Least, unit: Fraction) -> None:
-        super().__init__(top, least.bottom, least.degree)
-        self.least, self.pivot, self.unit = least, pivot, unit
+    def __init__(
+        self, top: Polynomial, bottom: Polynomial, scale: Fraction, least: Least, pivot: Least
+    ) -> None:
+        super().__init__(top, bottom, scale, least.rows)
+        self.least, self.pivot = least, pivot
 
     @cached_property
     def _rules(self) -> Any:
@@ -124,10 +125,10 @@ class Best(Ratio):
         for g in range(len(next(iter(self.bottom)))):
             top, *others = (
                 max(polynomial, key=lambda powers: (powers[g], powers))
-                for polynomial in (self.bottom, self.pivot.bottom, self.top)
+                for polynomial in (self.pivot.top, self.pivot.bottom, self.top)
             )
             if all(powers[g] < top[g] for powers in others):
-                return g, Fraction(self.pivot.bottom[others[0]], self.bottom[top])
+                return g, Fraction(self.pivot.bottom[others[0]], self.pivot.top[top])
         return None
 
     def term(self, terms: Terms, *weights: Term) -> Term | None:
@@ -136,7 +137,7 @@ class Best(Ratio):
 
         def log_root(factor: Fraction, divisor: Any) -> Term:
             least: Any = self.least.term(terms, *weights)
-            scale = terms.constant(rational(*(factor * self.unit).as_integer_ratio()))
+            scale = terms.constant(rational(*factor.as_integer_ratio()))
             square = terms.product(scale, least, terms.power(divisor, -1))
             return terms.product(terms.constant(HALF), terms.log(square))
 
@@ -144,3 +145,13 @@ class Best(Ratio):
         if self._pinned:
             sizes.append(log_root(self._pinned[1], weights[self._pinned[0]]))
         return terms.node("inner", self._at(terms, weights), *sizes, data=self._rules)
+
+
+class Written(Within):
+    """A ratio's plain formula, and then its weights. In one variable every method can use that."""
+
+    def __init__(self, ratio: Least | Best) -> None:
+        self.ratio, self.is_positive = ratio, ratio.is_positive
+
+    def term(self, terms: Terms, _: Term, *weights: Term) -> Term | None:
+        return self.ratio.term(terms, *weights)
