@@ -151,3 +151,28 @@ def test_a_quantile_midway_along_a_piece_of_a_sum():
 def test_a_predictive_density_can_be_added_to_another():
     law = rb.predictive(rb.Uniform(1, 2), rb.ExponentialTimes()) - rb.Uniform(0, 1)
     assert agrees(law.sf(1), mp.quad(lambda t: (mp.exp(-t) - mp.exp(-2 * t)) / t, [1, 2]))
+
+
+@pytest.mark.parametrize(
+    ("prior", "density"),
+    [
+        (rb.Density(lambda t: t**3, 2, 20), lambda t: t**3),
+        (rb.Density(lambda t: (t - 12) ** 4, 2, 20), lambda t: (t - 12) ** 4),
+    ],
+)
+def test_a_predicted_count_has_the_region_of_its_masses(prior, density):
+    """The second prior has a trough, and so has its prediction."""
+    with mp.workdps(15):
+        masses = [
+            mp.quad(lambda t, k=k: density(t) * t**k / mp.exp(t), [2, 20]) / mp.fac(k)
+            for k in range(45)
+        ]
+    order = sorted(range(45), key=masses.__getitem__, reverse=True)
+    count = next(n for n in range(45) if sum(masses[k] for k in order[:n]) >= 0.7 * sum(masses))
+    region = rb.predictive(prior, rb.PoissonCounts()).hpd("0.7")
+    assert [k for a, b in region for k in range(int(a), int(b) + 1)] == sorted(order[:count])
+
+
+def test_a_range_that_ends_at_the_parameter_has_a_mean_over_a_part():
+    law = rb.predictive(rb.Uniform(1, 3), rb.UniformBound())
+    assert agrees(rb.expected_loss(2, law), mp.quad(lambda t: (t - 2) ** 2 / (4 * t), [2, 3]))

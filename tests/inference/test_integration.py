@@ -337,3 +337,19 @@ def test_the_peak_and_entropy_of_a_location_under_many_cauchy_rows(count):
         )
         assert abs(post.modes()[0] - float(peak)) < 1e-14
         assert abs(post.entropy() - float(mpmath.log(area) - moment / area)) < 1e-14
+
+
+def test_the_entropy_after_many_cauchy_rows():
+    rows = [-9, -1, 0, 1, 2, 2.5, 7]
+    law = rb.posterior(rb.Uniform(-2, 4), rb.Likelihood(lambda m: rb.Cauchy(m, 1)), rows)
+    with mpmath.workdps(25):
+        height = lambda m: 1 / mpmath.fprod(1 + (m - y) ** 2 for y in rows)  # noqa: E731
+        area = mpmath.quad(height, range(-2, 5))
+        right = mpmath.quad(lambda m: -(p := height(m) / area) * mpmath.log(p), range(-2, 5))
+        assert rb.digits(law.entropy(), 18) == mpmath.nstr(right, 18, strip_zeros=False)
+
+
+def test_a_sum_of_exponentials_is_a_prior():
+    prior = rb.Exponential(rate=1) + rb.Exponential(rate=2)
+    # The evidence is the integral of 2 (exp(-t) - exp(-2 t)) t exp(-t), which is 5/18.
+    assert rb.digits(rb.evidence(prior, rb.ExponentialTimes(), 1), 18) == "0.277777777777777778"

@@ -26,8 +26,13 @@ from refbayes.distributions.families.binomial import Binomial
 from refbayes.distributions.families.finite import Finite
 from refbayes.distributions.families.negative_binomial import NegativeBinomial
 from refbayes.distributions.families.poisson import Poisson
-from refbayes.distributions.generic.counts import moment_less_head, outward_sum, times_mass
-from refbayes.distributions.generic.mass_regions import Slope, first_whole
+from refbayes.distributions.generic.counts import (
+    moment_less_head,
+    one_peak,
+    outward_sum,
+    times_mass,
+)
+from refbayes.distributions.generic.mass_regions import Slope
 from refbayes.distributions.generic.tables import wholes
 from refbayes.distributions.moments import Order
 from refbayes.distributions.symmetry import same
@@ -43,7 +48,6 @@ from refbayes.exact import (
     listed_series,
     maximum,
     number,
-    rough,
     sqrt,
     total,
     variable,
@@ -229,14 +233,7 @@ class CountPair(AtomPair, Discrete):
 
     def _slopes(self) -> list[Slope] | None:
         """A sum of counts with log-concave masses has such masses, and so one peak."""
-        if not _is_log_concave(self):
-            return None
-        (lower, upper), guess = self.support(), math.floor(rough(self.mean()))
-        turn = first_whole(
-            lambda k: self.compare_masses(number(k), number(k + 1)) >= 0, guess, lower, upper
-        )
-        slopes = Slope(turn, -1, turn - lower + 1), Slope(turn + 1, 1, upper - turn)
-        return [slope for slope in slopes if slope.length]
+        return one_peak(self) if _is_log_concave(self) else None
 
     def _quantile_guess(self, p: Number, upper: bool) -> int:
         return int(self.quantile_estimate(p, upper))

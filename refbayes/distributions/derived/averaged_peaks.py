@@ -6,6 +6,7 @@ within a window, and that outside the window it stays below the heights that mat
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from functools import partial
 from itertools import chain, pairwise
@@ -14,9 +15,11 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.derived.delegates import delegated
+from refbayes.distributions.families.binomial import Binomial
 from refbayes.distributions.families.gamma import Gamma
 from refbayes.distributions.families.inverse_gamma import InverseGamma
 from refbayes.distributions.families.normal import Normal
+from refbayes.distributions.families.poisson import Poisson
 from refbayes.distributions.families.student_t import StudentT
 from refbayes.distributions.univariate import Answer, Univariate
 from refbayes.errors import TooLarge, Undecided
@@ -32,11 +35,13 @@ from refbayes.exact import (
     is_evidently_positive,
     is_infinite,
     maximum,
+    may_jump,
     minimum,
     monotone_intervals,
     number,
     rough,
     row_sum,
+    slope,
     variable,
 )
 
@@ -182,6 +187,24 @@ def known_intervals(dist: Compound) -> list[SignInterval] | None:
     if isinstance(law, Normal | StudentT) and not has_free_variable(law.loc):
         return dist.turning_at(law.loc)
     return None
+
+
+def has_one_peak_of_masses(dist: Compound) -> bool:
+    """A Poisson or a binomial turns no more often than the density of its mean (docs/proofs.md)."""
+    law, mixing = dist.law, dist.mixing
+    if not (isinstance(law, Poisson | Binomial) and mixing.is_interval and mixing.chance is None):
+        return False
+    rise = slope(law.mean(), dist.theta)
+    if (
+        has_free_variable(rise)
+        or has_free_variable(law.support()[1])
+        or may_jump(law.mean(), dist.theta)
+    ):
+        return False
+    with contextlib.suppress(Undecided):
+        # Between two intervals it might jump, unless they meet at its peak.
+        return [s.sign for s in mixing.law.monotone_intervals] in ([1], [-1], [1, -1])
+    return False
 
 
 def in_a_window(whole: Compound, dist: Univariate, tail: Number, answer: Answer) -> list[Any]:

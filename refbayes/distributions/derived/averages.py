@@ -15,6 +15,7 @@ from refbayes.distributions.derived.averaged_peaks import (
     MAX_COMPONENTS_FOR_MODES,
     bulk,
     check_components,
+    has_one_peak_of_masses,
     in_a_window,
     known_intervals,
     sum_of_peaks,
@@ -32,6 +33,7 @@ from refbayes.distributions.families.normal import Normal
 from refbayes.distributions.families.student_t import StudentT
 from refbayes.distributions.families.weibull import Weibull
 from refbayes.distributions.generic import counts
+from refbayes.distributions.generic.mass_regions import Slope
 from refbayes.distributions.generic.tables import WithMasses, wholes
 from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Answer, Univariate
@@ -58,6 +60,7 @@ from refbayes.exact import (
     number,
     rough,
     total,
+    valid_by_construction,
     where,
 )
 
@@ -282,17 +285,15 @@ class Compound(WithMasses, Continuous):
             return self.chance_between(lower, upper)
         if all(map(same, (lower, upper), self.support())) and isinstance(order, int):
             return self.raw_moment(order)
+        within = partial(_moment_within, order, lower, upper)
         if self.mixing.is_endless:
             try:
                 reach = maximum(abs(lower), abs(upper))
                 square = self.moment(2 * order) if is_infinite(reach) else reach ** (2 * order)
             except Undefined:
                 raise Undecided(f"the tails of {self} are too heavy to bound that") from None
-            within = partial(_moment_within, self.given, order, lower, upper)
-            return self.mixing.endless_mean(within, square)
-        if not self._moves:
-            return self.average(lambda law: law.partial_moment(order, lower, upper))
-        return super().partial_moment(order, lower, upper)
+            return self.mixing.endless_mean(partial(_of_given, self.given, within), square)
+        return self.average(within)
 
     @property
     def _is_integral(self) -> bool:
@@ -316,8 +317,7 @@ class Compound(WithMasses, Continuous):
     ) -> Number:
         if self.has_atoms:
             return counts.partial_mean(self, function, lower, upper)
-        has_moments = self.mixing.is_endless or not self._moves
-        if has_moments and (mean := self.mean_by_pieces(function, lower, upper)) is not None:
+        if (mean := self.mean_by_pieces(function, lower, upper)) is not None:
             return mean
         if not self._is_integral:
             return super().partial_mean(function, lower, upper)
@@ -332,6 +332,9 @@ class Compound(WithMasses, Continuous):
             entropy = counts.entropy_within if self.has_atoms else Continuous.entropy_within
             return entropy(self, lower, upper, kept)
         return averaged_entropy(self.with_bounds(kept), lower, upper) / kept + log(kept)
+
+    def _slopes(self) -> list[Slope] | None:
+        return counts.one_peak(self) if has_one_peak_of_masses(self) else None
 
     @property
     def _is_listed(self) -> bool:
@@ -383,11 +386,15 @@ def _answer_given(given: Conditional, method: str, theta: Any, x: Number) -> Num
     return getattr(given(theta), method)(x)  # type: ignore[no-any-return]
 
 
-def _moment_within(
-    given: Conditional, order: int, lower: Number, upper: Number, theta: Any
-) -> Number:
-    ends = (law := given(theta)).support_within(lower, upper)
-    return law.partial_moment(order, *ends) if ends else ZERO
+def _of_given(given: Conditional, quantity: Callable[[Any], Number], theta: Any) -> Number:
+    return quantity(given(theta))
+
+
+def _moment_within(order: int, lower: Number, upper: Number, law: Univariate) -> Number:
+    start, stop = maximum(lower, law.support()[0]), minimum(upper, law.support()[1])
+    moment = partial(law.partial_moment, order, start, stop)
+    with valid_by_construction():
+        return moment() if is_infinite(stop - start) else where(start - stop, ZERO, moment)
 
 
 def _limit_from(side: int, x: Number, law: Univariate) -> Number:

@@ -204,7 +204,7 @@ class Convolution(Pair, Continuous):
         return inner.partial_mean(given, *inner.support())
 
     def pdf_inside(self, z: Number) -> Number:
-        if self._is_nested:
+        if self._is_nested or self.has_stages:
             return self._series.pdf_inside(z) if self._series else self._of_three("pdf_at", z)
         try:
             return self._by_piece(self.density_near, z)
@@ -234,7 +234,7 @@ class Convolution(Pair, Continuous):
     def moment_beyond(self, order: int, z: Number, upper: bool) -> Number:
         if not has_free_variable(z) and (closed := races.tail(self, order, z, upper)) is not None:
             return closed
-        if self._is_nested and not order:
+        if (self._is_nested or self.has_stages) and not order:
             tail = "sf" if upper else "cdf"
             return (
                 _beyond(self._series, 0, z, upper)

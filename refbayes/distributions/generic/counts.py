@@ -7,10 +7,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions.generic.mass_regions import MAX_SEARCH_BITS, first_whole
+from refbayes.distributions.generic.mass_regions import MAX_SEARCH_BITS, Slope, first_whole
 from refbayes.distributions.generic.tables import wholes
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import (
+    HALF,
     ONE,
     ZERO,
     Column,
@@ -68,6 +69,16 @@ def quantile(dist: Univariate, p: Number, upper: bool) -> Number:
         return dist.sf_inside(number(k)) <= p if upper else dist.cdf_inside(number(k)) >= p
 
     return number(first_whole(is_reached, int(dist.quantile_estimate(p, upper)), *dist.support()))
+
+
+def one_peak(dist: Univariate) -> list[Slope]:
+    """For masses that are known to rise strictly, and then to fall."""
+    (lower, upper), guess = dist.support(), int(dist.quantile_estimate(HALF, False))
+    turn = first_whole(
+        lambda k: dist.compare_masses(number(k), number(k + 1)) >= 0, guess, lower, upper
+    )
+    slopes = Slope(turn, -1, turn - lower + 1), Slope(turn + 1, 1, upper - turn)
+    return [slope for slope in slopes if slope.length]
 
 
 def nearest_whole(x: Number) -> int:

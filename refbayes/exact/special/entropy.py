@@ -7,10 +7,13 @@ from dataclasses import replace
 from flint import acb, arb
 
 from refbayes.exact.calculus.ends.envelope import Envelope
-from refbayes.exact.core import balls, powers
+from refbayes.exact.calculus.functions.centred import factors_of, is_divisor
+from refbayes.exact.core import arithmetic, balls, powers
 from refbayes.exact.core.balls import NAN, UNIT
 from refbayes.exact.core.number import ZERO, Number, Real, has_free_variable
 from refbayes.exact.core.primitive import Primitive
+
+_FEW_DIVISORS = 4
 
 
 class EntropyTerm(Primitive):
@@ -52,6 +55,12 @@ ENTROPY_TERM = EntropyTerm()
 
 def entropy_term(p: Number) -> Number:
     """-p log(p), which keeps its bounds where p reaches zero."""
-    if has_free_variable(p):
+    if not has_free_variable(p):
+        return -p * powers.log(p) if p else ZERO
+    divisors = list(filter(is_divisor, factors := factors_of(p)))
+    if len(divisors) <= _FEW_DIVISORS:
         return Real(ENTROPY_TERM, p)
-    return -p * powers.log(p) if p else ZERO
+    # Off the real line a long product soon winds round zero, though none of its factors does.
+    rest = arithmetic.product(x for x in factors if not is_divisor(x))
+    logarithm = arithmetic.total(n * powers.log(base) for base, n in map(powers.as_power, divisors))
+    return arithmetic.product(divisors) * (entropy_term(rest) - rest * logarithm)

@@ -35,6 +35,12 @@ def factors_of(x: Number) -> list[Number]:
     return result
 
 
+def is_divisor(x: Number) -> bool:
+    base, exponent = powers.as_power(x)
+    is_inverse = has_free_variable(x) and deciding.is_evidently_positive(-exponent)
+    return is_inverse and powers.is_never_negative(base)
+
+
 def up_to_a_constant(x: Number) -> Number:
     """x without the positive constant in front of it."""
     factors = factors_of(x)

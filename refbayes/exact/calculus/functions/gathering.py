@@ -7,9 +7,10 @@ from collections import defaultdict
 from refbayes.exact.calculus.functions import sharing
 from refbayes.exact.calculus.functions.centred import factors_of
 from refbayes.exact.calculus.functions.function import Function
+from refbayes.exact.calculus.functions.polynomials import coefficients_of
 from refbayes.exact.core import arithmetic, deciding, graph, powers
 from refbayes.exact.core.balls import precision
-from refbayes.exact.core.number import Number, Real, has_free_variable
+from refbayes.exact.core.number import Number, Rational, Real, has_free_variable
 
 
 def _without_repeats(function: Function) -> Number:
@@ -22,6 +23,15 @@ def _without_repeats(function: Function) -> Number:
         return first.setdefault(names[id(node)], Real(node.op, *args) if args else node)
 
     return graph.fold(function.body, step, graph.itself)
+
+
+def _as_square(x: Number, like: Function) -> Number:
+    """A quadratic in fractions, such as the exponent for normal data, about its turn."""
+    match coefficients_of(x, 2):
+        case [Rational() as c, Rational() as b, Rational() as a] if a:
+            centre = -b / (2 * a)
+            return a * (graph.variable(like.parameters[0]) - centre) ** 2 + (c - a * centre**2)
+    return x
 
 
 def gathered(function: Function) -> Function:
@@ -43,5 +53,5 @@ def gathered(function: Function) -> Function:
         kept.append(pairs[0][0] ** arithmetic.total(exponent for _, exponent in pairs))
     for pairs in by_exponent.values():
         kept.append(arithmetic.product(base for base, _ in pairs) ** pairs[0][1])
-    kept.append(powers.exp(arithmetic.total(logarithms)))
+    kept.append(powers.exp(_as_square(arithmetic.total(logarithms), function)))
     return Function(function.parameters, arithmetic.product(kept))

@@ -14,7 +14,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from refbayes.errors import Undecided
-from refbayes.exact.calculus.functions.centred import factors_of
+from refbayes.exact.calculus.functions.centred import factors_of, is_divisor
 from refbayes.exact.calculus.functions.complements import without_cancellation
 from refbayes.exact.calculus.functions.function import Function, closed_form, traced
 from refbayes.exact.calculus.functions.polynomials import NoPolynomial, coefficients_of, line_of
@@ -70,7 +70,7 @@ def _terms(x: Number, like: Function, lower: Number, upper: Number) -> list[Term
             pairs.append((rational(side), powers.log(part * side)))
         elif part.op is powers.EXP:
             pairs.append((ONE, part.args[0]))
-        elif is_long and _is_divisor(part):
+        elif is_long and is_divisor(part):
             pairs.append((ONE, _logarithm(part)))
         elif spread is None and _is_sum_of_peaks(part):
             spread = part
@@ -114,15 +114,9 @@ def _logarithm(x: Number) -> Number:
     return arithmetic.total(exponent * powers.log(base) for base, exponent in pairs)
 
 
-def _is_divisor(x: Number) -> bool:
-    base, exponent = powers.as_power(x)
-    is_inverse = has_free_variable(x) and deciding.is_evidently_positive(-exponent)
-    return is_inverse and powers.is_never_negative(base)
-
-
 def _has_many_divisors(x: Number) -> bool:
     """Such a product, as a likelihood often is, has a long slope, but its logarithm has not."""
-    return sum(map(_is_divisor, factors_of(x))) > 4
+    return sum(map(is_divisor, factors_of(x))) > 4
 
 
 def _is_mild(exponent: Number) -> bool:
