@@ -20,10 +20,10 @@ from refbayes.distributions.derived.averages import Compound
 from refbayes.distributions.derived.closed_forms import named_maximum, named_product, named_sum
 from refbayes.distributions.derived.combinations import Product, Sum
 from refbayes.distributions.derived.compound import compound, mixed
-from refbayes.distributions.derived.images import affine, mapped
+from refbayes.distributions.derived.images import Pieced, affine, mapped
 from refbayes.distributions.derived.larger import Larger
 from refbayes.distributions.derived.mixing import Mixing
-from refbayes.distributions.derived.mixture import Mixture, Pieced
+from refbayes.distributions.derived.mixture import Mixture
 from refbayes.distributions.derived.monotone import Monotone
 from refbayes.distributions.derived.pairs import (
     MAXIMUM,

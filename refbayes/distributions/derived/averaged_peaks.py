@@ -201,7 +201,7 @@ def has_one_peak_of_masses(dist: Compound) -> bool:
         or may_jump(law.mean(), dist.theta)
     ):
         return False
-    with contextlib.suppress(Undecided):
+    with contextlib.suppress(Undecided, TooLarge):
         # Between two intervals it might jump, unless they meet at its peak.
         return [s.sign for s in mixing.law.monotone_intervals] in ([1], [-1], [1, -1])
     return False

@@ -20,8 +20,8 @@ from refbayes.distributions.derived.averaged_peaks import (
     known_intervals,
     sum_of_peaks,
 )
-from refbayes.distributions.derived.conditional_draws import draw_at
-from refbayes.distributions.derived.mixing import LONG_GRID, Mixing
+from refbayes.distributions.derived.conditional_draws import draw_compound
+from refbayes.distributions.derived.mixing import Mixing
 from refbayes.distributions.derived.recurrences import Recurrence, recurrences
 from refbayes.distributions.families.beta import Beta
 from refbayes.distributions.families.binomial import Binomial
@@ -65,7 +65,7 @@ from refbayes.exact import (
 )
 
 if TYPE_CHECKING:
-    from numpy.random import Generator
+    pass
 
 Conditional = Callable[[Any], Any]
 
@@ -369,17 +369,7 @@ class Compound(WithMasses, Continuous):
                 raise Undecided(f"the peaks of {self} have no proof") from None
         return answer(dist)
 
-    def draw(self, rng: Generator, count: int) -> Any:
-        import numpy as np
-
-        mixing = self.mixing
-        if not mixing.is_table or mixing.chance or min(count, len(mixing.columns[0])) >= LONG_GRID:
-            with mixing.tracing():
-                given = self.given
-                return draw_at(lambda *x: given(mixing.point(*x)), rng, *mixing.draw(rng, count))
-        times = rng.multinomial(count, mixing.law.masses.shares())
-        draws = [self.given(mixing.law.entries[i]).draw(rng, n) for i, n in enumerate(times) if n]
-        return rng.permutation(np.concatenate(draws)) if count else np.empty(0)
+    draw = draw_compound
 
 
 def _answer_given(given: Conditional, method: str, theta: Any, x: Number) -> Number:

@@ -15,7 +15,7 @@ from refbayes.distributions.derived.closed_forms import named_line
 from refbayes.distributions.derived.convolution_peaks import between, one_peak
 from refbayes.distributions.derived.fourier import BySeries, by_series
 from refbayes.distributions.derived.independent import joint_mean, too_deep
-from refbayes.distributions.derived.larger import in_range, smooth_ranges
+from refbayes.distributions.derived.larger import mean_excess
 from refbayes.distributions.derived.mixing import Mixing
 from refbayes.distributions.derived.pairs import PRODUCT, SUM, Pair, is_convolution, powers_in
 from refbayes.distributions.derived.shapes import (
@@ -25,7 +25,6 @@ from refbayes.distributions.derived.shapes import (
     nesting,
 )
 from refbayes.distributions.derived.splines import PolynomialSum, spline_of
-from refbayes.distributions.derived.transformed import LocationScale
 from refbayes.distributions.families.normal import Normal
 from refbayes.distributions.moments import Order
 from refbayes.distributions.symmetry import same
@@ -39,7 +38,6 @@ from refbayes.exact import (
     Number,
     SignInterval,
     brief,
-    derivative,
     has_free_variable,
     integral,
     is_analytic_at,
@@ -373,26 +371,10 @@ class Sum(Convolution):
         return ONE
 
     def _without_partial_moments(self, order: int, z: Number, upper: bool) -> Number:
-        """The mean of max(Z - z, 0) is the integral over y of P(X > z - y) P(Y > y)."""
         if order > 1 or has_free_variable(z):
             return super()._without_partial_moments(order, z, upper)
         self.mean()  # refuses where there is none
-        laws, tail = (LocationScale(self.first, z, -1), self.second), "sf" if upper else "cdf"
-
-        def within(ends: tuple[Number, Number]) -> Number:
-            @valid_by_construction()
-            def both(y: Number) -> Number:
-                other = "cdf" if upper else "sf"
-                return in_range(laws[0], other, ends, y) * in_range(laws[1], tail, ends, y)
-
-            if not any(map(is_infinite, ends)):
-                return integral(both, *ends)
-            # By parts, so that every term has a density, whose own tail bounds the infinite range.
-            anchor = next((end for end in ends if not is_infinite(end)), self.second.mean())
-            return integral(lambda y: (anchor - y) * derivative(both)(y), *ends)
-
-        start, stop = laws[not upper].support()[0], laws[upper].support()[1]
-        distance = total(map(within, smooth_ranges(laws, start, stop)))
+        distance = mean_excess(self.first, self.second, z, upper)
         return z * self.moment_beyond(0, z, upper) + (distance if upper else -distance)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions.derived.mixing import LONG_GRID
 from refbayes.distributions.derived.pairs import MAXIMUM, Pair
 from refbayes.distributions.derived.transformed import Transformed
 from refbayes.distributions.family import Family
@@ -13,6 +14,8 @@ from refbayes.exact import Number, double, on_floats, replaced, variable
 
 if TYPE_CHECKING:
     from numpy.random import Generator
+
+    from refbayes.distributions.derived.averages import Compound
 
 
 def draw_at(given: Callable[..., Univariate], rng: Generator, *arrays: Any) -> Any:
@@ -46,3 +49,16 @@ def draw_at(given: Callable[..., Univariate], rng: Generator, *arrays: Any) -> A
         for row, n in zip(rows.tolist(), times.tolist(), strict=True)
     ]
     return np.concatenate(parts or [[]])[places.ravel().argsort(kind="stable").argsort()]
+
+
+def draw_compound(dist: Compound, rng: Generator, count: int) -> Any:
+    import numpy as np
+
+    mixing = dist.mixing
+    if not mixing.is_table or mixing.chance or min(count, len(mixing.columns[0])) >= LONG_GRID:
+        with mixing.tracing():
+            given = dist.given
+            return draw_at(lambda *x: given(mixing.point(*x)), rng, *mixing.draw(rng, count))
+    times = rng.multinomial(count, mixing.law.masses.shares())
+    draws = [dist.given(mixing.law.entries[i]).draw(rng, n) for i, n in enumerate(times) if n]
+    return rng.permutation(np.concatenate(draws)) if count else np.empty(0)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.derived.atoms import as_table, table_of, value_count
 from refbayes.distributions.derived.closed_forms import named_image, named_line
 from refbayes.distributions.derived.compound import mixed
-from refbayes.distributions.derived.mixture import Mixture, Pieced
+from refbayes.distributions.derived.mixture import Mixture
 from refbayes.distributions.derived.monotone import MappedCount, Monotone, mean_of_power
 from refbayes.distributions.derived.transformed import LocationScale, MovedCount, Transformed
 from refbayes.distributions.derived.truncated import Truncated
@@ -52,10 +52,40 @@ from refbayes.exact import (
     variable,
 )
 
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
 Map = Callable[[Number], Number]
 
 # A count with up to this many values is turned into a table.
 _FEW_VALUES = 1_000
+
+
+class Pieced(Mixture):
+    """A function of variables that is held in pieces, but has its moments from its definition."""
+
+    def __init__(
+        self,
+        components: Iterable[Any],
+        weights: Iterable[Any],
+        moment: Callable[[int], Number],
+        name: str,
+        draw: Callable[[Generator, int], Any] | None = None,
+    ) -> None:
+        super().__init__(components, weights)
+        self._draw = draw
+        self._moment, self._name = moment, name
+
+    def __repr__(self) -> str:
+        return self._name
+
+    def raw_moment(self, order: int) -> Number:
+        return self._moment(order)
+
+    def draw(self, rng: Generator, count: int) -> Any:
+        return (self._draw or super().draw)(rng, count)
+
+    mean, var, expect = Univariate.mean, Univariate.var, Univariate.expect
 
 
 def mapped(dist: Univariate, function: Map) -> Univariate:

@@ -20,12 +20,15 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.exact import (
     ZERO,
     Number,
+    derivative,
     has_free_variable,
     integral,
+    is_infinite,
     maximum,
     minimum,
     product,
     total,
+    valid_by_construction,
     variable,
 )
 
@@ -66,6 +69,26 @@ def above_all(law: Univariate, rivals: Sequence[Univariate]) -> Number:
         return integral(lambda x: law.pdf_inside(x) * below(x), *ends)
 
     return total(map(within, smooth_ranges(rivals, *law.support())))
+
+
+def mean_excess(first: Univariate, second: Univariate, z: Number, upper: bool) -> Number:
+    """Of a sum beyond z. Above, it is the integral over y of P(X > z - y) P(Y > y)."""
+    laws, tail = (LocationScale(first, z, -1), second), "sf" if upper else "cdf"
+
+    def within(ends: tuple[Number, Number]) -> Number:
+        @valid_by_construction()
+        def both(y: Number) -> Number:
+            other = "cdf" if upper else "sf"
+            return in_range(laws[0], other, ends, y) * in_range(laws[1], tail, ends, y)
+
+        if not any(map(is_infinite, ends)):
+            return integral(both, *ends)
+        # By parts, so that every term has a density, whose own tail bounds the infinite range.
+        anchor = next((end for end in ends if not is_infinite(end)), second.mean())
+        return integral(lambda y: (anchor - y) * derivative(both)(y), *ends)
+
+    start, stop = laws[not upper].support()[0], laws[upper].support()[1]
+    return total(map(within, smooth_ranges(laws, start, stop)))
 
 
 class Larger(Pair, Continuous):

@@ -312,33 +312,6 @@ class Mixture(Weighted, WithMasses):
         return rng.permutation(np.concatenate(self._draws_by_part(rng, count)))
 
 
-class Pieced(Mixture):
-    """A function of variables that is held in pieces, but has its moments from its definition."""
-
-    def __init__(
-        self,
-        components: Iterable[Any],
-        weights: Iterable[Any],
-        moment: Callable[[int], Number],
-        name: str,
-        draw: Callable[[Generator, int], Any] | None = None,
-    ) -> None:
-        super().__init__(components, weights)
-        self._draw = draw
-        self._moment, self._name = moment, name
-
-    def __repr__(self) -> str:
-        return self._name
-
-    def raw_moment(self, order: int) -> Number:
-        return self._moment(order)
-
-    def draw(self, rng: Generator, count: int) -> Any:
-        return (self._draw or super().draw)(rng, count)
-
-    mean, var, expect = Univariate.mean, Univariate.var, Univariate.expect
-
-
 def _is_plain(law: Any) -> bool:
     return type(law) is Mixture and law.origin is None
 

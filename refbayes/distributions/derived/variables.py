@@ -22,6 +22,7 @@ from refbayes.distributions.derived.atoms import (
 from refbayes.distributions.derived.compound import mixed
 from refbayes.distributions.derived.functions import Source, law_of
 from refbayes.distributions.derived.independent import Unsolved
+from refbayes.distributions.derived.mapped_joint import MappedJoint, at_values
 from refbayes.distributions.derived.operators import (
     as_function_of,
     depth_of,
@@ -48,7 +49,6 @@ from refbayes.exact import (
     invalid,
     is_infinite,
     number,
-    on_floats,
     product,
     replaced,
     slope,
@@ -59,7 +59,7 @@ from refbayes.exact import (
 from refbayes.exact.algebra import pick
 
 if TYPE_CHECKING:
-    from numpy.random import Generator
+    pass
 
 # Up to this many combinations of values, a function is simply called on each.
 _FEW_ROWS = 10_000
@@ -102,7 +102,7 @@ def _of_variables(first: Univariate, function: Callable[..., Any], *others: Any)
             if not is_number or (pieces := first.pieces())[0][1] is first:
                 raise
             law = mixed([(weight, piece.map(function)) for weight, piece in pieces])
-            return as_function_of(law, partial(_at, variables, result), first)
+            return as_function_of(law, partial(at_values, variables, result), first)
     return _variable(variables, result, laws)
 
 
@@ -118,7 +118,7 @@ def _require_domain(
         if getattr(check, "is_of_divisor", False):
             if any(law.has_atoms for law in _met(margin, variables, laws)):
                 with contextlib.suppress(Undecided, TooLarge, InvalidInput):
-                    if _law(partial(_at, variables, margin), laws).pmf_at(ZERO):
+                    if _law(partial(at_values, variables, margin), laws).pmf_at(ZERO):
                         raise Undefined("the function divides by zero, with a positive chance")
             continue
         guard, stand_in = getattr(check, "guard", None), variable()
@@ -132,7 +132,7 @@ def _require_domain(
         if not is_kept:
             _try_zeros(function, margin, variables, laws)
         try:
-            law = _law(partial(_at, variables, margin), laws)
+            law = _law(partial(at_values, variables, margin), laws)
             is_broken = law.support()[0] < 0 and law.chance_below(ZERO) > 0
         except (Undecided, TooLarge, InvalidInput):
             if is_kept:
@@ -223,19 +223,12 @@ def _variable(variables: Sequence[Any], result: Any, laws: Sequence[Any]) -> Any
     formula = number(result, "the function's value")
     if any(isinstance(law, Univariate) and law.has_atoms for law in laws):
         formula = as_powers(formula)  # a logarithm inside an exponential may be infinite at an atom
-    rule = partial(_at, variables, formula)
+    rule = partial(at_values, variables, formula)
     return as_function_of(_law(rule, laws), rule, *laws)
 
 
 def _holds(relation: str, margin: Number) -> int:
     return int(("=" in relation and margin == 0) or (">" in relation and margin > 0))
-
-
-def _at(variables: Sequence[Any], formula: Number, *values: Any) -> Number:
-    """A joint law has a mapping of variables, and of values."""
-    if isinstance(names := variables[0], Mapping):
-        return replaced(formula, ((x, values[0][name]) for name, x in names.items()))
-    return replaced(formula, zip(variables, values, strict=True))
 
 
 def _have_rows(laws: Sequence[Univariate]) -> bool:
@@ -381,49 +374,3 @@ def _of_parameters(joint: Joint, function: Callable[..., Any], *others: Any) -> 
     formulas = {name: number(x, f"the value for {name}") for name, x in result.items()}
     mapped = MappedJoint(joint, named, formulas)
     return as_function_of(mapped, mapped.values_at, joint)
-
-
-class MappedJoint(Joint):
-    """Named functions of the parameters of a joint law."""
-
-    def __init__(
-        self, joint: Joint, variables: dict[str, Number], formulas: dict[str, Number]
-    ) -> None:
-        self.joint, self._variables, self._formulas = joint, variables, formulas
-
-    def __repr__(self) -> str:
-        return f"Mapped({self.joint!r}, <{', '.join(self)}>)"
-
-    def __eq__(self, other: object) -> bool:
-        return self is other
-
-    __hash__ = Joint.__hash__
-
-    def keys(self) -> list[str]:
-        return list(self._formulas)
-
-    def values_at(self, point: Mapping[str, Number]) -> dict[str, Number]:
-        return {name: _at([self._variables], x, point) for name, x in self._formulas.items()}
-
-    def law_of(self, formula: Number, variables: Mapping[str, Number]) -> Univariate:
-        inner = _at([variables], formula, self._formulas)
-        return law_of(inner, [(self._variables, self.joint)])
-
-    def _marginal(self, name: str) -> Univariate:
-        return law_of(self._formulas[name], [(self._variables, self.joint)])
-
-    def _covariance(self, first: str, second: str) -> Number:
-        both = self._formulas[first] + self._formulas[second]
-        spreads = self[first].var() + self[second].var()
-        return (law_of(both, [(self._variables, self.joint)]).var() - spreads) / 2
-
-    def draw(self, rng: Generator, count: int) -> Any:
-        draws = self.joint.draw(rng, count)
-
-        def column(formula: Number) -> Any:
-            used = {name: x for name, x in self._variables.items() if depends_on(formula, x)}
-            used = used or dict(itertools.islice(self._variables.items(), 1))
-            program = on_floats(partial(_at, list(used.values()), formula), len(used))
-            return program(*(draws[name].astype(float) for name in used))
-
-        return {name: column(formula) for name, formula in self._formulas.items()}
