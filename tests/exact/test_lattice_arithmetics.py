@@ -449,3 +449,15 @@ def test_a_sum_of_exponentials_is_enclosed_up_to_its_branch_points():
     for turn in np.linspace(0, 1, 9):
         values = np.maximum(x, 0) + np.log(abs(1 + np.exp(-abs(x) + 1j * turn * y)))
         assert not ((values < found.real.lo - 1e-15) | (values > found.real.hi + 1e-15)).any()
+
+
+def test_a_sum_of_exponentials_that_barely_rises_keeps_its_least_value():
+    line = Growth.of((Interval(np.zeros((1, 1))), Interval(np.full((1, 1), 1e-9))))
+    found = line.lift(Interval(0.0)).logaddexp(line, line)
+    assert 0.69 < found.base.lo < np.log(2) and found.slopes.lo == 0
+
+
+def test_a_sum_of_two_like_exponentials_is_tight_near_the_real_line():
+    z = Strip(Interval(-1e-6), Symmetric(1e-6))
+    real = z.lift(Interval(0.0)).logaddexp(z, z).real
+    assert real.hi - real.lo < 1e-10

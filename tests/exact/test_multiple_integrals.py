@@ -7,6 +7,7 @@ from math import inf
 import mpmath as mp
 import numpy as np
 import pytest
+from scipy import stats
 
 import refbayes as rb
 from refbayes import digits, exp, expit, integral, log
@@ -16,6 +17,7 @@ from refbayes.exact import ONE, cheap_digits, erfc, log_gamma, number, row_sum, 
 pytestmark = pytest.mark.spec("NUM-MULTIPLE")
 
 PLANE, QUADRANT = ([-inf, -inf], [inf, inf]), ([0, 0], [inf, inf])
+SPACE = [-np.inf] * 3, [np.inf] * 3
 DOSES = [("-0.86", 0), ("-0.30", 1), ("-0.05", 3), ("0.73", 5)]
 
 
@@ -217,6 +219,20 @@ def test_draws(gammas):
     draws = gammas.rvs(20_000, rng=1)
     assert np.mean(draws["b"] < 2) == pytest.approx(1 - 5 / np.e**2, abs=0.012)
     assert draws["a"].var() == pytest.approx(2, abs=0.12)
+
+
+def test_draws_in_three_dimensions():
+    """The distance of b from a is normal, and exp(c) has a gamma law."""
+    law = JointDensity(lambda a, b, c: 3 * c - exp(c) - (a**2 + (b - a) ** 2) / 2, *SPACE, "abc")
+    a, b, c = law.rvs(100_000, rng=1).values()
+    assert all(stats.kstest(x, "norm").pvalue > 1e-3 for x in (a, b - a))
+    assert stats.kstest(np.exp(c), stats.gamma(3).cdf).pvalue > 1e-3
+    assert abs(np.corrcoef(a[1:], a[:-1])[0, 1]) < 0.015
+
+
+def test_two_ridges():
+    mass = integral(lambda a, b, c: exp(-(a**2) - (b - a**2 / 4) ** 2 - (c - a) ** 2), *SPACE)
+    assert rb.digits(mass, 2) == "5.6"  # the cube of the root of pi
 
 
 def test_a_ratio_of_gamma_functions():

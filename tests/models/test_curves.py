@@ -141,3 +141,36 @@ def test_a_prior_is_not_cut_where_a_covariance_fails(size):
     cov[0][0] = 0
     with pytest.raises(rb.InvalidInput, match="not positive definite"):
         rb.MultivariateNormal([0] * size, cov=cov)
+
+
+def test_the_floor_allows_for_a_weight_in_each_row():
+    algebra, exact = rb.exact.algebra.Algebra(), rb.exact
+    a, c, d = (exact.variable() for _ in range(3))
+    x, y, mean = np.arange(6), np.array([3, 1, 4, 1, 5, 9]), algebra.variable(a.op)
+    rows = [
+        (
+            algebra.read(rb.exp(c + d * k)),
+            {mean: exact.algebra.UNIT, 0: algebra.read(-rb.number(v))},
+        )
+        for k, v in zip(x.tolist(), y.tolist(), strict=True)
+    ]
+    squares = exact.algebra.Squares(algebra, rows)
+    floor = algebra.formula(squares.floor([mean], None) * squares.unit)
+    for slope in (-3, 0, 2):
+        weights = np.exp(1.0 + slope * x)
+        least = weights @ (y - np.average(y, weights=weights)) ** 2
+        assert 0 < exact.replaced(floor, [(c, rb.number(1)), (d, rb.number(slope))]) <= least
+
+
+def test_a_spread_that_grows_with_a_covariate():
+    x, model = np.array(TIMES) / 6 - 1, rb.Model()
+    y = np.round(1 + 10 * np.array(NOISE) * np.exp(x / 2), 2)
+    a, c, d = (model.unknown(name, rb.Normal(0, sd=1)) for name in "acd")
+    model.observe(rb.Normal(a, sd=rb.exp(c + d * x)), y)
+
+    (means, u), (cs, v), (ds, w) = gauss(-3, 5, 160), gauss(-2, 2.5, 60), gauss(-3, 4, 60)
+    means, cs, ds = np.ix_(means, cs, ds)
+    rows = stats.norm.logpdf(y, means[..., None], np.exp(cs[..., None] + ds[..., None] * x))
+    weights = np.exp(rows.sum(-1) - (means**2 + cs**2 + ds**2) / 2)
+    right = np.average(ds.ravel(), weights=np.einsum("ijk,i,j,k->k", weights, u, v, w))
+    assert float(rb.digits(model.posterior()["d"].mean(), 3)) == pytest.approx(right, 1e-3)

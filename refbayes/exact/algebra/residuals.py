@@ -13,7 +13,7 @@ from contextlib import suppress
 from refbayes.errors import RefbayesError
 from refbayes.exact.algebra.algebra import Algebra
 from refbayes.exact.algebra.forms import CONSTANT
-from refbayes.exact.algebra.polynomial import NOUGHT, Atom, Kind, Monomial, Poly, is_smooth
+from refbayes.exact.algebra.polynomial import NOUGHT, UNIT, Atom, Kind, Monomial, Poly, is_smooth
 from refbayes.exact.calculus.functions.function import Function
 from refbayes.exact.calculus.searches.nonnegative import inside, require_nonnegative
 from refbayes.exact.core import deciding, inputs
@@ -79,23 +79,35 @@ class Squares:
         return self.unit * self.algebra.term(Kind.SEALED, self.inner(CONSTANT, CONSTANT), floor)
 
     def floor(self, order: Sequence[Atom], ends: Ends) -> Poly:
-        """A number below the minimum over the unit, as is proved for some rows alone; or zero.
+        """A bound below the minimum over the unit, as is proved for some rows alone; or zero.
 
         It keeps the density small where the noise is.
         """
         algebra, rows = self.algebra, [row for row in self.rows if not row[0].scope]
-        if not (rows and self.unit.scope):
+        if not self.unit.scope:
             return NOUGHT
-        few = Squares(algebra, rows[:: 1 + len(rows) // _PROVED_ROWS])
-        if len(design := few.design) > 1 or not design.isdisjoint(algebra.discrete):
+        if len(rows) > len(order) + 1:
+            return Squares(algebra, _few(rows)).number_below(order, ends)
+        # Each weight is above the inverse of the sum of all their inverses.
+        if not (rows := _few([row for row in self.rows if (row[0] * self.unit).scope])):
+            return NOUGHT
+        least = algebra.power(Poly.sum(algebra.power(weight, -1) for weight, _ in rows), -1)
+        return least * Squares(algebra, [(UNIT, line) for _, line in rows]).number_below(
+            order, ends
+        )
+
+    def number_below(self, order: Sequence[Atom], ends: Ends) -> Poly:
+        """A number below the minimum, where the weights are numbers; or zero."""
+        algebra = self.algebra
+        if len(design := self.design) > 1 or not design.isdisjoint(algebra.discrete):
             return NOUGHT
         own, (lower, upper) = next(
             ((x.content, ends(x)) for x in design), (Variable(), (ZERO, ONE))
         )
         with suppress(RefbayesError):
             for y in order:
-                few.remove(y)
-            least = Function((own,), algebra.formula(few.inner(CONSTANT, CONSTANT)))
+                self.remove(y)
+            least = Function((own,), algebra.formula(self.inner(CONSTANT, CONSTANT)))
             points = (inside(lower, upper, rational(k, 31)) for k in range(1, 31))
             guess = min(deciding.estimate(least(point)) for point in points)
             for share in (0.5, 0.01) if guess > 1e-100 else ():
@@ -105,6 +117,10 @@ class Squares:
                     require_nonnegative(excess, lower, upper, "a minimum")
                     return Poly.number(floor)
         return NOUGHT
+
+
+def _few(rows: list[tuple[Poly, Line]]) -> list[tuple[Poly, Line]]:
+    return rows[:: 1 + len(rows) // _PROVED_ROWS]
 
 
 def _forms(poly: Poly) -> list[Monomial]:
@@ -140,7 +156,9 @@ def curved_squares(
     if not rows or not (squares := Squares(algebra, rows)).has_unit:
         return None
     forms, design = {x: squares.forms(x) for x in [*sorted(block), CONSTANT]}, squares.design
+    weights = {m for weight, _ in squares.rows for m in _forms(weight)}
     is_curved = max(map(len, forms.values())) > 2 and len(design) <= _MOST_CURVED
+    is_curved |= len(weights) > 4 and len(Poly.sum(map(Poly.of, weights)).scope) <= _MOST_CURVED
     is_plain = all(is_smooth(Poly.of(m)) for own in forms.values() for m in own)
     if not (is_curved and is_plain and design.isdisjoint({*algebra.discrete, *block})):
         return None

@@ -77,16 +77,22 @@ def on_boxes(chart: Chart, lo: Array, hi: Array) -> Evaluation:
     return Evaluation(chart, list(map(Interval, lo.T, hi.T)), (len(lo),))
 
 
-def on_ellipses(chart: Chart, lo: Array, hi: Array) -> Evaluation:
-    """By axis, ellipse and box: one variable is in the ellipse, and the others are real."""
-    count, rho, z = lo.shape[1], Interval(ELLIPSES[:, None]), []
+def on_ellipses(
+    chart: Chart, lo: Array, hi: Array, ellipses: Array = ELLIPSES, is_line: bool = False
+) -> Evaluation:
+    """By axis, ellipse and box: one variable is in the ellipse, and the others are real.
+
+    With `is_line` the others are at the box's centre, which gives a guide and no bound.
+    """
+    count, rho, z = lo.shape[1], Interval(ellipses[:, None]), []
     for start, stop, is_own in zip(lo.T, hi.T, np.eye(count)[:, :, None, None], strict=True):
-        radius = (Interval(stop) - start) * 0.25
+        real, radius = Interval(start, stop), (Interval(stop) - start) * 0.25
+        real = real.where(is_own, Interval(real.middle)) if is_line else real
         beyond, height = (
             (x * radius).hi * is_own for x in (rho + rho.power(-1) - 2, rho - rho.power(-1))
         )
-        z.append(Strip(Interval(start, stop) + Symmetric(beyond), Symmetric(height)))
-    return Evaluation(chart, z, (count, len(ELLIPSES), len(lo)))
+        z.append(Strip(real + Symmetric(beyond), Symmetric(height)))
+    return Evaluation(chart, z, (count, len(ellipses), len(lo)))
 
 
 def guessed_masses(density: Term, weight: Term, chart: Chart, lo: Array, hi: Array) -> Array:

@@ -61,11 +61,19 @@ class FarField:
         self.is_mapped, self.names = peak.is_mapped, names
         self._centred = Chart(peak.place, np.eye(len(names)))
         self._known: dict[Term, tuple[float, Array]] = {}
+        self._refused: dict[Term, tuple[float, str]] = {}
 
     def bound(self, weight: Term, goal: float) -> tuple[float, Array]:
         """Above log ∫ |weight| exp(density) outside a box, and that box's half-widths."""
+        if weight in self._refused and goal <= self._refused[weight][0]:
+            raise Undecided(self._refused[weight][1])
         if weight not in self._known or self._known[weight][0] > goal:
-            self._known[weight] = self._by_concavity(weight, goal) or self._by_sectors(weight, goal)
+            try:
+                found = self._by_concavity(weight, goal) or self._by_sectors(weight, goal)
+            except Undecided as problem:
+                self._refused[weight] = goal, str(problem)
+                raise
+            self._known[weight] = found
         return self._known[weight]
 
     @cached_property

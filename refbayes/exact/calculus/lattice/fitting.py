@@ -120,12 +120,10 @@ def peak_of(term: Term, is_mapped: Array) -> Peak:
 def _sparse(covariance: Array, is_mapped: Array) -> Array:
     """Weak correlations are left out: a slant costs time, above all between unlike variables.
 
-    Those of a vague logarithm seldom hold far from the peak.
+    Those of logarithms seldom hold far from the peak.
     """
     spreads = np.sqrt(np.diag(covariance))
-    is_vague = is_mapped & (spreads > 1)
-    least = np.where(is_vague[:, None] | is_vague, 0.9, 0.25)
-    least[is_mapped[:, None] != is_mapped] = 0.99
+    least = np.where(is_mapped[:, None] != is_mapped, 0.99, np.where(is_mapped, 0.85, 0.25))
     links = abs(covariance) > least * np.outer(spreads, spreads)
     kept = covariance * np.linalg.matrix_power(links, len(spreads))
     return kept + 1e-13 * np.diag(spreads**2)  # so that it stays positive definite

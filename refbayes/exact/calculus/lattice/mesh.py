@@ -189,13 +189,15 @@ class Mesh:
             is_cut = axes.any(1)
             if ((hi - lo)[axes] < 2.0**-44 * np.maximum(-lo, hi).clip(1e-20)[axes]).any():
                 raise self._refusal(lo[is_cut], hi[is_cut])
-            lo, hi = boxes.cut(lo[is_cut], hi[is_cut], axes[is_cut])
+            before, (lo, hi) = len(lo), boxes.cut(lo[is_cut], hi[is_cut], axes[is_cut])
             masses = self._log_masses(lo, hi)
             bounds = weighted(log_size, boxes.on_boxes(self.chart, lo, hi), masses)
             is_small = bounds <= allowed - 1
             loose.append((lo[is_small], hi[is_small], masses[is_small]))
             lo, hi, bounds = lo[~is_small], hi[~is_small], bounds[~is_small]
             known = np.full(len(lo), -np.inf)
+            if len(lo) > 1.5 * before:  # a search that still spreads has most of its boxes to come
+                self._require_patience(2 * len(masses), lo, hi)
         self.tiling = Tiling(
             self.chart, old.radii, panels, *map(np.concatenate, zip(*loose, strict=True))
         )
@@ -246,9 +248,13 @@ class Mesh:
     def _spend(self, work: float, lo: Array, hi: Array) -> None:
         if self.work + work > self._allowance:
             raise TooLarge(f"an integral over {', '.join(self.far.names)} would take too long")
-        if self._boxes > min(_MOST_BOXES, max(_FEW_BOXES, _MOST_SEARCH / self.density.cost)):
-            raise self._refusal(lo, hi)
+        self._require_patience(0, lo, hi)
         self.work += work
+
+    def _require_patience(self, expected: int, lo: Array, hi: Array) -> None:
+        most = min(_MOST_BOXES, max(_FEW_BOXES, _MOST_SEARCH / self.density.cost))
+        if self._boxes + expected > most:
+            raise self._refusal(lo, hi)
 
     def _refusal(self, lo: Array, hi: Array) -> Exception:
         names, trouble = ", ".join(self.far.names), trouble_with(self.far, self.chart, lo, hi)

@@ -15,6 +15,7 @@ from refbayes.exact.calculus.lattice.panels import interpolation_counts
 from refbayes.exact.calculus.lattice.terms import Term
 
 _LARGEST_GROUP = 2**21
+_THIN = 2  # a height on the least ellipse, below which the density varies little along a line
 _LARGEST_WEIGHT = 340  # a logarithm: past it, the weight's square overflows
 
 
@@ -58,6 +59,12 @@ def gaps_for(room: Array) -> Array:
     return np.minimum(room, np.log(room.clip(1, 1e3) / 2))
 
 
+def _on_lines(density: Term, chart: Chart, lo: Array, hi: Array) -> Array:
+    """By box and axis, the height on the least ellipse, with the other variables at the centre."""
+    at = boxes.on_ellipses(chart, lo, hi, boxes.ELLIPSES[:1], is_line=True)
+    return np.broadcast_to(at(density).height, at.shape)[:, 0].T
+
+
 def planned(
     density: Term,
     weight: Term,
@@ -91,6 +98,11 @@ def planned(
     nats = 12 - log_gaps[:, None] + (np.log(heights[:, 0].T) - 6).clip(0, 20)
     excess = np.where(log_sizes[:, 0].T < _LARGEST_WEIGHT, counts, np.inf) * 0.75 / nats
     axes = (excess > 1) & (excess >= 0.7 * excess.max(1, keepdims=True))
+    # A rough place spoils a whole box's bounds, even along an axis on which it is already thin.
+    if (is_unclear := (counts == np.inf).sum(1) > 1).any():
+        lines = _on_lines(density, chart, lo[is_unclear], hi[is_unclear])
+        is_wide = axes[is_unclear] & (lines > _THIN)
+        axes[is_unclear] &= is_wide | ~is_wide.any(1, keepdims=True)
     # Where the mass seems small, a better bound may be had for less than an interpolant.
     cuts = ((bounds - sizes) / (allowed - sizes).clip(1e-9)) ** (count / 2)
     is_faint = (sizes < allowed) & (counts.prod(1) > 40 * count * cuts) & ~axes.any(1)
@@ -107,9 +119,5 @@ def trouble_with(far: FarField, chart: Chart, lo: Array, hi: Array) -> str:
     if np.median(abs(places[:, j])) > 8:
         end = "upper" if np.median(places[:, j]) > 0 else "lower"
         return f"towards the {end} end of {far.names[j]}"
-    # It is judged on lines through the boxes' centres, since a kink spoils a whole box's bounds.
-    roughness, ends = [], (lo[:64], hi[:64])
-    for j, is_own in enumerate(np.eye(lo.shape[1])):
-        at = boxes.on_ellipses(chart, *(np.where(is_own, x, sum(ends) / 2) for x in ends))
-        roughness.append(np.broadcast_to(at(far.density).height, at.shape)[j].clip(0, 1).mean())
-    return f"along {far.names[int(np.argmax(roughness))]}"
+    roughness = _on_lines(far.density, chart, lo[:64], hi[:64]).clip(0, 1e3).mean(0)
+    return f"along {far.names[int(roughness.argmax())]}"

@@ -119,7 +119,7 @@ class Region:
     @cached_property
     def _ridge(self) -> tuple[Any, ...]:
         """Where to cut, if a ridge runs out across the sectors and leaves them no bound."""
-        if not (ridges := self.translated.ridges[:_MOST_CUTS]) or self.cuts:
+        if not (ridges := self.translated.ridges[:_MOST_CUTS]) or self.cuts + 1 >= len(self.names):
             return ()
         with suppress(Undecided):
             self.far_field.bound(self._density[1], 1e200)

@@ -24,6 +24,8 @@ from refbayes.exact.calculus.lattice.fitting import Peak
 from refbayes.exact.calculus.lattice.terms import Term, Terms
 
 _MOST_CELLS, _MOST_WORK, _MOST_ROUNDS = 60_000, 8e6, 48
+# Cells that have no bound at all get less patience: so many for each sector, or so much work.
+_SECTOR_CELLS, _HOPELESS_WORK, _CELL_COST = 25, 4e5, 60
 # By whether a variable is a logarithm: how far out m is cheap to integrate, and possible at all.
 _CHEAP, _FARTHEST = np.array([8, 128]), np.array([300, 2**16])
 _ROOM, _EASY_CELLS, _SLACK, _MANY_RAYS = (8, 3), 3_000, 150, 200
@@ -221,7 +223,7 @@ class Sectors:
         self._top = upper(self._everywhere.remembering(self.terms.log_size(weight))).max()
         cells, room = cells[np.arange(len(cells))], _ROOM[len(self.names) > 2]
         errors = self._errors(cells, weight, cells.hi - cells.lo, goal - math.log(len(cells)))
-        spent = easy = 0
+        spent, easy, unbounded = 0, 0, [0]
         for turn in itertools.count():
             # Once it is being refined, some room is left for later weights, if that comes easily.
             is_easy = spent < _EASY_CELLS
@@ -231,7 +233,9 @@ class Sectors:
             is_bad, allowed = worst(errors, goal - 2 - room * is_easy)
             bad = cells[is_bad]
             spent += len(bad) * (1 if turn > 2 else 2 ** max(0, len(self.names) - 2))
+            unbounded.append(int((errors == np.inf).sum()))
             is_lost = (bad.distances(bad.lo) > _FARTHEST[self._kinds]).any()
+            is_lost |= self._is_spreading(unbounded)
             if is_lost or turn > _MOST_ROUNDS or spent > _MOST_CELLS or self._work > _MOST_WORK:
                 if total <= goal:
                     break
@@ -248,6 +252,12 @@ class Sectors:
         self._state = cells, reach
         widths = (Interval(reach).exp() * self.spreads).hi
         return log_sum(errors), np.where(self.is_straight, reach, widths)
+
+    def _is_spreading(self, unbounded: list[int]) -> bool:
+        """From the cells with no bound in each turn: whether cuts are only making more of them."""
+        count, cost = len(self.names), sum(form.cost for form in self.forms) + _CELL_COST
+        most = max(_SECTOR_CELLS * 2**count * math.factorial(count), _HOPELESS_WORK / cost)
+        return sum(unbounded) > most and unbounded[-1] > 1.2 * unbounded[-2]
 
     def _is_near(self, cells: _Cells, excess: Array) -> Array:
         """Whether a cheap step outwards may do, which costs far less than cuts in other ways."""

@@ -393,7 +393,9 @@ class Terms:
     def exp(self, x: Term) -> Term:
         if x.op == "logaddexp":
             return self.sum(*map(self.exp, x.args[:2]))
-        return self.folded(powers.exp, x) if x.is_constant else self.node("exp", x, sign=POSITIVE)
+        if x.is_constant:
+            return self.folded(powers.exp, x)
+        return self.node("exp", self._log_shares(x), sign=POSITIVE)
 
     def expit(self, x: Term) -> Term:
         return self.exp(self.minus(self.zero, self.logaddexp(self.zero, self.minus(self.zero, x))))

@@ -232,7 +232,14 @@ class Growth:
             # log(1 + t) lies between t / (1 + t) and t, which keeps the rate of t.
             ratio = (-gap).where(gap.range.lo > 0, gap).exp()
             rest = ratio.scaled(Interval((-distance).expit().lo, 1.0)).where(vanishes, rest)
-        return self.maximum(other, gap) + rest
+        whole = self.maximum(other, gap) + rest
+        # A line that barely rises is worth less than the least value, which holds the whole rest.
+        first, second = (Interval(x.range.lo) for x in (self, other))
+        least, slopes = first.logaddexp(second, second - first).lo, whole.slopes
+        is_level = _all((slopes.lo >= 0) & (slopes.lo < _SLOW)) & (least > whole.base.lo)
+        base = Interval(np.where(is_level, least, whole.base.lo), whole.base.hi)
+        slopes = Interval(np.where(is_level, 0, slopes.lo), slopes.hi)
+        return Growth(base, slopes, whole.factor, whole.rates)
 
     def within(self, lower: Growth, upper: Growth) -> Growth:
         """On each side, the given bound stands in where the value's own is plainly worse."""

@@ -25,7 +25,7 @@ from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 # Just above π/2, and just below π.
 RIGHT_ANGLE, _HALF_TURN = 1.5708, 3.1415
 # Off the real line bounds are crude, so these margins cover all the roundings of a few floats.
-_AMPLY, _MARGIN = 1 + 2.0**-30, 2.0**-30
+_AMPLY, _MARGIN = 1 + 2.0**-39, 2.0**-39
 _NAN = Symmetric(np.nan)
 
 
@@ -95,8 +95,7 @@ class Strip:
         cosine, sine = _below_cosine(turn), ((_HALF_TURN - turn) / RIGHT_ANGLE).clip(0, 1)
         ahead = 1 - _MARGIN + np.minimum(ratios.lo * cosine, ratio * cosine)
         least = np.maximum(-excess, kernels.log(np.maximum(ahead, sine)) - _MARGIN)
-        most = ratio * (6 + ratio) / (6 + 4 * ratio) * _AMPLY  # above log(1 + ratio)
-        real = self.real.maximum(other.real) + Interval(least, most)
+        real = self.real.maximum(other.real) + Interval(least, kernels.log1p(ratio) * _AMPLY)
         mine, its = self.height, other.height
         swing = (excess * turn.clip(0, 1)).clip(0, RIGHT_ANGLE) + TINY
         height = np.minimum(
