@@ -19,7 +19,7 @@ from refbayes.exact.calculus.lattice.fitting import Peak, with_gradients
 from refbayes.exact.calculus.lattice.sectors import Sectors, log_integrals
 from refbayes.exact.calculus.lattice.terms import Term, Terms
 
-_EXPONENTS = {"exp": 0, "logaddexp": 2, "inner": 0}
+_EXPONENTS = {"exp": slice(1), "logaddexp": slice(2, 3), "inner": slice(None)}
 _DEAR = 1_500
 _RADII = 2.0 ** np.arange(3, 24)
 
@@ -48,7 +48,7 @@ def _is_dome(quadratic: Term, chart: Chart) -> bool:
 
 def _exponents(x: Term) -> list[int]:
     """The variables that look like logarithms, since they are exponentiated as they stand."""
-    lines = (y.args[_EXPONENTS[y.op]] for y in x.walk() if y.op in _EXPONENTS)
+    lines = (z for y in x.walk() if y.op in _EXPONENTS for z in y.args[_EXPONENTS[y.op]])
     pairs = (pair for y in lines for pair in y.parts or [(y, y)])
     return [y.data for by, y in pairs if y.op == "variable" and not by.rows]
 

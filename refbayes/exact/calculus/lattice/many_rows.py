@@ -11,6 +11,7 @@ from refbayes.exact.calculus.functions.function import Binder, Function, traced
 from refbayes.exact.calculus.functions.rows import RowSum
 from refbayes.exact.calculus.lattice.inner.primitive import Effect
 from refbayes.exact.calculus.lattice.measure import Measure
+from refbayes.exact.calculus.lattice.ratios.primitives import Written
 from refbayes.exact.core import conditions, deciding, piecewise, powers
 from refbayes.exact.core.number import Number, has_free_variable
 from refbayes.exact.special.tails import ERFC
@@ -28,7 +29,7 @@ def measure_if_long(
         rows = sum(len(op.rows.rows) if isinstance(op, RowSum) else op in _ROW_OPS for op in ops)
         exponents = (node.args[1] for node in function.nodes if node.op is powers.POWER)
         rows += sum(deciding.is_evidently_positive(-exponent) for exponent in exponents)
-        rows += _MANY_ROWS * any(isinstance(op, Effect) for op in ops)
+        rows += _MANY_ROWS * any(isinstance(op, Effect | Written) for op in ops)
         is_smooth = ops.count(piecewise.MAXIMUM) < 2 and not any(
             isinstance(op, Binder) for op in ops
         )
