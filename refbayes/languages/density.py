@@ -27,7 +27,7 @@ from refbayes.distributions import (
 from refbayes.distributions.base import Joint
 from refbayes.errors import InvalidInput, RefbayesError, TooLarge, Undefined
 from refbayes.exact import extended, has_free_variable, is_infinite, log, maximum, minimum, number
-from refbayes.exact.algebra.domains import is_seldom_whole
+from refbayes.exact.algebra.domains import apart_from_zero, is_seldom_whole
 from refbayes.exact.core.arithmetic import RING
 from refbayes.exact.core.conditions import gathered
 from refbayes.exact.core.powers import is_never_negative
@@ -111,8 +111,10 @@ class Density:
         with suppress(InvalidInput), gathered() as conditions:
             law = make(*parameters)
             if self.may_cut or isinstance(law, Written):  # or else the model checks it on demand
-                for margin, _ in conditions:
+                for margin, check in conditions:
                     self._need(margin)
+                    for size in apart_from_zero(margin, check) if self.may_cut else ():
+                        self.require(exceeds(size, 0, True))
             return law
         return make(*parameters)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,16 @@ from refbayes.models.engine.conditions import is_met
 from refbayes.models.engine.density import Impossible
 from refbayes.models.engine.marginals import shortened
 from refbayes.models.engine.solution import Cases, Solution, solved
-from refbayes.models.engine.statements import Condition, Statements, has_value, leaves
+from refbayes.models.engine.statements import (
+    Condition,
+    Prior,
+    Statements,
+    has_moving_support,
+    has_value,
+    leaves,
+    unknowns_of,
+    validity,
+)
 from refbayes.models.engine.steps import at
 from refbayes.models.joint import WholeDensity
 from refbayes.models.leave_one_out import leave_one_out
@@ -46,7 +55,9 @@ class Posterior(Joint, Stated):
 
     def __getstate__(self) -> dict[str, Any]:
         return {
-            k: x for k, x in super().__getstate__().items() if k not in ("_solution", "_marginals")
+            k: x
+            for k, x in super().__getstate__().items()
+            if k not in ("_solution", "_marginals", "_unchecked")
         }
 
     def __eq__(self, other: object) -> bool:
@@ -78,6 +89,7 @@ class Posterior(Joint, Stated):
     def _formula(self, name: str) -> Number:
         if isinstance(quantity := self.statements.quantities[name], RefbayesError):
             raise quantity
+        self._require_valid(unknowns_in(quantity))
         for condition in has_value([quantity]):
             is_strict = condition.relation == ">"  # then no term need show the zero
             if self._may_fail(condition._replace(formula=None) if is_strict else condition):
@@ -87,9 +99,32 @@ class Posterior(Joint, Stated):
                 raise condition.fault
         return quantity
 
+    @cached_property
+    def _unchecked(self) -> dict[Any, Prior]:
+        """Priors that play no part in the density, and are not yet known to be valid."""
+        return {x: prior for prior in _first_case(self._solution).chain.aside for x in prior[1]}
+
+    def _require_valid(self, unknowns: Iterable[Any]) -> None:
+        """A table of a count finds a fault only in a row of finite parents that has some value."""
+        density, found, waiting = _first_case(self._solution).chain.density, {}, list(unknowns)
+        while waiting:
+            if (x := waiting.pop()) not in found and (prior := self._unchecked.get(x)):
+                found[x] = prior.law
+                waiting += unknowns_of(prior.law)
+        for law in (law for x, law in found.items() if x.has_atoms):
+            parents = (density.ranges[density.algebra.variable(x)] for x in unknowns_of(law))
+            if not all(extent.is_finite for extent in parents) or has_moving_support(law):
+                for condition in validity(law):
+                    if condition.fault and self._may_fail(condition):
+                        raise condition.fault
+        for x in found:
+            self._unchecked.pop(x, None)
+
     def _may_fail(self, condition: Condition) -> bool:
         if _is_plainly_met(self._solution, condition):
             return False
+        if condition.relation == "whole":
+            return bool(self._solution.law_of(condition.margin % 1).sf(0) > 0)
         if condition.relation == ">":
             return bool(self._solution.law_of(condition.margin).cdf(0) > 0)
         return bool(self._solution.law_of(-condition.margin).sf(0) > 0)
@@ -210,6 +245,10 @@ def _with_labels(solution: Solution | Cases, formula: Number, name: str) -> Univ
     if (labels := _labels(formula)) and isinstance(law, Finite):
         return Finite.from_columns([labels[k] for k in law.points], law.masses, law.total_mass)
     return law
+
+
+def _first_case(solution: Solution | Cases) -> Solution:
+    return _first_case(solution.cases[0]) if isinstance(solution, Cases) else solution
 
 
 def _is_plainly_met(solution: Solution | Cases, condition: Condition) -> bool:

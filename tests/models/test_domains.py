@@ -1,5 +1,6 @@
 """A logarithm or a root needs its domain, even where it cancels."""
 
+import math
 from fractions import Fraction
 
 import pytest
@@ -309,3 +310,55 @@ def test_a_chance_with_a_guessing_rate(most, is_valid):
     else:
         with pytest.raises(rb.InvalidInput, match="out of range"):
             m.posterior()
+
+
+@pytest.mark.parametrize("law", [lambda k: rb.Exponential(rate=k), lambda k: rb.Uniform(0, k)])
+def test_a_positive_parameter_may_not_be_zero_with_a_chance(law):
+    m = rb.Model()
+    m.require(m.unknown("z", law(m.unknown("k", rb.Bernoulli(0.5)))) > 0.5)
+    with pytest.raises((rb.InvalidInput, rb.Undecided), match="range"):
+        m.posterior()
+
+
+def test_a_required_sign_serves_a_prediction():
+    m = rb.Model()
+    m.require((s := m.unknown("s", rb.Uniform(-1, 2))) > 0)
+    m.unknown("z", rb.Normal(0, sd=s))
+    assert m.posterior()["z"].var() == Fraction(4, 3)
+
+
+@pytest.mark.spec("BUGS-MEANING")
+def test_a_rate_of_zero_has_no_density(tmp_path):
+    text = "model { k ~ dbin(0.5, 2); t ~ dexp(k); y ~ dinterval(t, 1) }"
+    mean = model_of(tmp_path, text, {"y": 1}, "bug").posterior()["k"].mean()
+    assert float(mean) == pytest.approx(1 + 1 / (1 + 2 * math.e))
+
+
+def test_a_predicted_count_whose_law_may_be_invalid():
+    m = rb.Model()
+    n, x = m.unknown("n", rb.DiscreteUniform(0, 4)), m.unknown("x", rb.Uniform(0, 1))
+    k = m.unknown("k", rb.Binomial(n, 0.5))
+    m.unknown("good", rb.Binomial(n - k, 0.5))
+    m.unknown("after", rb.Poisson(1 + m.unknown("bad", rb.Binomial(n - 1, 0.5))))
+    m.unknown("toss", rb.Bernoulli(n * x / 3))
+    post = m.posterior()
+    assert (post["n"].mean(), post["good"].mean()) == (2, Fraction(1, 2))
+    for name in "bad", "after", "toss":
+        with pytest.raises(rb.InvalidInput, match="out of range"):
+            post[name]
+
+
+def test_a_spread_that_divides_by_a_count():
+    m = rb.Model()
+    m.observe(rb.Normal(0, sd=1 / m.unknown("k", rb.Poisson(2))), 1)
+    with pytest.raises((rb.InvalidInput, rb.Undecided), match="require"):
+        m.posterior()
+
+
+def test_a_maximum_that_is_out_of_range_on_its_continuous_side():
+    m = rb.Model()
+    k, x = m.unknown("k", rb.Bernoulli(0.5)), m.unknown("x", rb.Uniform(-1, 2))
+    m.require(rb.number(2) != k)
+    m.observe(rb.Bernoulli(rb.maximum(k**2, 2 - x) / 2), 1)
+    with pytest.raises((rb.InvalidInput, rb.Undecided), match="range"):
+        m.posterior()

@@ -38,6 +38,17 @@ def clashes_of(x: Number) -> list[Number]:
     return _margins(x, _clashing)
 
 
+def apart_from_zero(margin: Number, check: conditions.Check) -> list[Number]:
+    """If a check refuses zero, and the margin may be zero: another that must be positive."""
+    if doubt_of(margin) == Doubt.NONE or is_plainly_positive(size := _size(margin)):
+        return []
+    try:
+        check(ZERO)
+    except RefbayesError:
+        return [size]
+    return []
+
+
 def _margins(x: Number, own: _Rule) -> list[Number]:
     """A branch's margin is 1 wherever it is not taken."""
     margins, seen, waiting = [], set[int](), [x]
@@ -121,6 +132,8 @@ def _size(x: Number) -> Number:
         return arithmetic.product(map(_size, term.args))
     if not shift and term.op is powers.POWER and not has_free_variable(term.args[1]):
         return _size(term.args[0]) if term.args[1] > 0 else ONE
+    if not shift and _is_choice(term) and all(map(_is_seldom_zero, term.args[1:])):
+        return ONE
     smooth = sorted((y for y in x.free if not getattr(y, "has_atoms", True)), key=_name)
     found = [kink for kink in kinks(x) if not unknowns_in(_sides(kink)[0]).isdisjoint(smooth)]
     if not found and len(smooth) == len(x.free):
@@ -136,6 +149,10 @@ def _size(x: Number) -> Number:
                 trial = [ONE * 1009 / (1013 + 6 * k) ** 2 for k in range(len(smooth))]
                 x = replaced(x, zip(map(graph.variable, smooth), trial, strict=True))
         return x**2
+
+
+def _is_seldom_zero(x: Number) -> bool:
+    return doubt_of(x) == Doubt.NONE and arithmetic.known(x) != 0
 
 
 def _name(unknown: object) -> str:

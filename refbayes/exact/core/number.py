@@ -143,6 +143,11 @@ class _Exact:
     __gt__, __ge__ = _comparison(">", 1), _comparison(">=", 1, 0)
     _equals = _comparison("==", 0)
 
+    def __ne__(self, other: Any) -> Any:
+        if isinstance(equal := self.__eq__(other), Comparison):
+            return ~equal
+        return equal if equal is NotImplemented else not equal
+
     def __rpow__(self, base: Any) -> Number:
         # Before Python 3.12.5, Fraction.__pow__ rounds its base to a float and only then asks us.
         caller = sys._getframe(1)
@@ -309,11 +314,6 @@ class Real(_Exact):
             # pytest.approx would first ask for exact equality, which may be undecidable.
             return bool(abs(self - other.expected) <= other.tolerance)
         return self._equals(self.op.coded(other))
-
-    def __ne__(self, other: Any) -> Any:
-        if isinstance(equal := self.__eq__(other), Comparison):
-            return ~equal
-        return equal if equal is NotImplemented else not equal
 
     def __hash__(self) -> int:
         return hash(rounding.to_float(self))

@@ -68,6 +68,10 @@ def impose(density: Density, conditions: list[Condition], flat: Collection[Atom]
     while (left := _unsettled(density, left)) and (tie := best_tie(density, left, used)):
         used.append(tie.bound)
         jacobians.append(untie(density, left, tie))
+    # A part of a condition may hold no finite unknown, so that no table would find its fault.
+    loose = {id(c) for c in left if c.fault and not density.finite(algebra.scope(c.margin))}
+    doubts += [condition for condition in left if id(condition) in loose]
+    left = [condition for condition in left if id(condition) not in loose]
     left += _left_to_prove(density, doubts, left)
     density.factors += [Factor(algebra.scope(condition.margin), condition) for condition in left]
     return jacobians
@@ -212,7 +216,9 @@ def is_negative_somewhere(density: Density, poly: Poly, between: bool = False) -
 
 def require_proof(density: Density, condition: Condition, what: str) -> None:
     """By a search for sign changes, which needs a margin in one continuous unknown."""
-    x, *others = (margin := density.algebra.read(condition.margin)).scope
+    if not (margin := density.algebra.read(condition.margin)).scope:
+        raise condition.fault or Impossible()
+    x, *others = margin.scope
     if others or condition.relation != ">=" or not density.ranges[x].is_continuous:
         raise Undecided(f"{what} is not proved to be in range")
     function = closed_form(lambda t: substituted(density.algebra.formula(margin), {x.content: t}))

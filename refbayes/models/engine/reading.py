@@ -42,6 +42,7 @@ from refbayes.models.engine.statements import (
     Observation,
     Prior,
     Statements,
+    has_moving_support,
     has_value,
     is_proper,
     key_of,
@@ -281,6 +282,7 @@ def _set_aside(
                 if is_infinite(term := log(law.chance_between(*ends))):
                     raise Impossible
                 terms.append(term)
+                density.confine(variables[0], Range(*ends, density.ranges[variables[0]].is_whole))
                 conditions[:] = [c for c in conditions if unknowns[0] not in unknowns_in(c.margin)]
                 conditions += validity(law)
                 used |= unknowns_of(law)
@@ -291,10 +293,8 @@ def _set_aside(
         else:
             term, own = stated(law, prior.value)
             terms.append(term)
-            supports = [
-                leaf.support() for leaf in leaves(law) if not isinstance(leaf, Joint | Finite)
-            ]
-            conditions += [c._replace(is_of_prior=bool(unknowns_of(supports))) for c in own]
+            is_moving = has_moving_support(law)
+            conditions += [condition._replace(is_of_prior=is_moving) for condition in own]
         used |= unknowns_of(law)
         density.remaining.update(variables)
         if isinstance(leaves(law)[0], Dirichlet):

@@ -26,12 +26,14 @@ from refbayes.exact import (
     has_free_variable,
     is_infinite,
     log,
+    nonnegative,
     number,
+    positive,
     total,
     where,
 )
 from refbayes.exact.algebra import Unknown, gathered_checks, has_choice, pick, unknowns_in
-from refbayes.exact.algebra.domains import clashes_of, divisors_of, domain_of
+from refbayes.exact.algebra.domains import apart_from_zero, clashes_of, divisors_of, domain_of
 from refbayes.exact.core.partial import is_partial
 from refbayes.exact.core.powers import is_never_negative
 
@@ -163,6 +165,11 @@ def is_proper(law: Any) -> bool:
     return law is None or all(leaf.is_proper for leaf in leaves(law))
 
 
+def has_moving_support(law: Any) -> bool:
+    plain = (leaf for leaf in leaves(law) if not isinstance(leaf, Joint | Finite))
+    return any(unknowns_of(leaf.support()) for leaf in plain)
+
+
 def key_of(index: Number, value: Any) -> Number:
     """The number that an index holds when it has this value, which may be a label."""
     variable: Any = index.op if isinstance(index, Real) else None
@@ -255,13 +262,18 @@ def _of_chosen(law: Chosen, value: Any) -> tuple[Number, list[Condition]]:
             "interval that the value was rounded from"
         )
     terms, own = zip(*(stated(one, value) for one in law.laws), strict=True)
+    return pick(law.selector, law.keys, terms), _in_branches(law, own)
+
+
+def _in_branches(law: Chosen, own: Sequence[list[Condition]]) -> list[Condition]:
+    """Each law's conditions, which are met wherever it is not the one chosen."""
     conditions = has_value([law.selector])
     for place, listed in enumerate(own):
         for condition in listed:
             met = ZERO if condition.relation == "==" else ONE
             margin = pick(law.selector, [law.keys[place]], [condition.margin, met])
             conditions.append(condition._replace(margin=margin))
-    return pick(law.selector, law.keys, terms), conditions
+    return conditions
 
 
 def _of_table(law: Finite, value: Any) -> tuple[Number, list[Condition]]:
@@ -306,7 +318,11 @@ def _support(law: Any, value: Any) -> list[Condition]:
 
 def validity(law: Any, is_observed: bool = False) -> list[Condition]:
     """What the parameters that hold unknowns must satisfy. A datum puts the ends in order."""
-    conditions = has_value(numbers_in(law))
+    if isinstance(law, Chosen):
+        return _in_branches(law, [validity(one) for one in law.laws])
+    # The density may lose a parameter's divisor, as it does that of an SD.
+    needs = has_value(numbers_in(law))
+    conditions = [c._replace(formula=None) if c.relation == ">" else c for c in needs]
 
     def add(margin: Number, relation: str, what: str) -> None:
         advice = "give its unknowns priors that keep it so, or `require` that it is"
@@ -316,18 +332,20 @@ def validity(law: Any, is_observed: bool = False) -> list[Condition]:
     if isinstance(law, Family):
         for name, value in law.parameters.items() if unknowns_of(law) else ():
             parameter = next(p for n, p in law.declared.items() if name in p.spellings(n))
-            if has_free_variable(value) and parameter.kind in ("count", "whole"):
-                for relation in ("whole", ">=")[: 1 + (parameter.kind == "count")]:
-                    add(value, relation, f"the {name}")
-            elif has_free_variable(value):
-                with gathered_checks() as checks:
+            with gathered_checks() as checks:
+                if has_free_variable(value) and parameter.kind in ("count", "whole"):
+                    for relation in ("whole", ">=")[: 1 + (parameter.kind == "count")]:
+                        add(value, relation, f"the {name}")
+                elif has_free_variable(value):
                     parameter.check(value, name)
-                for margin in (x for x, _ in checks if not is_never_negative(x)):
+                for low, high in _ordered(law, parameter, value):
+                    if not (is_observed and all(map(operator.is_, (low, high), law.support()))):
+                        (positive if parameter.above else nonnegative)(high - low, name)
+            for margin, check in checks:
+                if not is_never_negative(margin):
                     add(margin, ">=", f"the {name}")
-            for low, high in _ordered(law, parameter, value):
-                is_implied = is_observed and all(map(operator.is_, (low, high), law.support()))
-                if has_free_variable(high - low) and not is_implied:
-                    add(high - low, ">=", f"the {name}")
+                for size in apart_from_zero(margin, check):
+                    add(size, ">", f"the {name}")
     elif isinstance(law, Finite):
         for mass in filter(has_free_variable, numbers_in(law)):
             add(mass, ">=", "a weight")
