@@ -126,7 +126,7 @@ class TermSum:
             return None
         if not slope.is_finite():
             return self
-        cancels = bool(_CANCELLING * abs(middle) < len(parts) * sum(map(abs, parts)))
+        cancels = bool(_CANCELLING * abs(middle) < min(len(parts), 32) * sum(map(abs, parts)))
         if cancels and self.cancelled and (expansion := self._expanded(span, top, middle)):
             return expansion.examined(span)
         return self._absorbed(values, slopes, top, cancels)

@@ -5,6 +5,7 @@ monotone.
 """
 
 from __future__ import annotations
+from refbayes.exact.calculus.ends.envelope import envelope_of
 
 import math
 from collections.abc import Callable, Sequence
@@ -91,6 +92,8 @@ class SignSearch:
                     sign = shared_sign(sign for signs in parts for sign in signs(reach))
                     # The whole of many rows is slow, and they tend to agree a little further out.
                     is_due = attempt in (5, 9) or len(self.whole.rows) < _MANY_ROWS
+                    if not sign and is_due and len(self.whole.rows) >= _MANY_ROWS:
+                        sign = sign_of(envelope_of(from_end(whole, end, step), reach).factor)
                     if not sign and is_due and not _is_alone(terms):
                         seen = seen or from_end(whole := written_out(whole), end, step)
                         sign = sign_within(seen, reach)
