@@ -5,7 +5,6 @@ monotone.
 """
 
 from __future__ import annotations
-from refbayes.exact.calculus.ends.envelope import envelope_of
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from itertools import pairwise
 from flint import arb
 
 from refbayes.errors import InvalidInput, Undecided, Undefined
+from refbayes.exact.calculus.ends.envelope import envelope_of
 from refbayes.exact.calculus.ends.near_ends import from_end, reaches, sign_within
 from refbayes.exact.calculus.functions.function import Binder, Function
 from refbayes.exact.calculus.functions.rows import RowSum, written_out
