@@ -176,3 +176,9 @@ def test_a_predicted_count_has_the_region_of_its_masses(prior, density):
 def test_a_range_that_ends_at_the_parameter_has_a_mean_over_a_part():
     law = rb.predictive(rb.Uniform(1, 3), rb.UniformBound())
     assert agrees(rb.expected_loss(2, law), mp.quad(lambda t: (t - 2) ** 2 / (4 * t), [2, 3]))
+
+
+def test_a_tail_has_no_mean_if_some_laws_have_none():
+    law = compound(rb.Uniform("1/2", "3/4"), lambda shape: rb.Pareto(shape, scale=1))
+    with pytest.raises(Undefined):
+        rb.Truncated(law, 2).mean()

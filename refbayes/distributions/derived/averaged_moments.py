@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from refbayes.distributions.families.normal import Normal
 from refbayes.distributions.families.student_t import StudentT
 from refbayes.distributions.moments import check_order
-from refbayes.errors import InvalidInput, Undecided, Undefined
+from refbayes.errors import InvalidInput, RefbayesError, Undecided, Undefined
 from refbayes.exact import (
     ONE,
     ZERO,
@@ -87,7 +87,7 @@ class Moments:
         if not (order % 2 and all(map(is_infinite, dist.support()))) or dist.mixing.is_table:
             return
         if dist.mixing.is_tuple:  # the next moment settles it too, and has no root to bound
-            with suppress(Undefined, Undecided):
+            with suppress(RefbayesError):
                 _ = self.variance if order == 1 else self.raw(order + 1)
                 return
         # The first two are within a constant factor of the absolute moment. The last is above it.

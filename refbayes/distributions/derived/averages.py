@@ -60,7 +60,6 @@ from refbayes.exact import (
     number,
     rough,
     total,
-    valid_by_construction,
     where,
 )
 
@@ -383,8 +382,7 @@ def _of_given(given: Conditional, quantity: Callable[[Any], Number], theta: Any)
 def _moment_within(order: int, lower: Number, upper: Number, law: Univariate) -> Number:
     start, stop = maximum(lower, law.support()[0]), minimum(upper, law.support()[1])
     moment = partial(law.partial_moment, order, start, stop)
-    with valid_by_construction():
-        return moment() if is_infinite(stop - start) else where(start - stop, ZERO, moment)
+    return moment() if is_infinite(stop - start) else where(start - stop, ZERO, moment)
 
 
 def _limit_from(side: int, x: Number, law: Univariate) -> Number:
