@@ -461,3 +461,26 @@ def test_a_sum_of_two_like_exponentials_is_tight_near_the_real_line():
     z = Strip(Interval(-1e-6), Symmetric(1e-6))
     real = z.lift(Interval(0.0)).logaddexp(z, z).real
     assert real.hi - real.lo < 1e-10
+
+
+def test_groups_of_rows_enclose_their_sum():
+    x, y = np.round(np.random.default_rng(0).normal(size=(2, 300)), 2)
+    terms, points = Terms(), np.array([[0.3, 1.0], [-4, 2], [0, -9]])
+    a, b, first, second = (
+        *(terms.node("variable", data=j) for j in (0, 1)),
+        *(terms.constant(*map(exact.number, column.tolist())) for column in (x, y)),
+    )
+    line = terms.sum(a, terms.product(first, b), second)
+    total = terms.total(terms.logaddexp(terms.zero, line), 300)
+    found = boxes.on_boxes(PLAIN, points, points, is_grouped=True)(total)
+    right = np.logaddexp(0, points[:, :1] + points[:, 1:] * x + y).sum(1)
+    assert (right / 4 < found.lo).all() and (found.lo < right - 1).all()
+    assert (right + 1 < found.hi).all() and (found.hi < 4 * right).all()
+
+
+def test_a_negative_divisor_shows_its_size():
+    terms = Terms()
+    divisor = terms.minus(terms.minus_one, terms.exp(terms.node("variable", data=0)))
+    assert terms.power(divisor, -2).op == "exp"
+    value = boxes.on_boxes(PLAIN, *np.zeros((2, 1, 2)))(terms.power(divisor, -3))
+    assert holds(value, m.mpf(-1) / 8)

@@ -14,9 +14,10 @@ from refbayes.exact.calculus.lattice.arithmetics.intervals import NOTHING, Inter
 from refbayes.exact.calculus.lattice.arithmetics.jets import Jet
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
-from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
+from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation, at_nodes
 from refbayes.exact.calculus.lattice.fitting import with_gradients
-from refbayes.exact.calculus.lattice.terms import Term, Terms
+from refbayes.exact.calculus.lattice.term import Term
+from refbayes.exact.calculus.lattice.terms import Terms
 
 # The Bernstein ellipses that are tried, by the sum of their half-axes.
 ELLIPSES = np.array([1.625, 2, 2.375, 3, 4, 5.5, 8, 16, 64])
@@ -73,12 +74,17 @@ def log_volumes(chart: Chart, lo: Array, hi: Array) -> Interval:
     return ((Interval(hi.T) - lo.T) * np.diag(chart.matrix)[:, None]).log().total()
 
 
-def on_boxes(chart: Chart, lo: Array, hi: Array) -> Evaluation:
-    return Evaluation(chart, list(map(Interval, lo.T, hi.T)), (len(lo),))
+def on_boxes(chart: Chart, lo: Array, hi: Array, is_grouped: bool = False) -> Evaluation:
+    return Evaluation(chart, list(map(Interval, lo.T, hi.T)), (len(lo),), float, is_grouped)
 
 
 def on_ellipses(
-    chart: Chart, lo: Array, hi: Array, ellipses: Array = ELLIPSES, is_line: bool = False
+    chart: Chart,
+    lo: Array,
+    hi: Array,
+    ellipses: Array = ELLIPSES,
+    is_line: bool = False,
+    is_grouped: bool = False,
 ) -> Evaluation:
     """By axis, ellipse and box: one variable is in the ellipse, and the others are real.
 
@@ -92,7 +98,23 @@ def on_ellipses(
             (x * radius).hi * is_own for x in (rho + rho.power(-1) - 2, rho - rho.power(-1))
         )
         z.append(Strip(real + Symmetric(beyond), Symmetric(height)))
-    return Evaluation(chart, z, (count, len(ellipses), len(lo)))
+    return Evaluation(chart, z, (count, len(ellipses), len(lo)), float, is_grouped)
+
+
+def heights(density: Term, chart: Chart, lo: Array, hi: Array) -> Array:
+    """Bounds on its imaginary part on the ellipses.
+
+    They may be crude, so rows are grouped, unless that alone leaves no bound at a box's centre.
+    """
+    found, middle = np.zeros((lo.shape[1], len(ELLIPSES), len(lo))), (lo + hi) / 2
+    is_grouped = np.zeros(len(lo), bool)
+    if density.may_be_grouped:
+        at = on_ellipses(chart, middle, middle, ELLIPSES[:1], is_grouped=True)
+        is_grouped |= (at(density).height < np.inf).all((0, 1))
+    for way in np.unique(is_grouped).tolist():
+        own = is_grouped == way
+        found[..., own] = on_ellipses(chart, lo[own], hi[own], is_grouped=way)(density).height
+    return found
 
 
 def guessed_masses(density: Term, weight: Term, chart: Chart, lo: Array, hi: Array) -> Array:
@@ -102,7 +124,11 @@ def guessed_masses(density: Term, weight: Term, chart: Chart, lo: Array, hi: Arr
     parts: Array = sum(np.ix_(*[np.log([0.2, 0.6, 0.2])] * count))
     z = [Interval(a + x[..., None] * (b - a)) for x, a, b in zip(shares, lo.T, hi.T, strict=True)]
     at = Evaluation(chart, z, (*[3] * count, len(lo)))
-    logs = (at(density) + at(weight).log_size()).lo + parts[..., None] + np.zeros(at.shape)
+    logs = (
+        (at_nodes(density, chart, z, at.shape, float, 0.1) + at(weight).log_size()).lo
+        + parts[..., None]
+        + np.zeros(at.shape)
+    )
     means = np.logaddexp.reduce(np.fmax(logs, -1e300).reshape(-1, len(lo)))
     return means + log_volumes(chart, lo, hi).hi
 

@@ -12,7 +12,8 @@ from refbayes.exact.calculus.lattice.arithmetics.bands import LOG_RISK
 from refbayes.exact.calculus.lattice.arithmetics.intervals import NOTHING, Interval
 from refbayes.exact.calculus.lattice.boxes import on_boxes
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
-from refbayes.exact.calculus.lattice.terms import NONNEGATIVE, POSITIVE, Term, Terms
+from refbayes.exact.calculus.lattice.term import NONNEGATIVE, POSITIVE, Term
+from refbayes.exact.calculus.lattice.terms import Terms
 from refbayes.exact.core import inputs
 
 _MOST_MONOMIALS = 16

@@ -7,7 +7,8 @@ from functools import cache
 from refbayes.errors import Undecided
 from refbayes.exact.calculus.lattice.arithmetics.bands import LOG_RISK
 from refbayes.exact.calculus.lattice.arithmetics.specials import LOG_ERFC, SINE, Binet
-from refbayes.exact.calculus.lattice.terms import Term, Terms
+from refbayes.exact.calculus.lattice.term import Term
+from refbayes.exact.calculus.lattice.terms import Terms
 from refbayes.exact.core.number import HALF, rational
 from refbayes.exact.core.powers import PI, sqrt
 

@@ -18,7 +18,7 @@ from refbayes.exact.calculus.lattice.boxes import log_volumes
 from refbayes.exact.calculus.lattice.fitting import at_points
 from refbayes.exact.calculus.lattice.mesh import Mesh
 from refbayes.exact.calculus.lattice.panels import Panel, coefficients_of
-from refbayes.exact.calculus.lattice.terms import Term
+from refbayes.exact.calculus.lattice.term import Term
 
 _BATCH, _MOST_ENTRIES = 2**17, 2**20
 

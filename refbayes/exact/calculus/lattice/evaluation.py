@@ -18,7 +18,8 @@ from refbayes.exact.calculus.lattice.arithmetics.kernels import BLOCK, Array
 from refbayes.exact.calculus.lattice.arithmetics.precise import of_floats, of_numbers
 from refbayes.exact.calculus.lattice.arithmetics.specials import LOG_ERFC
 from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
-from refbayes.exact.calculus.lattice.terms import Term
+from refbayes.exact.calculus.lattice.row_groups import RowGroups
+from refbayes.exact.calculus.lattice.term import GROUPS, Term
 from refbayes.exact.core import arithmetic
 
 _MOST_SHARED, _DEAR = 2**20, ("exp", "logaddexp")
@@ -39,6 +40,15 @@ def _enclosure(constant: Term, dtype: Any) -> Any:
         is_nothing = dtype is not object and _is(constant, 0)
         constant.enclosures[key] = NOTHING if is_nothing else column if constant.rows else column[0]
     return constant.enclosures[key]
+
+
+def _groups_of(total: Term) -> RowGroups:
+    if RowGroups not in total.enclosures:
+        rows = total.args[0].rows
+        columns = (x for x in total.walk() if x.is_constant and x.rows == rows)
+        middles = [_enclosure(x, float).middle for x in columns]
+        total.enclosures[RowGroups] = RowGroups.of(middles, GROUPS)
+    return total.enclosures[RowGroups]
 
 
 @dataclass(eq=False)
@@ -70,11 +80,20 @@ class Chart:
 
 
 class Evaluation:
-    """Values of terms at z, whose arrays broadcast to `shape`. Rows get a new first axis."""
+    """Values of terms at z, whose arrays broadcast to `shape`. Rows get a new first axis.
+
+    With `is_grouped`, a long sum is enclosed from a few groups of its rows: loosely, but quickly.
+    """
 
     def __init__(
-        self, chart: Chart, z: Sequence[Any], shape: tuple[int, ...], dtype: Any = float
+        self,
+        chart: Chart,
+        z: Sequence[Any],
+        shape: tuple[int, ...],
+        dtype: Any = float,
+        is_grouped: bool = False,
     ) -> None:
+        self.is_grouped = is_grouped
         self.chart, self.z, self.shape, self.dtype = chart, z, shape, dtype
         self._values: dict[Term, Any] = {}  # in the order of their last use
         # By range of rows, the dear terms that several sums over one table may hold.
@@ -94,17 +113,22 @@ class Evaluation:
     def _placed(self, column: Any, rows: Any) -> Any:
         if not column.shape:
             return column
-        return column.map(lambda x: x[rows].reshape((-1,) + (1,) * len(self.shape)))
+        entries = rows.hulls(column) if type(rows) is RowGroups else column[rows]
+        return entries.map(lambda x: x.reshape((-1,) + (1,) * len(self.shape)))
 
-    def _value(self, term: Term, rows: slice, in_rows: dict[Term, Any]) -> Any:
+    def _value(self, term: Term, rows: Any, in_rows: dict[Term, Any]) -> Any:
         known = in_rows if term.rows else self._values
         known[term] = known.pop(term) if term in known else self._worked_out(term, rows, in_rows)
         return known[term]
 
-    def _worked_out(self, term: Term, rows: slice, in_rows: dict[Term, Any]) -> Any:
+    def _worked_out(self, term: Term, rows: Any, in_rows: dict[Term, Any]) -> Any:
         lift = self.z[0].lift
         if term.is_constant:
             return lift(self._placed(_enclosure(term, self.dtype), rows))
+        if term.op == "total" and self.is_grouped and term.may_be_grouped:
+            groups = _groups_of(term)
+            counts = self._placed(Interval(1.0 * groups.counts), slice(None))
+            return self._value(term.args[0], groups, {}).scaled(counts).total()
         if term.op == "total":
             return self._logistic(term) or self._total(term.args[0], 0, term.args[0].rows)
         if term.op == "any":

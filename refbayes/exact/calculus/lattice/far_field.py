@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +16,8 @@ from refbayes.exact.calculus.lattice.boxes import upper
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.fitting import Peak, with_gradients
 from refbayes.exact.calculus.lattice.sectors import Sectors, log_integrals
-from refbayes.exact.calculus.lattice.terms import Term, Terms
+from refbayes.exact.calculus.lattice.term import Term
+from refbayes.exact.calculus.lattice.terms import Terms
 
 _EXPONENTS = {"exp": slice(1), "logaddexp": slice(2, 3), "inner": slice(None)}
 _DEAR = 1_500
@@ -83,15 +83,23 @@ class FarField:
         ways = [self.is_mapped, self.is_mapped | np.isin(np.arange(len(self.names)), guessed)]
         normal = {x.data for x in self.dome.walk() if x.op == "variable"}
         ways = ways[:1] if not guessed else ways[::-1] if normal.issuperset(guessed) else ways
-        return [Sectors(self.terms, self.forms, self.peak, way, self.names) for way in ways]
+        return [
+            Sectors(self.terms, self.forms, self.peak, way, self.names, is_grouped)
+            for is_grouped in [True] * self.density.may_be_grouped + [False]
+            for way in ways
+        ]
 
     def _by_sectors(self, weight: Term, goal: float) -> tuple[float, Array]:
-        for sectors in self._sectors[:-1]:
-            with suppress(Undecided):
-                return sectors.bound(weight, goal)
-        found = self._sectors[-1].bound(weight, goal)
-        self._sectors.reverse()
-        return found
+        """The way that serves comes first for later weights."""
+        for k, sectors in enumerate(self._sectors):
+            try:
+                found = sectors.bound(weight, goal)
+            except Undecided as problem:
+                refusal = problem
+            else:
+                self._sectors.insert(0, self._sectors.pop(k))
+                return found
+        raise refusal
 
     @cached_property
     def dome(self) -> Term:

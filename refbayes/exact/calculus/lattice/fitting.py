@@ -10,7 +10,7 @@ from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
 from refbayes.exact.calculus.lattice.arithmetics.jets import Jet
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
-from refbayes.exact.calculus.lattice.terms import Term
+from refbayes.exact.calculus.lattice.term import Term
 
 _STEPS = np.array([1, 0.5, 0.2, 2, 8, 64, 0.03, 1e-3, 1e-6])
 

@@ -14,7 +14,8 @@ from refbayes.exact.calculus.lattice.arithmetics.kernels import Array, epsilon
 from refbayes.exact.calculus.lattice.arithmetics.specials import BINET, Opaque
 from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.panels import gauss_rule
-from refbayes.exact.calculus.lattice.terms import POSITIVE, Term, Terms
+from refbayes.exact.calculus.lattice.term import POSITIVE, Term
+from refbayes.exact.calculus.lattice.terms import Terms
 from refbayes.exact.special.tails import Tail
 
 # From this shape on, a series is long near the centre, and a rule with so many nodes serves there.

@@ -15,7 +15,7 @@ from flint import arb
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact.calculus.lattice.derivatives import derivative
 from refbayes.exact.calculus.lattice.regions import Region
-from refbayes.exact.calculus.lattice.terms import Term
+from refbayes.exact.calculus.lattice.term import Term
 from refbayes.exact.calculus.searches.root_search import between
 from refbayes.exact.core import graph
 from refbayes.exact.core.number import Number, is_infinite

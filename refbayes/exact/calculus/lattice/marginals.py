@@ -24,7 +24,7 @@ from refbayes.exact.calculus.lattice.panels import (
     grid,
     matrix_to,
 )
-from refbayes.exact.calculus.lattice.terms import Term
+from refbayes.exact.calculus.lattice.term import Term
 from refbayes.exact.core import balls
 
 

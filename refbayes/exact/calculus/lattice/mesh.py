@@ -24,7 +24,7 @@ from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.far_field import FarField
 from refbayes.exact.calculus.lattice.panels import Interpolants, Panel, interpolation_counts
 from refbayes.exact.calculus.lattice.planning import Plans, gaps_for, groups, planned, trouble_with
-from refbayes.exact.calculus.lattice.terms import Term
+from refbayes.exact.calculus.lattice.term import Term
 from refbayes.exact.calculus.lattice.tiling import MOST_NODES, Tiling, weighted
 from refbayes.exact.core import balls
 from refbayes.exact.core.balls import LN2
@@ -35,6 +35,7 @@ MOST_WORK = 4e9
 SLOWNESS = {float: 1, np.longdouble: 10, object: 60}
 # Planning a box costs as much as so many nodes.
 _BOX_NODES = 1000
+_FAR_BELOW = 100  # in the logarithm of a mass
 # A search gives up after so many boxes, or after fewer if their number times the cost is too much.
 _MOST_BOXES, _FEW_BOXES, _MOST_SEARCH, _MOST_ROUNDS = 80_000, 4_000, 5e6, 200
 
@@ -125,18 +126,25 @@ class Mesh:
         )
 
     def _log_masses(self, lo: Array, hi: Array) -> Array:
+        """Plain bounds come first, and serve where they are far below the peak."""
         self._boxes += len(lo)
-        self._spend(len(lo) * self.density.cost * (6 + 3 * lo.shape[1]), lo, hi)
-        starts = range(0, len(lo), 4096)
-        parts = ((lo[k : k + 4096], hi[k : k + 4096]) for k in starts)
-        found = (
-            boxes.log_masses(self.terms, self.density, self.chart, *part, self.far.dome)
-            for part in parts
-        )
-        masses, at = np.concatenate([np.zeros(0), *found]), boxes.on_boxes(self.chart, lo, hi)
-        for ceiling in self.far.forms[:-1] if len(lo) else ():
-            masses = np.minimum(masses, upper(at(ceiling) + boxes.log_volumes(self.chart, lo, hi)))
+        masses, volumes = np.full(len(lo), np.inf), boxes.log_volumes(self.chart, lo, hi)
+        at = boxes.on_boxes(self.chart, lo, hi, is_grouped=True)
+        for form in self.far.forms[: None if self.density.may_be_grouped else -1] * bool(len(lo)):
+            masses = np.minimum(masses, upper(at(form) + volumes))
+        places = np.flatnonzero(masses > self._negligible)
+        self._spend(len(places) * self.density.cost * (6 + 3 * lo.shape[1]), lo, hi)
+        for start in range(0, len(places), 4096):
+            own = places[start : start + 4096]
+            where = self.chart, lo[own], hi[own], self.far.dome
+            masses[own] = np.minimum(
+                masses[own], boxes.log_masses(self.terms, self.density, *where)
+            )
         return masses
+
+    @cached_property
+    def _negligible(self) -> float:
+        return self._guess(self.terms.one) - self.bits * LN2 - _FAR_BELOW
 
     def _cover(self, widths: Array) -> None:
         """Add rings of boxes, until the far field's box is inside."""
@@ -172,8 +180,9 @@ class Mesh:
         ready, budget, spent = list[Plans](), allowed + np.log(1 + is_bad.sum()), 0.0
         while len(lo) or ready:
             if len(lo):
-                probes = 3 ** lo.shape[1] + 40 * lo.shape[1]
-                self._spend(len(lo) * (self.density.cost + weight.cost) * probes, lo, hi)
+                guesses = (self.density.cost + weight.cost) * 3 ** lo.shape[1]
+                ellipses = (self.density.grouped_cost + weight.cost) * 40 * lo.shape[1]
+                self._spend(len(lo) * (guesses + ellipses), lo, hi)
                 axes, plans, gain = planned(
                     self.density, weight, self.chart, lo, hi, bounds, known, allowed, scale
                 )
@@ -253,7 +262,8 @@ class Mesh:
 
     def _require_patience(self, expected: int, lo: Array, hi: Array) -> None:
         most = min(_MOST_BOXES, max(_FEW_BOXES, _MOST_SEARCH / self.density.cost))
-        if self._boxes + expected > most:
+        # An integral whose first few bits were had is worth a longer search.
+        if self._boxes + expected > most * (1 if self.bits <= FIRST_COSTLY_BITS else 3):
             raise self._refusal(lo, hi)
 
     def _refusal(self, lo: Array, hi: Array) -> Exception:

@@ -19,7 +19,7 @@ from refbayes.exact.calculus.lattice.arithmetics.kernels import BLOCK, Array
 from refbayes.exact.calculus.lattice.arithmetics.precise import of_balls, of_floats
 from refbayes.exact.calculus.lattice.boxes import ELLIPSES, log_sum, log_volumes, upper
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation, at_nodes
-from refbayes.exact.calculus.lattice.terms import Term
+from refbayes.exact.calculus.lattice.term import Term
 
 _RHO = Interval(ELLIPSES[:, None])
 with np.errstate(all="ignore"):

@@ -12,7 +12,7 @@ from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 from refbayes.exact.calculus.lattice.evaluation import Chart
 from refbayes.exact.calculus.lattice.far_field import FarField
 from refbayes.exact.calculus.lattice.panels import interpolation_counts
-from refbayes.exact.calculus.lattice.terms import Term
+from refbayes.exact.calculus.lattice.term import Term
 
 _LARGEST_GROUP = 2**21
 _THIN = 2  # a height on the least ellipse, below which the density varies little along a line
@@ -61,7 +61,7 @@ def gaps_for(room: Array) -> Array:
 
 def _on_lines(density: Term, chart: Chart, lo: Array, hi: Array) -> Array:
     """By box and axis, the height on the least ellipse, with the other variables at the centre."""
-    at = boxes.on_ellipses(chart, lo, hi, boxes.ELLIPSES[:1], is_line=True)
+    at = boxes.on_ellipses(chart, lo, hi, boxes.ELLIPSES[:1], is_line=True, is_grouped=True)
     return np.broadcast_to(at(density).height, at.shape)[:, 0].T
 
 
@@ -91,7 +91,7 @@ def planned(
     sizes[is_blind] = sizes[is_blind].clip(allowed + 4)
     log_gaps = gaps_for(allowed - sizes)
     at = boxes.on_ellipses(chart, lo, hi)
-    heights = at(density).height + np.zeros(at.shape)
+    heights = boxes.heights(density, chart, lo, hi)
     log_sizes = np.log(at(weight).modulus) + np.zeros(at.shape)
     counts = interpolation_counts(heights, log_gaps)
     # Where large terms cancel, cuts do little to lower the heights.

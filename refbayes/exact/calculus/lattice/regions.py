@@ -28,7 +28,8 @@ from refbayes.exact.calculus.lattice.fitting import Peak, at_points, peak_of
 from refbayes.exact.calculus.lattice.marginals import Profile
 from refbayes.exact.calculus.lattice.mesh import MOST_WORK, SLOWNESS, Mesh
 from refbayes.exact.calculus.lattice.solving import sign_factors
-from refbayes.exact.calculus.lattice.terms import POSITIVE, Term, Terms
+from refbayes.exact.calculus.lattice.term import POSITIVE, Term
+from refbayes.exact.calculus.lattice.terms import Terms
 from refbayes.exact.calculus.lattice.tiling import MOST_NODES
 from refbayes.exact.calculus.lattice.translation import Translation
 from refbayes.exact.core import arithmetic, balls, conditions, graph, inputs, powers

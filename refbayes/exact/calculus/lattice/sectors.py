@@ -21,7 +21,8 @@ from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 from refbayes.exact.calculus.lattice.boxes import halves, log_sum, on_boxes, upper, worst
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.fitting import Peak
-from refbayes.exact.calculus.lattice.terms import Term, Terms
+from refbayes.exact.calculus.lattice.term import Term
+from refbayes.exact.calculus.lattice.terms import Terms
 
 _MOST_CELLS, _MOST_WORK, _MOST_ROUNDS = 60_000, 8e6, 48
 # Cells that have no bound at all get less patience: so many for each sector, or so much work.
@@ -109,8 +110,15 @@ class Sectors:
     """`forms` are some ceilings and then the log density. `is_straight` variables go out as m."""
 
     def __init__(
-        self, terms: Terms, forms: list[Term], peak: Peak, is_straight: Array, names: Sequence[str]
+        self,
+        terms: Terms,
+        forms: list[Term],
+        peak: Peak,
+        is_straight: Array,
+        names: Sequence[str],
+        is_grouped: bool = False,
     ) -> None:
+        self.is_grouped = is_grouped
         self.terms, self.forms, self.spreads = terms, forms, peak.spreads
         self.is_straight, self.names = is_straight, names
         self._centred = Chart(peak.place, np.eye(len(names)))
@@ -120,6 +128,9 @@ class Sectors:
         # The cells, and how far out each m has been left to the near field.
         self._state = self._sectors(), np.zeros(1)
         self._latest: dict[bytes, tuple[Evaluation, Growth]] = {}
+
+    def _cost(self, *terms: Term) -> float:
+        return sum(x.grouped_cost if self.is_grouped else x.cost for x in terms)
 
     def _evaluation(self, cells: _Cells) -> tuple[Evaluation, Growth]:
         """Of terms on the cells; and the logarithm of the Jacobian. The latest are kept."""
@@ -139,7 +150,9 @@ class Sectors:
                 jacobian += m, m.lift(spread.log())
                 m = (m.exp() + m.lift(Interval(-1.0))).scaled(spread)
             z.append(m.scaled(Interval(1.0 * cells.sides[None, :, j])))
-        return Evaluation(self._centred, z, gaps.T.shape), Growth.sum(jacobian)
+        return Evaluation(self._centred, z, gaps.T.shape, float, self.is_grouped), Growth.sum(
+            jacobian
+        )
 
     def _errors(self, cells: _Cells, weight: Term, widths: Array, allowed: float) -> Array:
         """Above the logarithm of each cell's integral. Those with one way out cost far less."""
@@ -166,7 +179,7 @@ class Sectors:
         widths = np.where(widths < np.inf, widths, 1)
         is_endless = np.take_along_axis(cells.hi == np.inf, gaps, 1).T
         volumes = Interval(widths.T).log().total()
-        self._work += len(cells) * (weight.cost + (form.cost if form else 0))
+        self._work += len(cells) * self._cost(weight, form or self.terms.zero)
         if self._work > 1.5 * _MOST_WORK:
             return errors
 
@@ -236,7 +249,10 @@ class Sectors:
             unbounded.append(int((errors == np.inf).sum()))
             is_lost = (bad.distances(bad.lo) > _FARTHEST[self._kinds]).any()
             is_lost |= self._is_spreading(unbounded)
-            if is_lost or turn > _MOST_ROUNDS or spent > _MOST_CELLS or self._work > _MOST_WORK:
+            # Each cell that is refined gives two or more.
+            work = self._work + 2 * len(bad) * self._cost(self.forms[-1])
+            is_lost |= work > _MOST_WORK / (3 if self.forms[-1].may_be_grouped else 1)
+            if is_lost or turn > _MOST_ROUNDS or spent > _MOST_CELLS:
                 if total <= goal:
                     break
                 cell = bad.lo.max(1).argmax()
@@ -255,7 +271,7 @@ class Sectors:
 
     def _is_spreading(self, unbounded: list[int]) -> bool:
         """From the cells with no bound in each turn: whether cuts are only making more of them."""
-        count, cost = len(self.names), sum(form.cost for form in self.forms) + _CELL_COST
+        count, cost = len(self.names), self._cost(*self.forms) + _CELL_COST
         most = max(_SECTOR_CELLS * 2**count * math.factorial(count), _HOPELESS_WORK / cost)
         return sum(unbounded) > most and unbounded[-1] > 1.2 * unbounded[-2]
 

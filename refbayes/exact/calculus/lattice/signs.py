@@ -11,7 +11,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 
-from refbayes.exact.calculus.lattice.terms import Term, Terms
+from refbayes.exact.calculus.lattice.term import Term
+from refbayes.exact.calculus.lattice.terms import Terms
 from refbayes.exact.core import arithmetic
 
 _MOST_TERMS, _MOST_DEGREE = 200, 12

@@ -12,7 +12,7 @@ from flint import arb
 from refbayes.exact.calculus.functions.function import Function
 from refbayes.exact.calculus.lattice.levels import Levels
 from refbayes.exact.calculus.lattice.regions import Limits, Region, working
-from refbayes.exact.calculus.lattice.terms import Term
+from refbayes.exact.calculus.lattice.term import Term
 from refbayes.exact.core import (
     arithmetic,
     balls,

@@ -18,7 +18,7 @@ from refbayes.exact.calculus.lattice.arithmetics.precise import of_floats
 from refbayes.exact.calculus.lattice.boxes import log_sum, upper
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.panels import Panel
-from refbayes.exact.calculus.lattice.terms import Term
+from refbayes.exact.calculus.lattice.term import Term
 
 # By type, how many nodes take about a third of a gibibyte.
 MOST_NODES = {float: 2e7, np.longdouble: 1e7, object: 2e6}

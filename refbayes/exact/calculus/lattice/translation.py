@@ -7,10 +7,12 @@ from typing import Any, cast
 
 from refbayes.exact.calculus.functions.rows import RowSum, TableSum
 from refbayes.exact.calculus.lattice.arithmetics.specials import LOG_ERFC, SINE, Opaque
+from refbayes.exact.calculus.lattice.gammas import stirling
 from refbayes.exact.calculus.lattice.incomplete import Incomplete
 from refbayes.exact.calculus.lattice.known_bounds import WITHIN
 from refbayes.exact.calculus.lattice.signs import in_squares, with_sign
-from refbayes.exact.calculus.lattice.terms import Term, Terms
+from refbayes.exact.calculus.lattice.term import Term
+from refbayes.exact.calculus.lattice.terms import Terms
 from refbayes.exact.core import arithmetic, conditions, graph, piecewise, powers
 from refbayes.exact.core.arithmetic import AFFINE, PRODUCT, SUM
 from refbayes.exact.core.conditions import Check, Condition
@@ -240,10 +242,10 @@ class Translation:
         if op is powers.EXP:
             return terms.exp(*args)
         if op is gamma.BETA:
-            logs = terms.sum(*map(terms.log_gamma, args))
-            return terms.exp(terms.minus(logs, terms.log_gamma(terms.sum(*args))))
+            logs = terms.sum(*(stirling(terms, x) for x in args))
+            return terms.exp(terms.minus(logs, stirling(terms, terms.sum(*args))))
         if op in (gamma.GAMMA, gamma.LOG_GAMMA):
-            logarithm = terms.log_gamma(*args)
+            logarithm = stirling(terms, *args)
             return terms.exp(logarithm) if op is gamma.GAMMA else logarithm
         if op is tails.ERFC:
             return terms.exp(terms.apply(LOG_ERFC, *args))

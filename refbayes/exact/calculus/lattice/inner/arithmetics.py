@@ -22,7 +22,8 @@ from refbayes.exact.calculus.lattice.arithmetics.precise import Balls
 from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.inner.bounds import MOST_HEIGHT, Contour, Groups, above
 from refbayes.exact.calculus.lattice.inner.trapezoid import draws, integrals
-from refbayes.exact.calculus.lattice.terms import Term, Terms
+from refbayes.exact.calculus.lattice.term import Term
+from refbayes.exact.calculus.lattice.terms import Terms
 from refbayes.exact.core.number import HALF, rational
 
 _NARROW = 2.0**-12

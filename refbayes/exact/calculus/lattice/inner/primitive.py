@@ -12,7 +12,8 @@ from refbayes.exact.core.primitive import Primitive
 
 if TYPE_CHECKING:
     from refbayes.exact.calculus.lattice.inner.arithmetics import Inner
-    from refbayes.exact.calculus.lattice.terms import Term, Terms
+    from refbayes.exact.calculus.lattice.term import Term
+    from refbayes.exact.calculus.lattice.terms import Terms
     from refbayes.exact.core.identities import Normaliser
 
 

@@ -18,7 +18,8 @@ from refbayes.exact.core.number import HALF, Number, Rational, Real, rational
 from refbayes.exact.core.primitive import Primitive
 
 if TYPE_CHECKING:
-    from refbayes.exact.calculus.lattice.terms import Term, Terms
+    from refbayes.exact.calculus.lattice.term import Term
+    from refbayes.exact.calculus.lattice.terms import Terms
     from refbayes.exact.core.formula import Writer
 
 # A homogeneous polynomial: the coefficient of each list of powers.
