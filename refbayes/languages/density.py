@@ -27,9 +27,10 @@ from refbayes.distributions import (
 from refbayes.distributions.base import Joint
 from refbayes.errors import InvalidInput, RefbayesError, TooLarge, Undefined
 from refbayes.exact import extended, has_free_variable, is_infinite, log, maximum, minimum, number
-from refbayes.exact.algebra.domains import apart_from_zero, is_seldom_whole
+from refbayes.exact.algebra.domains import apart_from_zero
 from refbayes.exact.core.arithmetic import RING
 from refbayes.exact.core.conditions import gathered
+from refbayes.exact.core.partial import may_have_atoms
 from refbayes.exact.core.powers import is_never_negative
 from refbayes.languages import events
 from refbayes.languages.arrays import Array, cells, elementwise, filled, names_of, shape_of
@@ -138,7 +139,7 @@ class Density:
             if self._is_met(margin) or getattr(check, "is_of_divisor", False):
                 continue
             exponents = list(filter(has_free_variable, cells(*args[1:]))) if gives_nan else []
-            if gives_nan and all(map(is_seldom_whole, exponents)):
+            if gives_nan and not any(map(may_have_atoms, exponents)):
                 events.RISKS.get()[id(margin)] = margin
             # A power that may be whole has no domain for its formula to show.
             elif not exponents:

@@ -16,31 +16,31 @@ from refbayes.exact.algebra.unknowns import Pick, kinks, unknowns_in
 from refbayes.exact.calculus.functions.structure import replaced
 from refbayes.exact.core import arithmetic, conditions, graph, piecewise, powers
 from refbayes.exact.core.number import ONE, ZERO, Number, Real, has_free_variable
-from refbayes.exact.core.partial import Doubt, doubt_of, is_partial, is_plainly_positive
+from refbayes.exact.core.partial import is_partial, is_plainly_positive, may_have_atoms
 
 _MOST_KINKS = 4
 
 _Rule = Callable[[Real], list[Number]]
 
 
-def domain_of(x: Number) -> list[Number]:
-    """Margins that must not be negative."""
-    return _margins(x, _signed)
+def domain_of(x: Number, seen: set[int] | None = None) -> list[Number]:
+    """Margins that must not be negative. Parts that were `seen` in another formula give none."""
+    return _margins(x, _signed, set() if seen is None else seen)
 
 
-def divisors_of(x: Number) -> list[Number]:
+def divisors_of(x: Number, seen: set[int]) -> list[Number]:
     """Margins that are zero where it divides by zero, and otherwise positive."""
-    return _margins(x, _divided)
+    return _margins(x, _divided, seen)
 
 
-def clashes_of(x: Number) -> list[Number]:
+def clashes_of(x: Number, seen: set[int]) -> list[Number]:
     """The same for where it has 0 log(0), or log(0) - log(0)."""
-    return _margins(x, _clashing)
+    return _margins(x, _clashing, seen)
 
 
 def apart_from_zero(margin: Number, check: conditions.Check) -> list[Number]:
     """If a check refuses zero, and the margin may be zero: another that must be positive."""
-    if doubt_of(margin) == Doubt.NONE or is_plainly_positive(size := _size(margin)):
+    if not may_have_atoms(margin) or is_plainly_positive(size := _size(margin)):
         return []
     try:
         check(ZERO)
@@ -49,9 +49,9 @@ def apart_from_zero(margin: Number, check: conditions.Check) -> list[Number]:
     return []
 
 
-def _margins(x: Number, own: _Rule) -> list[Number]:
+def _margins(x: Number, own: _Rule, seen: set[int]) -> list[Number]:
     """A branch's margin is 1 wherever it is not taken."""
-    margins, seen, waiting = [], set[int](), [x]
+    margins, waiting = [], [x]
     while waiting:
         if isinstance(node := waiting.pop(), Real) and is_partial(node) and id(node) not in seen:
             seen.add(id(node))
@@ -80,15 +80,11 @@ def _least(x: Real, own: _Rule) -> list[Number]:
     return [found[id(x)]] if found else []
 
 
-def is_seldom_whole(x: Number) -> bool:
-    return not any(getattr(y, "has_atoms", False) for y in unknowns_in(x)) and not kinks(x)
-
-
 def _signed(node: Real) -> list[Number]:
     needs_sign = node.op is powers.LOG
     if node.op is powers.POWER:
         exponent = node.args[1]
-        needs_sign = is_seldom_whole(exponent) if unknowns_in(exponent) else bool(exponent % 1)
+        needs_sign = not may_have_atoms(exponent) if unknowns_in(exponent) else bool(exponent % 1)
     return [node.args[0]] if needs_sign and not powers.is_never_negative(node.args[0]) else []
 
 
@@ -100,6 +96,8 @@ def _divided(node: Real) -> list[Number]:
 
 
 def _clashing(node: Real) -> list[Number]:
+    if not may_have_atoms(node):
+        return []
     if node.op is arithmetic.PRODUCT:
         finite = arithmetic.product(_finite_size(factor, (1, -1)) for factor in node.args)
         margin = finite if is_plainly_positive(finite) else finite + _size(node)
@@ -125,7 +123,7 @@ def _size(x: Number) -> Number:
     """Never negative, and zero where x is, but for a set of no mass."""
     if not (isinstance(x, Real) and x.free):
         return ZERO if arithmetic.known(x) == 0 else ONE
-    if doubt_of(x) == Doubt.NONE or is_plainly_positive(x):
+    if not may_have_atoms(x) or is_plainly_positive(x):
         return ONE
     shift, _, term = arithmetic.parts(x)
     if not shift and term.op is arithmetic.PRODUCT:
@@ -136,8 +134,6 @@ def _size(x: Number) -> Number:
         return ONE
     smooth = sorted((y for y in x.free if not getattr(y, "has_atoms", True)), key=_name)
     found = [kink for kink in kinks(x) if not unknowns_in(_sides(kink)[0]).isdisjoint(smooth)]
-    if not found and len(smooth) == len(x.free):
-        return ONE
     with conditions.valid_by_construction():
         with contextlib.suppress(RefbayesError):
             if 0 < len(found) <= _MOST_KINKS:
@@ -152,7 +148,7 @@ def _size(x: Number) -> Number:
 
 
 def _is_seldom_zero(x: Number) -> bool:
-    return doubt_of(x) == Doubt.NONE and arithmetic.known(x) != 0
+    return not may_have_atoms(x) and arithmetic.known(x) != 0
 
 
 def _name(unknown: object) -> str:

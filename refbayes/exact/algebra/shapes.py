@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from refbayes.exact.algebra.algebra import Algebra
 from refbayes.exact.algebra.polynomial import Atom, Kind, Monomial, Poly
@@ -161,11 +161,24 @@ class Alike:
             if all(type(x) is Rational for x in column)
         }
 
+    @cached_property
+    def _cross_products(self) -> Any:
+        """Of the columns of fractions, by one product of matrices."""
+        columns = list(self._fractions.values())
+        table = fmpq_mat(columns)
+        if max(self._counts) > 1:
+            columns = [list(map(operator.mul, column, self._counts)) for column in columns]
+            return table * fmpq_mat(columns).transpose()
+        return table * table.transpose()
+
     def _statistic(self, algebra: Algebra, monomial: Monomial) -> Poly:
         if all(
             atom.kind is Kind.VARIABLE and atom.content in self._fractions and type(power) is int
             for atom, power in monomial
         ):
+            if [power for _, power in monomial] in ([2], [1, 1]):
+                places = [list(self._fractions).index(atom.content) for atom, _ in monomial]
+                return Poly.number(self._cross_products[places[0], places[-1]])
             products: Iterable[Any] = self._counts
             for atom, power in monomial:
                 column = self._fractions[atom.content]

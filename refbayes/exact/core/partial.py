@@ -6,45 +6,47 @@ so its formulas have to show their own domains.
 
 from __future__ import annotations
 
-import enum
+import functools
+import operator
 
 from refbayes.exact.core import arithmetic, conditions, graph, piecewise, powers
 from refbayes.exact.core.number import ZERO, Number, Rational, Real
 
-
-class Doubt(enum.IntEnum):
-    """What the way that a formula is written leaves open. Each includes those before it."""
-
-    NONE = 1
-    ATOMS = 2  # it may equal one number with a positive chance
-    VALUE = 3  # it may have no value with a positive chance
+# The bits of a node's `doubt`: what the way that it is written leaves open.
+_SEEN, _ATOMS, _NO_VALUE = 1, 2, 4
 
 
-def doubt_of(x: Number) -> int:
-    if not (isinstance(x, Real) and x.free):
-        return Doubt.NONE
-    for node in graph.walk([x], lambda node: node.free and not node.doubt) if not x.doubt else ():
-        inner = (arg.doubt for arg in node.args if type(arg) is Real)
-        node.doubt = max([_own_doubt(node), *inner])
-    return x.doubt
-
-
-def _own_doubt(node: Real) -> Doubt:
-    if node.op is powers.LOG:
-        return Doubt.NONE if is_plainly_positive(node.args[0]) else Doubt.VALUE
-    if node.op is powers.POWER:
-        base, exponent = node.args
-        if type(exponent) is Rational and exponent.denominator == 1:
-            may_fail = exponent < 0 and doubt_of(base) > Doubt.NONE
-        else:
-            may_fail = doubt_of(base) > Doubt.NONE or not powers.is_never_negative(base)
-        return Doubt.VALUE if may_fail and not is_plainly_positive(base) else Doubt.NONE
-    is_flat = node.op in (piecewise.CHOICE, piecewise.MAXIMUM, piecewise.QUOTIENT)
-    return Doubt.ATOMS if is_flat or getattr(node.op, "has_atoms", False) else Doubt.NONE
+def may_have_atoms(x: Number) -> bool:
+    """Whether it may equal one number with a positive chance, by a count or a kink in it."""
+    return bool(_doubt_of(x) & _ATOMS)
 
 
 def is_partial(x: Number) -> bool:
-    return doubt_of(x) == Doubt.VALUE
+    """Whether it may have no value with a positive chance."""
+    return bool(_doubt_of(x) & _NO_VALUE)
+
+
+def _doubt_of(x: Number) -> int:
+    if not (isinstance(x, Real) and x.free):
+        return _SEEN
+    for node in graph.walk([x], lambda node: node.free and not node.doubt) if not x.doubt else ():
+        inner = (arg.doubt for arg in node.args if type(arg) is Real)
+        node.doubt = functools.reduce(operator.or_, inner, _SEEN | _own_doubt(node))
+    return x.doubt
+
+
+def _own_doubt(node: Real) -> int:
+    if node.op is powers.LOG:
+        return 0 if is_plainly_positive(node.args[0]) else _NO_VALUE
+    if node.op is powers.POWER:
+        base, exponent = node.args
+        if type(exponent) is Rational and exponent.denominator == 1:
+            may_fail = exponent < 0 and may_have_atoms(base)
+        else:
+            may_fail = may_have_atoms(base) or not powers.is_never_negative(base)
+        return _NO_VALUE if may_fail and not is_plainly_positive(base) else 0
+    is_flat = node.op in (piecewise.CHOICE, piecewise.MAXIMUM, piecewise.QUOTIENT)
+    return _ATOMS if is_flat or getattr(node.op, "has_atoms", False) else 0
 
 
 def is_plainly_positive(x: Number) -> bool:

@@ -139,12 +139,12 @@ IMPOSSIBLE = Condition(-ONE)
 
 def has_value(formulas: Iterable[Number], are_terms: bool = False) -> list[Condition]:
     """What their logarithms, roots and quotients need. In a log density 0 log(0) is 0."""
-    conditions = []
-    for x in filter(is_partial, formulas):
-        conditions += [Condition(y, ">=", _no_value(_NEGATIVE), x) for y in domain_of(x)]
-        conditions += [Condition(y, ">", _no_value(_DIVISOR), x) for y in divisors_of(x)]
+    conditions, (signed, divided, clashing) = [], (set[int]() for _ in range(3))
+    for x in list(filter(is_partial, formulas)):  # all are kept, so that no id is used again
+        conditions += [Condition(y, ">=", _no_value(_NEGATIVE), x) for y in domain_of(x, signed)]
+        conditions += [Condition(y, ">", _no_value(_DIVISOR), x) for y in divisors_of(x, divided)]
         if not are_terms:
-            conditions += [Condition(y, ">", _no_value(_CLASH)) for y in clashes_of(x)]
+            conditions += [Condition(y, ">", _no_value(_CLASH)) for y in clashes_of(x, clashing)]
     return conditions
 
 
@@ -347,7 +347,7 @@ def validity(law: Any, is_observed: bool = False) -> list[Condition]:
                 for size in apart_from_zero(margin, check):
                     add(size, ">", f"the {name}")
     elif isinstance(law, Finite):
-        for mass in filter(has_free_variable, numbers_in(law)):
+        for mass in (x for x in numbers_in(law) if unknowns_in(x) and not is_never_negative(x)):
             add(mass, ">=", "a weight")
     elif unknowns_of(law):
         for part in law.parameters.values():
