@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from refbayes import Undecided, Undefined, digits, exp, expit, integral, log, maximum
 from refbayes.distributions.derived.joint_density import JointDensity
-from refbayes.exact import INFINITY, ONE, ZERO, closed_form
+from refbayes.exact import INFINITY, ONE, ZERO, closed_form, within
 from refbayes.exact.calculus.functions.function import Function
 from refbayes.exact.calculus.lattice import boxes, mesh, sectors
 from refbayes.exact.calculus.lattice.evaluation import Chart
@@ -323,3 +323,12 @@ def test_the_size_of_a_weight_whose_terms_vanish_in_a_row():
     point = np.array([[1.0, 2.0]])
     size = boxes.on_boxes(PLAIN, point, point)(terms.log_size(weight))
     assert np.log(3 * np.e**2 - 3 * np.e) <= size.hi < 5
+
+
+@in_lattice
+def test_a_ceiling_far_below_the_peak_still_gives_way_to_the_density():
+    """A weight such as the density's own slope may outgrow the ceiling."""
+    formula = closed_form(lambda x, y: within(-exp(x) - x**2 - y**2, upper=-(x**2) - y**2), 2)
+    region = Region(formula, list(zip(*PLANE, strict=True)), "xy", range(2))
+    lo = np.array([[40.0, 0]])
+    assert mesh.Mesh(region.far_field, PLAIN, 14)._log_masses(lo, lo + 1) < -1e17

@@ -130,7 +130,7 @@ class Mesh:
         self._boxes += len(lo)
         masses, volumes = np.full(len(lo), np.inf), boxes.log_volumes(self.chart, lo, hi)
         at = boxes.on_boxes(self.chart, lo, hi, is_grouped=True)
-        for form in self.far.forms[: None if self.density.may_be_grouped else -1] * bool(len(lo)):
+        for form in self.far.forms if len(lo) else ():
             masses = np.minimum(masses, upper(at(form) + volumes))
         places = np.flatnonzero(masses > self._negligible)
         self._spend(len(places) * self.density.cost * (6 + 3 * lo.shape[1]), lo, hi)
