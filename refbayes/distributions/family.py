@@ -197,12 +197,15 @@ class ContinuousFamily(Family, Continuous):
         """The law with density ∝ x**order times this one, if it has a name."""
         return None
 
-    def partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
+    def has_whole_moment(self, order: Order, lower: Number, upper: Number) -> bool:
+        """A moment over an endless range needs it, but one over a finite range does not."""
         if is_infinite(lower) or is_infinite(upper):
             self.require_moment(order)
-        elif (heavy := self.tail_index()) and not is_evidently_positive(heavy[0] - order):
-            return super().partial_moment(order, lower, upper)
-        if (weighted := self.weighted(order)) is None:
+            return True
+        return not (heavy := self.tail_index()) or is_evidently_positive(heavy[0] - order)
+
+    def partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
+        if not (self.has_whole_moment(order, lower, upper) and (weighted := self.weighted(order))):
             return super().partial_moment(order, lower, upper)
         return self.raw_moment(cast("int", order)) * weighted.chance_between(lower, upper)
 

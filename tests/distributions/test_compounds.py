@@ -182,3 +182,9 @@ def test_a_tail_has_no_mean_if_some_laws_have_none():
     law = compound(rb.Uniform("1/2", "3/4"), lambda shape: rb.Pareto(shape, scale=1))
     with pytest.raises(Undefined):
         rb.Truncated(law, 2).mean()
+
+
+def test_a_heavy_tail_of_unknown_weight_has_a_mean_over_a_finite_range():
+    law = compound(rb.Uniform("1/2", 3), lambda shape: rb.Lomax(shape, scale=1))
+    right = mp.quad(lambda x: ((1 + x) ** -0.5 - (1 + x) ** -3) / mp.log1p(x) / 2.5, [0, 1])
+    assert agrees(law.expect(lambda x: rb.minimum(x, 1)), right)

@@ -18,7 +18,6 @@ from refbayes.exact import (
     digamma,
     incomplete_beta,
     inverse_beta,
-    is_infinite,
     log,
     maximum,
     rising,
@@ -72,7 +71,7 @@ class FisherF(ContinuousFamily):
 
     def partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         """V's share stays a beta variable when weighted by X**order."""
-        if not is_infinite(upper) and self.df2 <= 2 * order:
+        if not self.has_whole_moment(order, lower, upper):
             return super().partial_moment(order, lower, upper)
         moment, ends = (
             self.raw_moment(order),

@@ -8,7 +8,7 @@ from refbayes.distributions import declare
 from refbayes.distributions.families.beta import Beta
 from refbayes.distributions.family import ContinuousFamily
 from refbayes.distributions.moments import Order
-from refbayes.exact import INFINITY, ZERO, Number, factorial, is_infinite, log, rising
+from refbayes.exact import INFINITY, ZERO, Number, factorial, log, rising
 
 
 class Lomax(ContinuousFamily):
@@ -46,7 +46,7 @@ class Lomax(ContinuousFamily):
 
     def partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
         """scale / (scale + X) is a beta variable, and stays one when weighted by X**order."""
-        if not is_infinite(upper) and self.shape <= order:
+        if not self.has_whole_moment(order, lower, upper):
             return super().partial_moment(order, lower, upper)
         ends = (self.scale / (self.scale + x) for x in (upper, lower))
         return self.raw_moment(order) * Beta(self.shape - order, order + 1).chance_between(*ends)

@@ -81,9 +81,7 @@ class StudentT(Symmetric):
         return (self.df * self.scale**2) ** half * rising(HALF, half) * rising(self.df / 2, -half)
 
     def partial_moment(self, order: Order, lower: Number, upper: Number) -> Number:
-        if is_infinite(lower) or is_infinite(upper):
-            self.require_moment(order)
-        if not isinstance(order, int) or self.df <= order:
+        if not (self.has_whole_moment(order, lower, upper) and isinstance(order, int)):
             return super().partial_moment(order, lower, upper)
 
         def part(k: int) -> Number:
