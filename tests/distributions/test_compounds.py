@@ -188,3 +188,16 @@ def test_a_heavy_tail_of_unknown_weight_has_a_mean_over_a_finite_range():
     law = compound(rb.Uniform("1/2", 3), lambda shape: rb.Lomax(shape, scale=1))
     right = mp.quad(lambda x: ((1 + x) ** -0.5 - (1 + x) ** -3) / mp.log1p(x) / 2.5, [0, 1])
     assert agrees(law.expect(lambda x: rb.minimum(x, 1)), right)
+
+
+def test_parts_of_a_truncated_count_are_weighed_within_it():
+    def given_some(term):
+        return over_poisson(2, lambda k: term(k) * (k > 0)) / (1 - mp.exp(-2))
+
+    def count():
+        return rb.Truncated(rb.Poisson(2), lower=1)
+
+    assert agrees(abs(count() - 2).mean(), given_some(lambda k: abs(k - 2)))
+    assert agrees(rb.maximum(count(), rb.Uniform(1, 3)).cdf(3), given_some(lambda k: k <= 3))
+    sum_of_two = count() + rb.Truncated(rb.Poisson(2), lower=1)
+    assert agrees(sum_of_two.pmf(2), given_some(lambda k: k == 1) ** 2)

@@ -108,7 +108,14 @@ class Truncated(WithMasses):
 
     @property
     def kept_mass(self) -> Number:
-        """The mass that the whole law has between the bounds."""
+        """The mass that `dist` has between the bounds."""
+        if isinstance(self.dist, Truncated) and self.dist.is_proper:
+            return self.whole_share / self.dist.whole_share
+        return self.whole_share
+
+    @property
+    def whole_share(self) -> Number:
+        """The mass that the whole law has there, before any truncation."""
         self._require_proper()
         return self._mass_kept
 
@@ -118,7 +125,7 @@ class Truncated(WithMasses):
 
     def _given(self, quantity: Number) -> Number:
         """Over a few whole numbers, a factor such as a Poisson's exp(-rate) cancels."""
-        result = quantity / self.kept_mass
+        result = quantity / self.whole_share
         is_short = isinstance(self.whole, Counting) and self._ends[1] < _FEW_VALUES
         return simplified(result) if is_short else result
 
@@ -161,7 +168,7 @@ class Truncated(WithMasses):
     def entropy(self) -> Number:
         if self._equivalent:
             return self._equivalent.entropy()
-        return self.whole.entropy_within(*self._ends, self.kept_mass)
+        return self.whole.entropy_within(*self._ends, self.whole_share)
 
     def by_turns(self, dist: Univariate, tail: Number, answer: Answer) -> list[Any]:
         return self.whole.by_turns(dist, tail, answer)
@@ -177,7 +184,7 @@ class Truncated(WithMasses):
         return centre if centre is not None and same(start + stop, 2 * centre) else None
 
     def _monotone_intervals(self) -> list[SignInterval]:
-        (start, stop), kept = self._ends, self.kept_mass
+        (start, stop), kept = self._ends, self.whole_share
         formulas: dict[int, Callable[[Number], Number]] = {}
         return [
             SignInterval(
@@ -196,7 +203,7 @@ class Truncated(WithMasses):
     def all_falling_weights(self, factor: Number) -> list[FallingWeights] | None:
         if not isinstance(self.whole, ByRatios):
             return None
-        return self.whole.falling_weights(*self._ends, factor / self.kept_mass)
+        return self.whole.falling_weights(*self._ends, factor / self.whole_share)
 
     def compare_masses(self, j: Number, k: Number) -> int:
         return self.whole.compare_masses(j, k)
@@ -231,7 +238,7 @@ class Truncated(WithMasses):
         if not (has_free_variable(height) or any(same(x, end) for end in self.whole.support())):
             # The whole law's density may jump there.
             height = limit(self.whole.pdf_inside, x, 1 if x == self._ends[0] else -1)
-        return height / self.kept_mass
+        return height / self.whole_share
 
     def pmf_at(self, x: Number) -> Number:
         is_inside = self._ends[0] <= x <= self._ends[1]
@@ -275,12 +282,12 @@ class Truncated(WithMasses):
         if is_evidently_positive(p - HALF):
             p, upper = 1 - p, not upper
         if upper:
-            level = law.sf_at(stop) + p * self.kept_mass
-            other = law.cdf_at(stop) - p * self.kept_mass
+            level = law.sf_at(stop) + p * self.whole_share
+            other = law.cdf_at(stop) - p * self.whole_share
         else:
             level, other = (
-                law.chance_below(start) + p * self.kept_mass,
-                law.chance_from(start) - p * self.kept_mass,
+                law.chance_below(start) + p * self.whole_share,
+                law.chance_from(start) - p * self.whole_share,
             )
         if is_evidently_positive(level - HALF):
             level, upper = other, not upper
@@ -323,7 +330,7 @@ class Truncated(WithMasses):
             return self._equivalent.draw(rng, count)
         if self.has_atoms:
             return inversion.from_masses(self, rng, count)
-        (start, stop), kept = map(estimate, self._ends), estimate(self.kept_mass)
+        (start, stop), kept = map(estimate, self._ends), estimate(self.whole_share)
         if not (kept > 0.1 and stop - start > 1e-9 * min(abs(start), abs(stop), 1e300)):
             return inversion.from_density(self, rng, count)
         found = np.empty(0)
