@@ -253,3 +253,78 @@ def test_a_predicted_normal_vector_has_products_and_differences():
     post = m.posterior()
     assert post["product"].mean() == 2 * (1 + 4) + Fraction(3, 10)
     assert post["gap"] == rb.Normal(1, variance=4 + Fraction(14, 10))
+
+
+def test_errors_that_multiply_each_other_have_a_covariance():
+    m = rb.Model()
+    x, y = m.unknown(["x", "y"], rb.Normal(0, sd=1), size=2)
+    m.define("a", x * rb.exp(y))
+    m.define("b", y * rb.exp(x))
+    # E x exp(x) is the root of e.
+    assert rb.digits(m.posterior().cov("a", "b"), 15) == rb.digits(rb.exp(1), 15)
+
+
+def test_a_heavy_centre_leaves_no_product_and_no_covariance():
+    m = rb.Model()
+    c, d = m.unknown("c", rb.Cauchy(0, 1)), m.unknown("d", rb.InverseGamma(1.5, scale=1))
+    x, y = m.unknown("v", rb.MultivariateNormal([c, 0], cov=[[1, 0.5], [0.5, 1]]))
+    m.define("product", x * y)
+    m.unknown("near", rb.Normal(d, sd=1))
+    m.unknown("wide", rb.Normal(0, sd=d))
+    post = m.posterior()
+    for ask in (lambda: post["product"].mean(), lambda: post.cov("near", "wide")):
+        with pytest.raises((rb.Undefined, rb.Undecided), match="tails"):
+            ask()
+
+
+def test_a_heavy_part_that_two_normals_share_cancels_from_their_difference():
+    m = rb.Model()
+    v = m.unknown("s", rb.HalfCauchy(scale=1)) ** 2
+    x, y = m.unknown("x", rb.MultivariateNormal([1, 0], cov=[[v + 1, v], [v, v + 1]]))
+    m.define("d", (x - y) * m.unknown("z", rb.Normal(1, sd=1)))
+    assert m.posterior()["d"].mean() == 1
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        lambda k, s: rb.Normal(3, sd=k + (1 - k) * s),
+        lambda k, s: rb.Mixture([rb.Cauchy(0, 1), rb.Normal(3, sd=1)], [1 - k, k]),
+    ],
+)
+def test_heavy_tails_do_not_count_where_their_factor_is_zero(law):
+    m = rb.Model()
+    k, s = m.unknown("k", rb.Bernoulli(0.5)), m.unknown("s", rb.HalfCauchy(scale=1))
+    x = m.unknown("x", law(k, s))
+    m.define("kept", k * x)
+    m.define("other", (1 - k) * x)
+    post = m.posterior()
+    assert post["kept"].mean() == Fraction(3, 2)
+    with pytest.raises(rb.Undefined):
+        post["other"].mean()
+
+
+def test_a_curve_of_a_normal_whose_scale_is_unknown():
+    m = rb.Model()
+    s = m.unknown("s", rb.HalfNormal(sd=1))
+    x = m.unknown("x", rb.Normal(1, sd=s))
+    m.observe(rb.Normal(x, sd=1), 3)
+    m.define("p", rb.expit(x))
+    law = m.posterior()["p"]
+    s, z = np.meshgrid(np.arange(0.05, 9, 0.1), np.arange(-9, 9, 0.1))
+    heights, p = np.exp(-(s**2 + z**2 + (2 - s * z) ** 2) / 2), 1 / (1 + np.exp(-1 - s * z))
+    mean = np.average(p, weights=heights)
+    assert abs(law.mean() - mean) < 1e-8
+    assert abs(law.var() - np.average((p - mean) ** 2, weights=heights)) < 1e-8
+
+
+def test_a_curve_that_is_best_bounded_as_it_was_stated():
+    """A generalised Pareto sample, against a fine sum over the logarithms of its parameters."""
+    m, data = rb.Model(), [0.42, 0.53, 2.76, 1.3, 2.56, 0.31, 1.87, 1.96, 1.12, 0.13, 2.73, 0.01]
+    s, xi = m.unknown("s", rb.LogNormal(0, sd_log=1)), m.unknown("xi", rb.HalfNormal(sd=0.5))
+    for y in data:
+        m.add_log_density(-rb.log(s) - (1 + 1 / xi) * rb.log(1 + xi * y / s))
+    s, xi = np.exp(np.meshgrid(np.arange(-7, 7, 0.1), np.arange(-25, 3, 0.1)))
+    logs = sum(-np.log(s) - (1 + 1 / xi) * np.log1p(xi * y / s) for y in data)
+    heights = xi * np.exp(logs - np.log(s) ** 2 / 2 - 2 * xi**2)
+    assert abs(round(m.posterior()["s"].mean(), 7) - np.average(s, weights=heights)) < 1e-7

@@ -138,6 +138,9 @@ def without_growth(algebra: Algebra, poly: Poly) -> Poly:
             continue
         parts = monomial[0][0].args[0].collected(is_growth)
         if len(parts) == 2 and () in parts and len(growth := max(parts)) == 1 and growth[0][1] > 0:
+            others = [atom for atom in parts[growth].atoms() if atom.kind is Kind.EXP]
+            if any(growth[0][0].scope < atom.scope for atom in others):
+                continue  # as in exp((y - m) / s), it is a part of one exponent
             fall = algebra.power(Poly.of(growth), -1)
             rest = algebra.term(Kind.LOG, algebra.product([parts[()], fall]) + parts[growth])
             changes.append((algebra.log(Poly.of(growth)) + rest - Poly.of(monomial)) * c)

@@ -16,7 +16,7 @@ from refbayes.distributions.family import Family
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import ONE, ZERO, Comparison, Number, slope, total
-from refbayes.exact.algebra import NOUGHT, UNIT, Atom, Multiples, Poly, cancelled, pick
+from refbayes.exact.algebra import NOUGHT, UNIT, Atom, Multiples, Poly, cancelled, is_smooth, pick
 from refbayes.models.engine.conditions import is_met, is_negative_somewhere, require_proof
 from refbayes.models.engine.density import MAX_TERMS, Density, Impossible, named
 from refbayes.models.engine.eliminate import NeedsStick, eliminate
@@ -39,11 +39,15 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 
-_MOST_TABULATED, _MOST_SWITCHED = 64, 4096
+_MOST_TABULATED, _MOST_SWITCHED, _HALF = 64, 4096, Fraction(1, 2)
 
 
 class NoClosedForm(Exception):
     """A mean needs an integral beyond those that the steps have."""
+
+
+class MayVanish(Undecided):
+    """A term has no mean, unless a choice makes it vanish wherever its tails are heavy."""
 
 
 class Linear(NamedTuple):
@@ -51,6 +55,10 @@ class Linear(NamedTuple):
 
     rest: Poly
     multiples: dict[Gaussian, Multiples]
+
+
+def _heavy_tails(step: Step) -> str:
+    return f"the tails of {named(step.variables)} are heavy, so this mean may not exist"
 
 
 class Chain:
@@ -222,8 +230,7 @@ class Chain:
             else:
                 # An integral takes it as it stands, since these terms may nearly cancel.
                 terms = poly if isinstance(step, FiniteStep) else algebra.expanded(poly, most=8)
-                if (mean := step.averaged(terms)) is not None and is_two_sided:
-                    self._require_size(step, terms)
+                mean = self._averaged(step, terms, is_two_sided)
             if mean is None:
                 if (cases := self._by_values(poly, variables)) is not None:
                     return total(self.expect(case, by_closed_forms) for case in cases)
@@ -234,6 +241,17 @@ class Chain:
                 mean = self._nested(step, poly)
             poly = mean
         return algebra.formula(poly)
+
+    def _averaged(self, step: Step, poly: Poly, is_two_sided: bool) -> Poly | None:
+        try:
+            if (mean := step.averaged(poly)) is not None and is_two_sided:
+                self._require_size(step, poly)
+        except Undefined:
+            given = step.parents | poly.scope.difference(step.variables)
+            if is_smooth(poly) and self.algebra.discrete.isdisjoint(given):
+                raise
+            raise MayVanish(_heavy_tails(step)) from None
+        return mean
 
     def _by_values(self, poly: Poly, variables: list[Atom]) -> list[Number] | None:
         """Terms that add up to it, in which a finite unknown no longer switches other unknowns."""
@@ -254,14 +272,9 @@ class Chain:
     def _require_size(self, step: Step, poly: Poly) -> None:
         """Prove that its distance from the step's mean has a mean, as docs/architecture.md does."""
         algebra, terms = self.algebra, poly.in_terms_of(step.variables)
-        rest, root = terms.pop((), NOUGHT), partial(algebra.power, exponent=Fraction(1, 2))
+        rest = terms.pop((), NOUGHT)
         if isinstance(step, Gaussian) and all(map(step.factors, terms)):
-            if step.scales or poly.scope.difference(step.variables):
-                for x in sorted(poly.scope.intersection(step.variables)):
-                    spread = root(step.covariance({x: UNIT}, {x: UNIT}))
-                    self.expect(
-                        slope(algebra.formula(poly), x.content.value) * algebra.formula(spread)
-                    )
+            self._require_slopes(step, poly)
             return
         for monomial, factor in terms.items():
             low, high = algebra.ranges.of(term := Poly.of(monomial))
@@ -274,8 +287,23 @@ class Chain:
                 self._require_mean(step, algebra.product([mean, factor]))
             else:
                 variance = step.spread(monomial)
-                sizes = [variance, factor, factor], [root(variance), factor]
+                sizes = [variance, factor, factor], [algebra.power(variance, _HALF), factor]
                 self._require_mean(step, *map(algebra.product, sizes))
+
+    def _require_slopes(self, step: Gaussian, poly: Poly) -> None:
+        """With one unknown the condition is necessary too. With more, their errors may cancel."""
+        algebra, formula = self.algebra, self.algebra.formula(poly)
+        own = sorted(poly.scope.intersection(step.variables))
+        slopes = {x: algebra.read(slope(formula, x.content.value)) for x in own}
+        for x, rise in slopes.items():
+            spread = algebra.power(step.covariance({x: UNIT}, {x: UNIT}), _HALF)
+            try:
+                self.expect(algebra.formula(algebra.product([rise, spread])))
+            except Undefined:
+                if not own[1:]:
+                    raise
+                self._require_mean(step, algebra.expanded(step.covariance(slopes, slopes)))
+                return
 
     def _require_mean(self, step: Step, *sizes: Poly) -> None:
         """Any one of them will do."""
@@ -285,7 +313,7 @@ class Chain:
             with suppress(Undefined, Undecided):
                 self.expect(self.algebra.formula(size))
                 return
-        raise Undecided(f"{named(step.variables)} has heavy tails, so this mean may not exist")
+        raise Undecided(_heavy_tails(step))
 
     def _nested(self, step: Step, poly: Poly) -> Poly:
         """An integral over one step, inside sums over finite unknowns."""

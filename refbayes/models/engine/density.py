@@ -127,6 +127,7 @@ class Density:
     wanted: set[Atom] = field(default_factory=set)  # those best left as they were declared
     factors: list[Factor] = field(default_factory=list)
     stated: list[Number] = field(default_factory=list)  # the terms and margins, as formulas
+    formulas: list[Number] = field(default_factory=list)  # the terms, before the normal form
     # What a rule took to be positive, and the unknowns in which it is otherwise improper.
     assumed: list[tuple[Poly, tuple[Atom, ...]]] = field(default_factory=list)
     # Each law that was observed, its value, how often, and its log density.

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from refbayes.distributions.derived.density import Unnormalised
@@ -40,7 +40,7 @@ from refbayes.exact.algebra import (
 )
 from refbayes.models.engine.conditions import is_negative_somewhere
 from refbayes.models.engine.density import Density, Factor, Impossible, improper, named
-from refbayes.models.engine.steps import Given, Step, at
+from refbayes.models.engine.steps import Step, at
 
 _LONG, _FAR, _DEEPEST = 64, 1000, 80
 
@@ -76,12 +76,38 @@ def _slopes_apart(algebra: Algebra, poly: Poly) -> Poly:
     return poly - line + algebra.term(Kind.BASE, line) if line else poly
 
 
-def _log_density(density: Density, factors: Sequence[Factor]) -> Number:
-    if depth_of(Poly.sum(x.content for x in factors if x.is_read)) > _DEEPEST:
+def _log_densities(density: Density) -> Iterator[Number]:
+    """In the normal form; and with each term as it was stated, which may have the better bounds."""
+    algebra, factors = density.algebra, density.factors
+    whole = Poly.sum(x.content for x in factors if x.is_read)
+    if depth_of(whole) > _DEEPEST:
         raise TooLarge("a recursion over the data is nested too deeply to be integrated")
-    poly, indicators = _terms(density, factors)
-    formula = within(density.algebra.formula(poly), upper=_ceiling(density, factors))
-    return total([formula, *map(log, indicators)])
+    (poly, indicators), ceiling = _terms(density, factors), _ceiling(density, factors)
+    yield total([within(algebra.formula(poly), upper=ceiling), *map(log, indicators)])
+    scopes = ((term, algebra.scope(term)) for term in density.formulas)
+    terms = [algebra.resolved(x) for x, own in scopes if len(own) > 1 and own <= density.remaining]
+    if terms:
+        rest = whole - algebra.expanded(Poly.sum(map(algebra.read, terms)))
+        stated = total([algebra.formula(rest), *terms])
+        yield total([within(stated, upper=ceiling), *map(log, indicators)])
+
+
+def _joint(density: Density, variables: list[Atom]) -> JointDensity:
+    """In the first form whose mass can be bounded."""
+    lowers, uppers, *_ = zip(*map(density.ranges.__getitem__, variables), strict=True)
+    unknowns, refusals = [x.content for x in variables], []
+    ranges = (x.content for x in density.factors if x.is_condition and x.content.fault)
+    margins = [density.algebra.resolved(condition.margin) for condition in ranges]
+    for formula in _log_densities(density):
+        function = partial(_checked, formula, margins, unknowns)
+        try:
+            law = JointDensity(function, lowers, uppers, [x.name for x in unknowns])
+            _ = law.mass
+        except Undecided as problem:
+            refusals.append(problem)
+        else:
+            return law
+    raise refusals[0]
 
 
 def _ceiling(density: Density, factors: Sequence[Factor]) -> Number:
@@ -136,10 +162,7 @@ def integrated(density: Density) -> tuple[Step, Poly]:
     law: Any
     try:
         if variables[1:]:
-            ranges = (x.content for x in density.factors if x.is_condition and x.content.fault)
-            margins = [algebra.resolved(condition.margin) for condition in ranges]
-            function = partial(_checked, _log_density(density, density.factors), margins, unknowns)
-            law = JointDensity(function, lowers, uppers, [x.name for x in unknowns])
+            law = _joint(density, variables)
             mass = law.mass
         else:
             assert not any(x.is_condition and x.content.fault for x in density.factors)
@@ -156,12 +179,24 @@ def integrated(density: Density) -> tuple[Step, Poly]:
         raise improper(variables)
     if isinstance(mass, Rational) and not mass:
         raise Impossible
-    rule = (
-        f"A proved integral in {len(variables)} dimension{'s' * bool(variables[1:])} removes {{}}."
-    )
-    step = Given(algebra, variables, (), rule, lambda: law)
-    step.dimension = len(variables)
-    return step, algebra.log_of_positive(mass)
+    return Integrated(density, variables, law), algebra.log_of_positive(mass)
+
+
+class Integrated(Step):
+    def __init__(self, density: Density, variables: list[Atom], law: Any) -> None:
+        count = len(variables)
+        rule = f"A proved integral in {count} dimension{'s' * (count > 1)} removes {{}}."
+        super().__init__(density.algebra, variables, (), rule)
+        self.density, self.law, self.dimension = density, law, count
+
+    @cached_property
+    def with_error(self) -> JointDensity:
+        """The joint law of its unknowns and an independent standard normal, which comes last."""
+        own = self.law.log_density if self.dimension > 1 else lambda x: log(self.law.height(x))
+        ends = [self.density.ranges[x].ends for x in self.variables]
+        lowers, uppers = zip(*ends, (-INFINITY, INFINITY), strict=True)
+        names = [*(x.content.name for x in self.variables), "a normal error"]
+        return JointDensity(lambda *x: own(*x[:-1]) - x[-1] ** 2 / 2, lowers, uppers, names)
 
 
 class Marginal(Unnormalised):

@@ -6,12 +6,13 @@ import contextlib
 from functools import cached_property, partialmethod
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions import PointMass, Truncated
+from refbayes.distributions import Finite, PointMass, Truncated
 from refbayes.distributions.derived import functions
 from refbayes.distributions.derived.compound import mixed
 from refbayes.distributions.derived.delegates import Delegate
 from refbayes.distributions.derived.independent import Unsolved
 from refbayes.distributions.derived.joint_density import Marginal
+from refbayes.distributions.family import Family
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
 from refbayes.exact import (
@@ -20,6 +21,7 @@ from refbayes.exact import (
     Comparison,
     Number,
     Real,
+    cheap_digits,
     extended,
     has_free_variable,
     is_infinite,
@@ -34,9 +36,16 @@ from refbayes.exact.algebra import (
     larger_of,
     unknown_of,
 )
-from refbayes.models.engine.chain import Chain, NoClosedForm
+from refbayes.models.engine.chain import Chain, MayVanish, NoClosedForm
 from refbayes.models.engine.density import named
-from refbayes.models.engine.splitting import Part, Split, few_valued, table_of, variables_of
+from refbayes.models.engine.splitting import (
+    Part,
+    Split,
+    few_valued,
+    mean_over_error,
+    table_of,
+    variables_of,
+)
 from refbayes.models.engine.statistics import Statistics
 from refbayes.models.engine.steps import at
 from refbayes.models.engine.tables import FORWARD, FiniteStep
@@ -44,7 +53,7 @@ from refbayes.models.engine.tables import FORWARD, FiniteStep
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-_FEW_ROWS, _MOST_KINKS = 32, 4
+_FEW_ROWS, _MOST_KINKS, _MANY_DIGITS = 32, 4, 20
 
 
 def law_of(chain: Chain, formula: Number, name: str | None = None) -> Univariate:
@@ -176,19 +185,36 @@ class Quantity(Delegate):
     def _moment(self, order: int, centre: Number = ZERO) -> Number:
         chain = self.part.chain
         try:
+            power = (self._formula - centre) ** order
             if _shared_kink(chain, self._stated) is None:
-                power = (self._formula - centre) ** order
                 with contextlib.suppress(NoClosedForm):
                     return chain.expect(power, by_closed_forms=True)
                 if not any(chain.density.ranges[x].is_continuous for x in self.part.variables):
                     with contextlib.suppress(Undecided):  # its law has an integral for each value
                         return chain.expect(power)
-            return self.law.raw_moment(order) if centre is ZERO else self.law.var()  # type: ignore[no-any-return]
+            if not self._has_closed_moments:
+                with contextlib.suppress(Undecided):
+                    if (mean := mean_over_error(chain, power)) is not None:
+                        return mean
+            return _moment_about(self.law, order, centre)
+        except MayVanish:
+            unknowns = [x for step in chain.lineage(self.part.variables) for x in step.variables]
+            if not (finite := few_valued(chain, unknowns)):
+                raise
+            law = chain.by_cases(finite).law_of(self._stated, self.name)
+            return _moment_about(law, order, centre)
         except InvalidInput as problem:
             raise Undecided(f"{self} may be too large somewhere to have a mean") from problem
         except Undefined:
             kind = {1: "mean", 2: "variance"}.get(order, f"moment of order {order}")
             raise Undefined(f"{self} has no {kind}: its tails are too heavy") from None
+
+    @cached_property
+    def _has_closed_moments(self) -> bool:
+        """Whether its law given the outer unknowns is a family, such as a lognormal or a table."""
+        with contextlib.suppress(InvalidInput, Undecided):
+            return isinstance(Split(self.part.chain, self._formula).given_outer(), Family | Finite)
+        return False
 
     def raw_moment(self, order: int) -> Number:
         return self._mean if order == 1 else self._moment(order)
@@ -202,13 +228,18 @@ class Quantity(Delegate):
 
     @cached_property
     def _variance(self) -> Number:
-        if all(step.dimension < 2 for step in self.part.chain.steps):
+        if cheap_digits(self._mean) >= _MANY_DIGITS:
             return self._moment(2) - self._mean**2
         near = rough(self._mean)  # where digits cost, none may cancel
         return self._moment(2, centre=near) - (self._mean - near) ** 2
 
     def draw(self, rng: Generator, count: int) -> Any:
         return Unsolved(self.part, self._formula, self.part.values_by_name).draw(rng, count)
+
+
+def _moment_about(law: Univariate, order: int, centre: Number) -> Number:
+    """Any centre but zero is for the second."""
+    return law.raw_moment(order) if centre is ZERO else law.var() + (law.mean() - centre) ** 2
 
 
 def _is_product(chain: Chain, formula: Number) -> bool:

@@ -120,6 +120,7 @@ def read(plan: Plan) -> tuple[Density, list[Prior]]:
     terms += impose(density, conditions, flat)
     terms += [run.total() for run in runs]
     known = len(density.factors)
+    density.formulas = terms
     density.add_formulas(terms)
     if late := [factor.content for factor in density.factors[known:] if factor.is_condition]:
         density.factors[known:] = [f for f in density.factors[known:] if not f.is_condition]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.derived.compound import mixed
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import HALF, Comparison, Number, total
+from refbayes.exact import Comparison, Number, total
 from refbayes.exact.algebra import Atom, unknown_of
 from refbayes.models.engine import marginals
 from refbayes.models.engine.chain import Chain
@@ -80,7 +80,11 @@ class Solution:
         gaps = [
             formula(part.rest) - centre for part, centre in zip((one, other), centres, strict=True)
         ]
-        shared = chain.lineage(chain.variables(one.rest) + chain.variables(other.rest))
+        factors = [
+            c for part in (one, other) for own in part.multiples.values() for c in own.values()
+        ]
+        given = (x for poly in (one.rest, other.rest, *factors) for x in chain.variables(poly))
+        shared = chain.lineage(given)
         if not set(shared).isdisjoint([*one.multiples, *other.multiples]):
             return chain.expect((first - centres[0]) * (second - centres[1]))
         return chain.expect(formula(chain.covariance(one, other)) + gaps[0] * gaps[1])
@@ -91,12 +95,7 @@ class Solution:
 
     def require_product(self, first: Number, second: Number) -> None:
         """Refuse unless the product of two formulas has a mean, which symmetry could fake."""
-        chain, sizes = self.chain, []
-        for x in (first, second):
-            part = chain.linear(chain.algebra.read(x))
-            spread = chain.algebra.formula(chain.covariance(part, part))
-            sizes.append(spread**HALF if part.multiples else abs(x))
-        chain.expect(sizes[0] * sizes[1])
+        self.chain.expect(first * second)
 
     def draw(self, rng: Generator, count: int, formulas: Sequence[Number]) -> list[Any]:
         algebra = self.chain.algebra

@@ -38,6 +38,7 @@ from refbayes.exact.algebra import (
 )
 from refbayes.models.engine.chain import Chain, Linear, NoClosedForm
 from refbayes.models.engine.density import MAX_TERMS, named
+from refbayes.models.engine.integrals import Integrated
 from refbayes.models.engine.normal_steps import Gaussian
 from refbayes.models.engine.statements import Chosen, numbers_in, unchecked
 from refbayes.models.engine.steps import Step, at, law_at
@@ -104,6 +105,13 @@ class Split:
         law: Univariate = compound(mixing, given, traceable=not self.is_switched, name=name)
         return _given(self.formula, [(x, law)], (), ()) if is_late else law
 
+    def given_outer(self) -> Univariate | None:
+        return (
+            _given(self.formula, self.sources, (), ())
+            if self.has_laws and len(self.sources) == 1
+            else None
+        )
+
     def _require_one_form(self) -> None:
         """Traced once for all values of the outer unknowns, it must rise or fall alike at each."""
         algebra = self.chain.algebra
@@ -154,6 +162,20 @@ def _in_normals(chain: Chain, formula: Number) -> tuple[Number, Sources]:
     matrix = [[algebra.formula(chain.covariance(a, b)) for b in lines] for a in lines]
     means = [algebra.formula(line.rest) for line in lines]
     return in_independent_normals(formula, normals, means, matrix)
+
+
+def mean_over_error(chain: Chain, formula: Number) -> Number | None:
+    """For a function of one normal and its scales: its error is one more dimension to integrate."""
+    formula, sources = _in_normals(chain, chain.algebra.resolved(formula))
+    if len(sources) != 1:
+        return None
+    [(x, law)], error = sources, variable()
+    formula = replaced(formula, [(x, law.loc + unchecked(law.std) * error)])
+    steps = chain.lineage(chain.ordered(chain.algebra.scope(formula)))
+    if len(steps) != 1 or not isinstance(step := steps[0], Integrated) or step.dimension > 3:
+        return None
+    axes = [*(y.content.value for y in step.variables), error]
+    return step.with_error.expect(lambda *point: replaced(formula, zip(axes, point, strict=True)))
 
 
 def _has_spread(chain: Chain, line: Linear) -> bool:

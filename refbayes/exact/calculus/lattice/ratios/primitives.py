@@ -14,7 +14,7 @@ from flint import arb
 
 from refbayes.exact.calculus.lattice.known_bounds import Within
 from refbayes.exact.core import arithmetic
-from refbayes.exact.core.number import HALF, Number, Rational, Real, rational
+from refbayes.exact.core.number import HALF, ZERO, Number, Rational, Real, rational
 from refbayes.exact.core.primitive import Primitive
 
 if TYPE_CHECKING:
@@ -59,6 +59,15 @@ class Ratio(Primitive):
 
     def _written(self, weights: tuple[Number, ...]) -> Number:
         return _written(self.top, weights) / _written(self.bottom, weights)
+
+    def partial(self, node: Real, index: int) -> Number:
+        def over_bottom(polynomial: Polynomial) -> Number:
+            top = {powers: c * powers[index] for powers, c in polynomial.items() if powers[index]}
+            return (
+                Real(Ratio(top, self.bottom, Fraction(1), self.rows), *node.args) if top else ZERO
+            )
+
+        return (over_bottom(self.top) - node * over_bottom(self.bottom)) / node.args[index]
 
     def source(self, writer: Writer, node: Real) -> str:
         return writer.write(self._written(node.args))
