@@ -8,6 +8,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
+from scipy import special, stats
 
 import refbayes as rb
 
@@ -328,3 +329,26 @@ def test_a_curve_that_is_best_bounded_as_it_was_stated():
     logs = sum(-np.log(s) - (1 + 1 / xi) * np.log1p(xi * y / s) for y in data)
     heights = xi * np.exp(logs - np.log(s) ** 2 / 2 - 2 * xi**2)
     assert abs(round(m.posterior()["s"].mean(), 7) - np.average(s, weights=heights)) < 1e-7
+
+
+@pytest.mark.parametrize(
+    ("family", "twin", "curve", "inverse"),
+    [
+        (lambda a: rb.Beta(a, 2), lambda a: stats.beta(a, 2), rb.logit, special.logit),
+        (lambda a: rb.Gamma(a, rate=2), lambda a: stats.gamma(a, scale=0.5), rb.log, np.log),
+        (lambda a: rb.InverseGamma(a, scale=2), lambda a: stats.invgamma(a, 0, 2), rb.log, np.log),
+    ],
+)
+def test_the_logarithm_of_an_unknown_whose_shape_is_unknown(family, twin, curve, inverse):
+    m = rb.Model()
+    a = m.unknown("a", rb.Uniform(2, 3))
+    m.define("y", curve(m.unknown("x", family(a))) + a)
+    law, (nodes, weights) = m.posterior()["y"], np.polynomial.legendre.leggauss(8)
+    first, second = (
+        np.average(
+            [twin(a).expect(lambda x, a=a, k=k: (inverse(x) + a) ** k) for a in 2.5 + nodes / 2],
+            weights=weights,
+        )
+        for k in (1, 2)
+    )
+    assert abs(law.mean() - first) < 1e-7 and abs(law.var() - second + first**2) < 1e-7

@@ -27,6 +27,7 @@ from refbayes.exact.algebra import (
     unknowns_in,
 )
 from refbayes.models.engine.density import named
+from refbayes.models.engine.logarithms import mean_of_logarithms
 from refbayes.models.engine.statements import Chosen, rebuilt
 
 if TYPE_CHECKING:
@@ -135,7 +136,8 @@ class Step:
             restated = algebra.read(self.restated(algebra.formula(Poly.of(monomial))))
             return plain.averaged(algebra.expanded(restated, most=8))
         if not (order := self.power(monomial)):
-            return self._summed_mean(algebra.formula(Poly.of(monomial)))
+            known = mean_of_logarithms(algebra, self.law, self.variables[0], monomial)
+            return self._summed_mean(algebra.formula(Poly.of(monomial))) if known is None else known
         with gathered_checks() as checks:
             try:
                 moment = _moment(self.law, order)
