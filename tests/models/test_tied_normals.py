@@ -142,3 +142,17 @@ def test_one_scale_and_a_common_factor_that_is_conjugate(monkeypatch):
     assert is_near(post["b[1]"].mean(), np.average(means, weights=heights), 11)
     (mode,) = map(float, post["r"].modes())
     assert log_height(mode - 1e-5) < log_height(mode) > log_height(mode + 1e-5)
+
+
+def test_a_slope_with_a_laplace_prior_stays_once_the_intercept_is_gone():
+    m, x = rb.Model(), DESIGNS["ridge"][:, 0] + 1
+    a, b = m.unknown("a", rb.Normal(0, sd=2)), m.unknown("b", rb.Laplace(0, 1))
+    m.observe(rb.Normal(a + b * x, sd=m.unknown("sigma", rb.HalfNormal(sd=2))), Y)
+    nodes, weights = np.polynomial.legendre.leggauss(60)
+    slopes, widths = np.r_[4 * nodes - 4, 4 * nodes + 4], np.r_[weights, weights]
+    gaps, heights = Y - np.outer(slopes, x), 0
+    for sigma in np.exp(np.arange(-2, 3, 0.05)):
+        whole = 4 + sigma**2 * np.eye(12)
+        logs = (gaps @ np.linalg.inv(whole) * gaps).sum(1) + np.linalg.slogdet(whole)[1]
+        heights += sigma * widths * np.exp(-logs / 2 - abs(slopes) - sigma**2 / 8)
+    assert is_near(m.posterior()["b"].mean(), np.average(slopes, weights=heights), 8)

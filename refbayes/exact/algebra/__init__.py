@@ -3,7 +3,7 @@
 from refbayes.exact.algebra.algebra import Algebra
 from refbayes.exact.algebra.centring import centred
 from refbayes.exact.algebra.floors import Floors
-from refbayes.exact.algebra.forms import Form, added, matrix_of
+from refbayes.exact.algebra.forms import Form, added, matrix_of, with_squares
 from refbayes.exact.algebra.pencils import Multiples, Pencil, pencil_of
 from refbayes.exact.algebra.polynomial import (
     NOUGHT,
@@ -97,5 +97,6 @@ __all__ = [
     "unknown_of",
     "unknowns_in",
     "with_floor",
+    "with_squares",
     "without_growth",
 ]

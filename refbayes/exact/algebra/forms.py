@@ -7,14 +7,16 @@ complement. So what cancels within one group cancels exactly.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from fractions import Fraction
 from itertools import combinations_with_replacement
 from typing import TypeAlias
 
 from refbayes.exact.algebra.algebra import Algebra
-from refbayes.exact.algebra.polynomial import NOUGHT, Atom, Poly
-from refbayes.exact.algebra.quotients import cancelled
+from refbayes.exact.algebra.polynomial import NOUGHT, Atom, Kind, Poly
+from refbayes.exact.algebra.quotients import cancelled, factored
 
 CONSTANT = Atom(0)  # the place of 1: atoms are numbered from 1
 CORNER = CONSTANT, CONSTANT
@@ -90,3 +92,34 @@ class Form:
 
 def _variables(matrix: Matrix) -> set[Atom]:
     return {x for place in matrix for x in place if x}
+
+
+def with_squares(algebra: Algebra, poly: Poly, locations: Collection[Atom]) -> Poly:
+    """Each numerator that is quadratic in some locations, as squares with weights of one sign."""
+
+    def completed(atom: Atom) -> Poly | None:
+        terms = atom.args[0].in_terms_of(locations)
+        own = sorted(atom.scope.intersection(locations))
+        if atom.scope <= {*own} or not all(
+            sum(k for _, k in m) <= 2 and all(x in own and k in (1, 2) for x, k in m) for m in terms
+        ):
+            return None
+        form, parts = Form(algebra, [matrix_of(atom.args[0] * Fraction(-1, 2), own)]), []
+        for x in own:
+            pivot, row, rest = form.front(x)
+            if not pivot or algebra.ranges.of(pivot) == (-math.inf, math.inf):
+                return None
+            pivot = factored(algebra, pivot)
+            pull = Poly.sum(c * Poly.of(((y, 1),) if y else ()) for y, c in row.items())
+            line = Poly.of(((x, 1),)) + pull * algebra.power(pivot, -1)
+            parts += pivot * algebra.power(line, 2), form.complete(pivot, row, rest) or NOUGHT
+        return Poly.sum(parts)
+
+    changes = []
+    for monomial, c in poly.terms.items():
+        for atom, k in monomial:
+            is_held = atom.kind is Kind.BASE and k == 1 and not atom.scope.isdisjoint(locations)
+            if is_held and (squares := completed(atom)):
+                changes.append(Poly({monomial: c}) * (squares * Poly.of(((atom, -1),)) - 1))
+                break
+    return Poly.sum([poly, *changes])

@@ -36,6 +36,7 @@ from refbayes.exact.algebra import (
     inner_atoms,
     telescoped,
     with_floor,
+    with_squares,
     without_growth,
 )
 from refbayes.models.engine.conditions import is_negative_somewhere
@@ -83,6 +84,9 @@ def _log_densities(density: Density) -> Iterator[Number]:
     if depth_of(whole) > _DEEPEST:
         raise TooLarge("a recursion over the data is nested too deeply to be integrated")
     (poly, indicators), ceiling = _terms(density, factors), _ceiling(density, factors)
+    poly = with_squares(
+        algebra, poly, [x for x in density.remaining if density.ranges[x].lower < 0]
+    )
     yield total([within(algebra.formula(poly), upper=ceiling), *map(log, indicators)])
     scopes = ((term, algebra.scope(term)) for term in density.formulas)
     terms = [algebra.resolved(x) for x, own in scopes if len(own) > 1 and own <= density.remaining]
