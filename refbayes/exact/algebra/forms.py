@@ -104,7 +104,7 @@ def with_squares(algebra: Algebra, poly: Poly, locations: Collection[Atom]) -> P
             sum(k for _, k in m) <= 2 and all(x in own and k in (1, 2) for x, k in m) for m in terms
         ):
             return None
-        form, parts = Form(algebra, [matrix_of(atom.args[0] * Fraction(-1, 2), own)]), []
+        form, parts = Form(algebra, [matrix_of(atom.args[0] * Fraction(-1, 2), own)]), list[Poly]()
         for x in own:
             pivot, row, rest = form.front(x)
             if not pivot or algebra.ranges.of(pivot) == (-math.inf, math.inf):
