@@ -304,3 +304,12 @@ def test_one_variable_with_many_rows_has_any_number_of_digits():
         rate = mp.mpf(2485) / 100
         assert digits(post.mean(), 140) == mp.nstr(mp.psi(0, 70) - mp.log(rate), 140)
         assert digits(post.sf(1), 140) == mp.nstr(mp.gammainc(70, rate * mp.e) / mp.gamma(70), 140)
+
+
+@pytest.mark.parametrize("x", [-7, "-3.1", 9])
+def test_a_small_tail_keeps_its_digits(x):
+    """The first is normal, and the second is tied to it."""
+    law = JointDensity(lambda a, b: -(a**2 + (b - 3 * a) ** 2) / 2, *PLANE, "ab")
+    for name, sd in (("a", 1), ("b", mp.sqrt(10))):
+        tail = law[name].sf(3 * number(x)) if x == 9 else law[name].cdf(3 * number(x))
+        assert agrees(tail, mp.ncdf(-3 * abs(mp.mpf(x)) / sd), 6)

@@ -41,10 +41,10 @@ def fixed(function: Function, own: Sequence[Real], given: Sequence[Number]) -> F
 
 
 class Share(Primitive):
-    """Its error is a share of the whole mass, and not of itself."""
+    """Its error is a share of the whole mass; or with `is_small`, at more cost, of itself."""
 
-    def __init__(self, measure: Measure, axis: int, upper: bool) -> None:
-        self.measure, self.axis, self.upper = measure, axis, upper
+    def __init__(self, measure: Measure, axis: int, upper: bool, is_small: bool = False) -> None:
+        self.measure, self.axis, self.upper, self.is_small = measure, axis, upper, is_small
 
     def ball(self, x: arb) -> arb:
         bits = max(ctx.prec - COSTLY_LOSS, FIRST_COSTLY_BITS)
@@ -57,6 +57,9 @@ class Share(Primitive):
     def _at(self, x: arb, bits: int) -> arb:
         measure = self.measure
         if not measure.is_past_mesh(bits):
+            if self.is_small:
+                tail = measure.space.tail(self.axis, x, self.upper, bits)
+                return tail / graph.enclose(measure.mass)
             return measure.space.share(self.axis, x, self.upper, bits)
         ends = [*measure.lowers, *measure.uppers]
         ends[not self.upper] = min(max(arithmetic.exactly(x), ends[0]), ends[1])

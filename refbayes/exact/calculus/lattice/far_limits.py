@@ -79,6 +79,12 @@ class _Roomy(Space):
     def share(self, axis: int, x: arb, is_upper: bool, bits: int) -> arb:
         return self._by_either("share", axis, x, is_upper, bits)
 
+    def is_near(self, axis: int, x: arb) -> bool:
+        return self.wide.is_near(axis, x)
+
+    def tail(self, axis: int, x: arb, is_upper: bool, bits: int) -> arb:
+        return self._by_either("tail", axis, x, is_upper, bits)
+
     def typical(self, weight: Function) -> Number:
         return self._by_either("typical", weight)
 

@@ -146,6 +146,8 @@ class Measure:
         share = Real(Share(self, axis, upper), x)
         if has_free_variable(x) or deciding.estimate(share) > _SMALL_TAIL:
             return share
+        if self.space.is_near(axis, deciding.glance(x)):
+            return Real(Share(self, axis, upper, is_small=True), x)
         ends = (x, self.range_of(axis)[1]) if upper else (self.range_of(axis)[0], x)
         return self.between(axis, *ends).mass / self.mass if ends[0] < ends[1] else ZERO
 

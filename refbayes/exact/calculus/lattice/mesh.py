@@ -45,7 +45,17 @@ _PROGRESS = logging.getLogger("refbayes.progress")
 
 
 class Mesh:
-    def __init__(self, far: FarField, chart: Chart, bits: int, fences: Sequence[Term] = ()) -> None:
+    """With a `window`, of two corners in the chart, it integrates only over that."""
+
+    def __init__(
+        self,
+        far: FarField,
+        chart: Chart,
+        bits: int,
+        fences: Sequence[Term] = (),
+        window: tuple[Array, Array] = (-np.inf, np.inf),
+    ) -> None:
+        self.window, self._start = window, np.zeros(len(far.names)).clip(*window)
         self.far, self.chart, self.bits, self.fences = far, chart, bits, fences
         self.terms, self.density, count = far.terms, far.density, len(far.names)
         self.work = 0.0
@@ -53,12 +63,16 @@ class Mesh:
         radii = np.full(count, math.ceil(2 * math.sqrt(2 * bits * LN2 + 3 * count + 6)) / 2)
         # In many dimensions, most of a box around the peak needs far fewer digits than its middle.
         middle = radii if count < 3 else np.full(count, radii[0] / 2 - 0.25)
-        lo, hi = boxes.ring(middle, radii)
+        middle, radii = (x + abs(self._start) for x in (middle, radii))
+        lo, hi = self._inside(*boxes.ring(middle, radii))
         self._boxes, self._allowance = 0, MOST_WORK
         masses = np.append(self._log_masses(lo, hi), np.inf)
-        self.tiling = Tiling(
-            chart, radii, [], np.vstack([lo, -middle]), np.vstack([hi, middle]), masses
-        )
+        lo, hi = self._inside(np.vstack([lo, -middle]), np.vstack([hi, middle]))
+        self.tiling = Tiling(chart, radii, [], lo, hi, masses)
+
+    def _inside(self, lo: Array, hi: Array) -> tuple[Array, Array]:
+        lo, hi = lo.clip(*self.window), hi.clip(*self.window)
+        return lo[(lo < hi).all(1)], hi[(lo < hi).all(1)]
 
     def node_cost(self, dtype: Any) -> float:
         return (self.density.cost if dtype is object else self.density.grid_cost) * SLOWNESS[dtype]
@@ -120,10 +134,8 @@ class Mesh:
 
     def _guess(self, weight: Term) -> float:
         """About the logarithm of the integral of its size."""
-        unit = np.ones((1, len(self.far.names)))
-        return float(
-            max(boxes.guessed_masses(self.density, weight, self.chart, -unit, unit)[0], -1e15)
-        )
+        ends = self._inside(self._start[None] - 1, self._start[None] + 1)
+        return float(max(boxes.guessed_masses(self.density, weight, self.chart, *ends)[0], -1e15))
 
     def _log_masses(self, lo: Array, hi: Array) -> Array:
         """Plain bounds come first, and serve where they are far below the peak."""
@@ -150,6 +162,7 @@ class Mesh:
         """Add rings of boxes, until the far field's box is inside."""
         old, (radii, lo, hi) = self.tiling, self.tiling.rings(widths)
         if len(lo):
+            lo, hi = self._inside(lo, hi)
             pairs = (old.lo, lo), (old.hi, hi), (old.log_masses, self._log_masses(lo, hi))
             self.tiling = Tiling(self.chart, radii, old.panels, *map(np.concatenate, pairs))
 

@@ -90,6 +90,7 @@ class Region:
         self._parts: dict[tuple[int, Term], list[Region]] = {}
         self._ceilings: list[Term] = []
         self._meshes: list[Mesh] = []
+        self._tails: dict[tuple[int, float, bool, int], Profile] = {}
         self._profiles: dict[tuple[Mesh, int, Term], Profile] = {}
 
     @cached_property
@@ -300,6 +301,30 @@ class Region:
             with working(mesh.bits):
                 self._profiles[key] = Profile(mesh, axis, weight, bits)
         return self._profiles[key]
+
+    def distance(self, axis: int, x: arb) -> float:
+        """About how many spreads a variable's value lies above the peak."""
+        peak, place = self.far_field.peak, float(self.places(axis, x, x)[0])
+        return float((place - peak.place[axis]) / peak.spreads[axis])
+
+    def tail(self, axis: int, x: arb, is_upper: bool, bits: int) -> arb:
+        """The mass beyond a value, from a mesh that starts just before it."""
+        chart, places = self.far_field.peak.chart(axis), self.places(axis, x, x)
+        way = 1 if is_upper else -1
+        edge = (places[not is_upper] - chart.centre[axis]) / chart.matrix[axis, axis] * way
+        if abs(edge) < 2**20:
+            start = math.floor(float(edge) * 2**20 - 1) / 2**20 * way
+            if (key := (axis, start, is_upper, bits)) not in self._tails:
+                window = np.outer([-1, 1], np.full(len(self.names), np.inf))
+                window[int(not is_upper), axis] = start
+                fences = list(map(self.translated, self.fences))
+                mesh = Mesh(self.far_field, chart, bits + 4, fences, (window[0], window[1]))
+                self._tails[key] = Profile(mesh, axis, self.terms.one, bits)
+            profile = self._tails[key]
+        else:
+            profile = self.profile(axis, self.terms.one, bits)
+        below = profile.below(*places)
+        return (profile.whole - below if is_upper else below) + profile.error
 
     def places(self, axis: int, lo: arb, hi: arb) -> tuple[arb, arb]:
         """Below and above the mapped variable, for values between two. They are finite."""

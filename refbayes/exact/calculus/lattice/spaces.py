@@ -22,6 +22,8 @@ from refbayes.exact.core import (
 )
 from refbayes.exact.core.number import INFINITY, ONE, ZERO, Number, has_free_variable
 
+_NEAR = 32  # spreads from the peak
+
 
 class Integrand:
     """A weight on each part of a space."""
@@ -116,6 +118,16 @@ class Space:
                 ends[1] / (ends[1] + other.lower().max(0)),
             )
             return least.union(most)
+
+    def is_near(self, axis: int, x: arb) -> bool:
+        """Whether the peak's own chart suits a tail that starts at x."""
+        with working():
+            return all(abs(part.distance(axis, x)) < _NEAR for part in self._along(axis))
+
+    def tail(self, axis: int, x: arb, is_upper: bool, bits: int) -> arb:
+        """The mass on one side of a point, to so many bits of itself."""
+        with working(bits):
+            return sum((part.tail(axis, x, is_upper, bits) for part in self._along(axis)), arb(0))
 
     def highest(self, axis: int, share: Number | None, bits: int) -> list[arb | Number]:
         """A marginal's modes, or the ends of a region. Those that are limits of parts are exact."""
