@@ -201,3 +201,11 @@ def test_parts_of_a_truncated_count_are_weighed_within_it():
     assert agrees(rb.maximum(count(), rb.Uniform(1, 3)).cdf(3), given_some(lambda k: k <= 3))
     sum_of_two = count() + rb.Truncated(rb.Poisson(2), lower=1)
     assert agrees(sum_of_two.pmf(2), given_some(lambda k: k == 1) ** 2)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_densities_are_not_added_where_one_stops_inside_another(way):
+    steps = rb.Geometric("1/2") + rb.Uniform(0, "1/2")
+    law = rb.Mixture([way * steps, way * rb.Uniform("1/2", 1)])
+    # Just below 1 the density is the uniform's, and just above it is that of the second step.
+    assert agrees(law.pdf(way), 1)

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+from refbayes.distributions.derived.transformed import Transformed
 from refbayes.distributions.families.beta import Beta
 from refbayes.distributions.families.gamma import Gamma
 from refbayes.distributions.families.uniform import Uniform
@@ -117,3 +119,19 @@ def _at_moving_end(dist: Compound, x: Number) -> Number | None:
             if not is_infinite(theta) and any(same(x, end) for end in dist.given(theta).support()):
                 return None if is_infinite(dist.given(theta).pdf_at(x)) else ZERO
     return None
+
+
+def has_jumps(law: Any) -> bool:
+    """Whether it is built on a compound whose density may jump inside its support."""
+    return has_jumps(law.dist) if hasattr(law, "dist") else getattr(law, "has_jumps", False)
+
+
+def limit_from(side: int, x: Number, law: Any) -> Number:
+    """The density's limit at x: from below for side 0, and from above for 1."""
+    if has_jumps(law) and law.support()[0] < x < law.support()[1]:
+        if isinstance(law, Transformed):
+            return limit_from(side ^ law.reverses, law.backward(x), law.dist) * law.jacobian(x)
+        if hasattr(law, "dist"):
+            return limit_from(side, x, law.dist) / law.kept_mass  # type: ignore[no-any-return]
+        return law.average(partial(limit_from, side, x))  # type: ignore[no-any-return]
+    return where((law.support()[side] - x) * (1, -1)[side], ZERO, lambda: law.pdf_at(x))

@@ -9,7 +9,7 @@ from operator import attrgetter, methodcaller
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.continuous import Continuous
-from refbayes.distributions.derived.averaged_ends import end_of_support, height_at_end
+from refbayes.distributions.derived.averaged_ends import end_of_support, height_at_end, limit_from
 from refbayes.distributions.derived.averaged_moments import Moments
 from refbayes.distributions.derived.averaged_peaks import (
     MAX_COMPONENTS_FOR_MODES,
@@ -94,6 +94,7 @@ class Compound(WithMasses, Continuous):
             self.law = given(self.theta)
             self._ends = end_of_support(self, 0), end_of_support(self, 1)
             self._moves = any(map(has_free_variable, self.law.support()))
+        self.has_jumps = self._moves and not mixing.is_interval
         self.has_atoms, self.has_density = self.law.has_atoms, not self.law.has_atoms
 
     def __repr__(self) -> str:
@@ -183,9 +184,8 @@ class Compound(WithMasses, Continuous):
                 raise self.mixing.too_many()
             # A recurrence has no bound at the ends.
             return self._peaks(x) if self._is_listed else self._averaged("pdf", x)
-        if self._moves and not self.mixing.is_interval:
-            # Where one law stops and another starts, it is the larger of the two limits.
-            return maximum(self.average(partial(_limit_from, side, x)) for side in (0, 1))
+        if self.has_jumps:  # where one law stops and another starts, it is the larger limit
+            return maximum(limit_from(side, x, self) for side in (0, 1))
         try:
             return self._averaged("pdf", x)
         except Undefined:
@@ -383,11 +383,6 @@ def _moment_within(order: int, lower: Number, upper: Number, law: Univariate) ->
     start, stop = maximum(lower, law.support()[0]), minimum(upper, law.support()[1])
     moment = partial(law.partial_moment, order, start, stop)
     return moment() if is_infinite(stop - start) else where(start - stop, ZERO, moment)
-
-
-def _limit_from(side: int, x: Number, law: Univariate) -> Number:
-    """Its density at x, unless x is that end of its support."""
-    return where((law.support()[side] - x) * (1, -1)[side], ZERO, lambda: law.pdf_at(x))
 
 
 def _has_free_shape(law: Univariate) -> bool:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from functools import partial
 from typing import Any
 
+from refbayes.distributions.derived.averaged_ends import has_jumps, limit_from
 from refbayes.distributions.derived.averages import FAMILIES, Compound
 from refbayes.distributions.derived.mixing import Mixing
 from refbayes.distributions.families.beta import Beta
@@ -69,7 +70,12 @@ def height_at(pieces: Parts, x: Number, added: Number) -> Number:
     """Where one piece stops and another starts, the larger limit replaces their `added` density."""
     pieces = [(w, leaf) for w, leaf in pieces if leaf.has_density]
 
-    def limit_from(side: int, at: Number) -> Number:
+    if not has_free_variable(x) and any(has_jumps(leaf) for _, leaf in pieces):
+        return maximum(
+            total(w * limit_from(side, x, leaf) for w, leaf in pieces) for side in (0, 1)
+        )
+
+    def limit_beside(side: int, at: Number) -> Number:
         """That of the pieces which do not have the point as that end."""
         gaps = ((leaf.support()[side] - at) * (1, -1)[side] for _, leaf in pieces)
         rows = zip(pieces, gaps, strict=True)
@@ -84,7 +90,7 @@ def height_at(pieces: Parts, x: Number, added: Number) -> Number:
     starts = [start for start, _ in ends if may_be(start, x)]
     for stop in {id(stop): stop for _, stop in ends if may_be(stop, x)}.values():
         if any(may_be(start, stop) for start in starts):
-            height = maximum(limit_from(0, stop), limit_from(1, stop))
+            height = maximum(limit_beside(0, stop), limit_beside(1, stop))
             if not (is_infinite(height) and has_free_variable(x - stop)):
                 result = (
                     where(x - stop, where(stop - x, height, result), result)
