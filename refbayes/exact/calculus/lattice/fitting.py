@@ -123,7 +123,7 @@ def _sparse(covariance: Array, is_mapped: Array) -> Array:
     Those of logarithms seldom hold far from the peak.
     """
     spreads = np.sqrt(np.diag(covariance))
-    least = np.where(is_mapped[:, None] != is_mapped, 0.99, np.where(is_mapped, 0.85, 0.25))
+    least = np.where(is_mapped[:, None] != is_mapped, 0.99, np.where(is_mapped, 0.9, 0.25))
     links = abs(covariance) > least * np.outer(spreads, spreads)
     kept = covariance * np.linalg.matrix_power(links, len(spreads))
     return kept + 1e-13 * np.diag(spreads**2)  # so that it stays positive definite
