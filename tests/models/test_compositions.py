@@ -352,3 +352,15 @@ def test_the_logarithm_of_an_unknown_whose_shape_is_unknown(family, twin, curve,
         for k in (1, 2)
     )
     assert abs(law.mean() - first) < 1e-7 and abs(law.var() - second + first**2) < 1e-7
+
+
+def test_exponentials_of_tied_normals_have_closed_means():
+    m = rb.Model()
+    x = m.unknown("x", rb.Normal(1, sd=1))
+    y = m.unknown("y", rb.Normal(x, sd=2))
+    m.define("gap", rb.exp(y) - rb.exp(x))
+    m.define("tilted", x * rb.exp(y))
+    post = m.posterior()
+    # y is Normal(1, variance=5), and its covariance with x is 1.
+    assert rb.digits(post["gap"].mean(), 30) == rb.digits(rb.exp(3.5) - rb.exp(1.5), 30)
+    assert rb.digits(post["tilted"].mean(), 30) == rb.digits(2 * rb.exp(3.5), 30)

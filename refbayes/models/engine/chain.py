@@ -273,7 +273,7 @@ class Chain:
         """Prove that its distance from the step's mean has a mean, as docs/architecture.md does."""
         algebra, terms = self.algebra, poly.in_terms_of(step.variables)
         rest = terms.pop((), NOUGHT)
-        if isinstance(step, Gaussian) and all(map(step.factors, terms)):
+        if isinstance(step, Gaussian) and all(map(step.is_polynomial, terms)):
             self._require_slopes(step, poly)
             return
         for monomial, factor in terms.items():

@@ -6,13 +6,12 @@ import contextlib
 from functools import cached_property, partialmethod
 from typing import TYPE_CHECKING, Any
 
-from refbayes.distributions import Finite, PointMass, Truncated
+from refbayes.distributions import PointMass, Truncated
 from refbayes.distributions.derived import functions
 from refbayes.distributions.derived.compound import mixed
 from refbayes.distributions.derived.delegates import Delegate
 from refbayes.distributions.derived.independent import Unsolved
 from refbayes.distributions.derived.joint_density import Marginal
-from refbayes.distributions.family import Family
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
 from refbayes.exact import (
@@ -24,6 +23,7 @@ from refbayes.exact import (
     cheap_digits,
     extended,
     has_free_variable,
+    is_explicit,
     is_infinite,
     replaced,
     rough,
@@ -46,6 +46,7 @@ from refbayes.models.engine.splitting import (
     table_of,
     variables_of,
 )
+from refbayes.models.engine.statements import unchecked
 from refbayes.models.engine.statistics import Statistics
 from refbayes.models.engine.steps import at
 from refbayes.models.engine.tables import FORWARD, FiniteStep
@@ -192,7 +193,7 @@ class Quantity(Delegate):
                 if not any(chain.density.ranges[x].is_continuous for x in self.part.variables):
                     with contextlib.suppress(Undecided):  # its law has an integral for each value
                         return chain.expect(power)
-            if not self._has_closed_moments:
+            if not (_is_product(chain, self._formula) or self._has_closed_moments):
                 with contextlib.suppress(Undecided):
                     if (mean := mean_over_error(chain, power)) is not None:
                         return mean
@@ -211,9 +212,10 @@ class Quantity(Delegate):
 
     @cached_property
     def _has_closed_moments(self) -> bool:
-        """Whether its law given the outer unknowns is a family, such as a lognormal or a table."""
+        """Whether they need no integral, given the outer unknowns."""
         with contextlib.suppress(InvalidInput, Undecided):
-            return isinstance(Split(self.part.chain, self._formula).given_outer(), Family | Finite)
+            law = Split(self.part.chain, self._formula).given_outer()
+            return law is not None and is_explicit(unchecked(law.mean) + unchecked(law.var))
         return False
 
     def raw_moment(self, order: int) -> Number:

@@ -4,11 +4,23 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions import MultivariateNormal, Normal
-from refbayes.exact.algebra import UNIT, Algebra, Atom, Monomial, Multiples, Pencil, Poly, cancelled
+from refbayes.exact.algebra import (
+    NOUGHT,
+    UNIT,
+    Algebra,
+    Atom,
+    Kind,
+    Monomial,
+    Multiples,
+    Pencil,
+    Poly,
+    cancelled,
+)
 from refbayes.models.engine.statements import unchecked
 from refbayes.models.engine.steps import Draws, Step
 
@@ -27,29 +39,43 @@ class Gaussian(Step):
     def covariance(self, first: Multiples, second: Multiples) -> Poly:
         raise NotImplementedError
 
-    def factors(self, monomial: Monomial) -> list[Atom] | None:
-        """If it is a product of some of the unknowns."""
-        if not all(self.power((pair,)) for pair in monomial):
+    def is_polynomial(self, monomial: Monomial) -> bool:
+        return all(self.power((pair,)) for pair in monomial)
+
+    def _exponent(self, monomial: Monomial) -> Multiples | None:
+        """If it is the exponential of a combination of the unknowns."""
+        if not all(atom.kind is Kind.EXP for atom, _ in monomial):
             return None
-        return [x for x, k in monomial for _ in range(int(k))]
+        terms = Poly.sum(atom.args[0] * k for atom, k in monomial).in_terms_of(self.variables)
+        return (
+            {m[0][0]: c for m, c in terms.items()}
+            if all(self.power(m) == 1 for m in terms)
+            else None
+        )
 
     def mean_of(self, monomial: Monomial) -> Poly | None:
-        """By Stein's identity: E x f = E x E f + Σ cov(x, y) E ∂f/∂y."""
+        """An exponential moves the means. Then by Stein, E x f = E x E f + Σ cov(x, y) E ∂f/∂y."""
+        powers = tuple(pair for pair in monomial if self.power((pair,)))
+        tilt = self._exponent(tuple(pair for pair in monomial if pair not in powers))
+        if tilt is None:
+            return super().mean_of(monomial) if self.law is not None else None
 
         @cache
         def moment(*factors: Atom) -> Poly:
             if not factors:
-                return UNIT
+                return self._generating(tilt) if tilt else UNIT
             x, *others = factors
-            pairs = [(self.centre({x: UNIT}), moment(*others))]
+            shift = self.covariance({x: UNIT}, tilt) if tilt else NOUGHT
+            pairs = [(self.centre({x: UNIT}) + shift, moment(*others))]
             for y, count in Counter(others).items():
                 rest = others[: others.index(y)] + others[others.index(y) + 1 :]
                 pairs.append((self.covariance({x: UNIT}, {y: UNIT}) * count, moment(*rest)))
             return Poly.sum(map(self.algebra.product, pairs))
 
-        if (factors := self.factors(monomial)) is None:
-            return super().mean_of(monomial) if self.law is not None else None
-        return moment(*factors)
+        return moment(*(x for x, k in powers for _ in range(int(k))))
+
+    def _generating(self, tilt: Multiples) -> Poly:
+        return self.algebra.exp(self.centre(tilt) + self.covariance(tilt, tilt) * Fraction(1, 2))
 
 
 class NormalStep(Gaussian):

@@ -140,7 +140,7 @@ def _given(formula: Number, sources: Sources, unknowns: Sequence[Any], theta: An
     return law
 
 
-def _in_normals(chain: Chain, formula: Number) -> tuple[Number, Sources]:
+def _in_normals(chain: Chain, formula: Number, fewest: int = 2) -> tuple[Number, Sources]:
     """The formula in as few new variables as will do, which are normal given the other unknowns."""
     algebra = chain.algebra
     inner: Number | None = formula
@@ -157,7 +157,7 @@ def _in_normals(chain: Chain, formula: Number) -> tuple[Number, Sources]:
     lines = [chain.linear(algebra.read(x)) for x in normals[: _MOST_ENTANGLED + 1]]
     others = [x for x in variables if not isinstance(chain.step(x), Gaussian)]
     given = chain.lineage(others + [x for line in lines for x in chain.variables(line.rest)])
-    if not 1 < len(lines) <= _MOST_ENTANGLED or any(isinstance(s, Gaussian) for s in given):
+    if not fewest <= len(lines) <= _MOST_ENTANGLED or any(isinstance(s, Gaussian) for s in given):
         return formula, []
     matrix = [[algebra.formula(chain.covariance(a, b)) for b in lines] for a in lines]
     means = [algebra.formula(line.rest) for line in lines]
@@ -166,7 +166,7 @@ def _in_normals(chain: Chain, formula: Number) -> tuple[Number, Sources]:
 
 def mean_over_error(chain: Chain, formula: Number) -> Number | None:
     """For a function of one normal and its scales: its error is one more dimension to integrate."""
-    formula, sources = _in_normals(chain, chain.algebra.resolved(formula))
+    formula, sources = _in_normals(chain, chain.algebra.resolved(formula), fewest=1)
     if len(sources) != 1:
         return None
     [(x, law)], error = sources, variable()
