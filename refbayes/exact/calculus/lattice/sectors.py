@@ -249,9 +249,9 @@ class Sectors:
             unbounded.append(int((errors == np.inf).sum()))
             is_lost = (bad.distances(bad.lo) > _FARTHEST[self._kinds]).any()
             is_lost |= self._is_spreading(unbounded)
-            # Each cell that is refined gives two or more.
-            work = self._work + 2 * len(bad) * self._cost(self.forms[-1])
-            is_lost |= work > _MOST_WORK / (3 if self.forms[-1].may_be_grouped else 1)
+            # A search in which every cell has a bound is likelier to end well.
+            most = _MOST_WORK * (1 if unbounded[-1] else 1.4)
+            is_lost |= self._work > most / (3 if self.forms[-1].may_be_grouped else 1)
             if is_lost or turn > _MOST_ROUNDS or spent > _MOST_CELLS:
                 if total <= goal:
                     break
