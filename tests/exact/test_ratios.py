@@ -17,6 +17,9 @@ from refbayes.exact.calculus.lattice.arithmetics.jets import Jet
 from refbayes.exact.calculus.lattice.arithmetics.precise import of_floats
 from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
+from refbayes.exact.calculus.lattice.ratios.quotients import Quotient
+from refbayes.exact.calculus.lattice.ratios.rules import Average
+from refbayes.exact.calculus.lattice.ratios.weights import Points, Weights
 from refbayes.exact.calculus.lattice.regions import working
 from refbayes.exact.calculus.lattice.terms import Terms
 from refbayes.exact.calculus.lattice.translation import Translation
@@ -187,3 +190,39 @@ def test_growth_far_out(seed):
             for ours, value in zip(found, values, strict=True):
                 assert holds(ours.base + (ours.slopes * far[:, None]).total(), value)
                 assert holds(ours.factor * (ours.rates * far[:, None]).total().exp(), value)
+
+
+def test_curvature_along_a_curve(seed):
+    """The weights' logarithms stand still for an instant, so all the curvature is theirs."""
+    step = mpmath.mpf(10) ** -60
+    for lo, hi, rng in boxes(seed, 6):
+        way, point = rng.normal(size=2), rng.uniform(lo, hi)
+        moved = right(seed, *(x + step * y for x, y in zip(point, way, strict=True)))
+        z = [
+            Jet(Interval([x]), Interval([0.0]), Interval([y]))
+            for x, y in zip(point, way, strict=True)
+        ]
+        for jet, a, b in zip(evaluated(seed, z), right(seed, *point), moved, strict=True):
+            assert holds(jet.curvature, (b - a) / step)
+
+
+def test_the_rounding_of_a_long_polynomial(seed):
+    """The point is exact, so that nothing but its sums can err."""
+    rng, points = random.Random(seed), Points(Interval(np.zeros((2, 1))), 100)
+    points.doubt, points.cells = (
+        np.zeros(1),
+        [(np.zeros(1, int), np.zeros(1, int), np.ones((1, 1)))],
+    )
+    top = {(99 - k, k): rng.randrange(2**80) * (-1) ** k for k in range(100)}
+    top[99, 0] -= sum(top.values()) - 1
+    ours = Quotient(top, {(99, 0): 1}).value(points)
+    assert ours.lo <= 1 <= ours.hi
+
+
+def test_a_best_value_near_its_pole(seed):
+    """The least of exp(u) (x - 1)² + x² is at 1 / (1 + exp(-u)), and V S is 1/4 at u = 0."""
+    height, flat = 3.1 - seed / 50, Strip(Interval([0.0]))
+    turned = Strip(Interval([0.0]), Symmetric([height]))
+    rule = Average(Quotient({(0, 1): 1}, {(0, 1): 1, (1, 0): 1}))
+    strip = rule(Weights([flat, turned], [turned], 2), Strip(Interval([-0.693])))
+    assert abs((1 / (1 + np.exp(-1j * height))).imag) <= strip.height < np.inf

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from refbayes.distributions.continuous import Continuous
@@ -85,14 +86,18 @@ class Unnormalised(Continuous):
         return limit(self.height, x, 1 if x == self.support()[0] else -1) / self.area
 
     def cdf_inside(self, x: Number) -> Number:
-        if self._is_centre(x):
-            return HALF
-        return self._share(x, upper=False)
+        return HALF if self._halves_at(x) else self._share(x, upper=False)
 
     def sf_inside(self, x: Number) -> Number:
-        if self._is_centre(x):
-            return HALF
-        return self._share(x, upper=True)
+        return HALF if self._halves_at(x) else self._share(x, upper=True)
+
+    def _halves_at(self, x: Number) -> bool:
+        """At a centre of symmetry, or at an edge of a gap around one."""
+        gaps = (
+            ((a.stop, b.start) for a, b in pairwise(self._held)) if isinstance(x, Rational) else ()
+        )
+        around = (ends for ends in gaps if any(same(x, end) for end in ends))
+        return self._is_centre(next((total(ends) / 2 for ends in around), x))
 
     def _share(self, x: Number, upper: bool) -> Number:
         if self._rows:
