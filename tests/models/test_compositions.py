@@ -364,3 +364,36 @@ def test_exponentials_of_tied_normals_have_closed_means():
     # y is Normal(1, variance=5), and its covariance with x is 1.
     assert rb.digits(post["gap"].mean(), 30) == rb.digits(rb.exp(3.5) - rb.exp(1.5), 30)
     assert rb.digits(post["tilted"].mean(), 30) == rb.digits(2 * rb.exp(3.5), 30)
+
+
+def test_a_normal_that_is_the_scale_of_another_stays_one_variable():
+    m = rb.Model()
+    x = m.unknown("x", rb.Normal(0, sd=0.5))
+    m.define("gap", abs(m.unknown("y", rb.Normal(1, sd=rb.exp(x))) - x))
+    x = np.arange(-4, 4, 0.05)
+    inside = stats.norm.cdf(x * np.exp(-x)) - stats.norm.cdf((x - 2) * np.exp(-x))
+    chance = np.average(inside, weights=np.exp(-2 * x**2))
+    assert abs(round(m.posterior()["gap"].cdf(1), 7) - chance) < 1e-7
+
+
+def test_a_factor_does_not_cancel_the_pole_of_a_moment():
+    m = rb.Model()
+    k, a = m.unknown("k", rb.Bernoulli(0.5)), rb.maximum(m.unknown("a", rb.Normal(0, sd=1)), 0)
+    t = m.unknown("t", rb.InverseGamma(1 + 2 * k, scale=1))
+    m.define("kept", k * t)
+    m.define("lost", (1 - k) * t)
+    m.define("square", k * m.unknown("u", rb.StudentT(2 + k)) ** 2)
+    m.define("cut", a * m.unknown("v", rb.InverseGamma(1 + a, scale=1)))
+    post = m.posterior()
+    assert (post["kept"].mean(), post["square"].mean()) == (Fraction(1, 4), Fraction(3, 2))
+    with pytest.raises(rb.Undefined):
+        post["lost"].mean()
+    with pytest.raises(rb.Undecided):
+        post["cut"].mean()  # it is 1/2, and not the 1 of a / a
+
+
+def test_a_heavy_unknown_that_cancels_leaves_a_variance():
+    m = rb.Model()
+    t = m.unknown("t", rb.Cauchy(0, 1))
+    m.define("y", rb.log(m.unknown("g", rb.Gamma(2, rate=rb.exp(t)))) + t)
+    assert abs(m.posterior()["y"].var() - special.polygamma(1, 2)) < 1e-14

@@ -32,7 +32,7 @@ from refbayes.models.engine.statements import (
     unknowns_of,
     validity,
 )
-from refbayes.models.engine.steps import Draws, Given, Step
+from refbayes.models.engine.steps import Draws, Given, MayVanish, Step
 from refbayes.models.engine.tables import FORWARD, FiniteStep, ForwardTable, Summed
 
 if TYPE_CHECKING:
@@ -44,10 +44,6 @@ _MOST_TABULATED, _MOST_SWITCHED, _HALF = 64, 4096, Fraction(1, 2)
 
 class NoClosedForm(Exception):
     """A mean needs an integral beyond those that the steps have."""
-
-
-class MayVanish(Undecided):
-    """A term has no mean, unless a choice makes it vanish wherever its tails are heavy."""
 
 
 class Linear(NamedTuple):

@@ -36,7 +36,7 @@ from refbayes.exact.algebra import (
     larger_of,
     unknown_of,
 )
-from refbayes.models.engine.chain import Chain, MayVanish, NoClosedForm
+from refbayes.models.engine.chain import Chain, NoClosedForm
 from refbayes.models.engine.density import named
 from refbayes.models.engine.splitting import (
     Part,
@@ -48,7 +48,7 @@ from refbayes.models.engine.splitting import (
 )
 from refbayes.models.engine.statements import unchecked
 from refbayes.models.engine.statistics import Statistics
-from refbayes.models.engine.steps import at
+from refbayes.models.engine.steps import MayVanish, at
 from refbayes.models.engine.tables import FORWARD, FiniteStep
 
 if TYPE_CHECKING:

@@ -155,11 +155,15 @@ def _in_normals(chain: Chain, formula: Number, fewest: int = 2) -> tuple[Number,
     variables = chain.ordered(algebra.scope(formula))
     normals = [x.content.value for x in variables if isinstance(chain.step(x), Gaussian)]
     lines = [chain.linear(algebra.read(x)) for x in normals[: _MOST_ENTANGLED + 1]]
-    others = [x for x in variables if not isinstance(chain.step(x), Gaussian)]
-    given = chain.lineage(others + [x for line in lines for x in chain.variables(line.rest)])
-    if not fewest <= len(lines) <= _MOST_ENTANGLED or any(isinstance(s, Gaussian) for s in given):
+    if not fewest <= len(lines) <= _MOST_ENTANGLED:
         return formula, []
-    matrix = [[algebra.formula(chain.covariance(a, b)) for b in lines] for a in lines]
+    covariances = [[chain.covariance(a, b) for b in lines] for a in lines]
+    parameters = [line.rest for line in lines] + [c for row in covariances for c in row]
+    others = [x for x in variables if not isinstance(chain.step(x), Gaussian)]
+    given = chain.lineage(others + [x for poly in parameters for x in chain.variables(poly)])
+    if any(isinstance(step, Gaussian) for step in given):
+        return formula, []
+    matrix = [list(map(algebra.formula, row)) for row in covariances]
     means = [algebra.formula(line.rest) for line in lines]
     return in_independent_normals(formula, normals, means, matrix)
 

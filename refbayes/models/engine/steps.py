@@ -13,7 +13,7 @@ from refbayes.distributions.derived.conditional_draws import draw_at
 from refbayes.distributions.family import DiscreteFamily, Family
 from refbayes.distributions.multivariate import Multivariate
 from refbayes.errors import RefbayesError, Undecided, Undefined
-from refbayes.exact import Number, has_free_variable, number, on_floats, product
+from refbayes.exact import ZERO, Number, has_free_variable, number, on_floats, product
 from refbayes.exact.algebra import (
     UNIT,
     Algebra,
@@ -22,6 +22,7 @@ from refbayes.exact.algebra import (
     Poly,
     gathered_checks,
     is_proved_nonnegative,
+    is_smooth,
     pick,
     substituted,
     unknowns_in,
@@ -36,6 +37,10 @@ if TYPE_CHECKING:
 _FEW_VALUES = 64
 
 Draws = dict[Atom, Any]
+
+
+class MayVanish(Undecided):
+    """A term may have no mean, unless a choice makes it vanish wherever its tails are heavy."""
 
 
 def at(formula: Number, unknowns: Sequence[Any], *values: Number) -> Number:
@@ -95,6 +100,8 @@ class Step:
             try:
                 mean = self.mean_of(monomial) if monomial else UNIT
             except Undefined:
+                if not factor.scope and self.algebra.formula(factor) == 0:
+                    continue  # equal constants may be different atoms
                 if sum(map(bool, terms)) == 1 or all(self.power(m) for m in terms if m):
                     raise
                 return None  # the terms may cancel where each has no mean
@@ -145,9 +152,9 @@ class Step:
                 raise
             except RefbayesError:
                 return None
-        for margin in (algebra.read(margin) for margin, _ in checks):
-            if not is_proved_nonnegative(algebra, margin):
-                raise Undecided(
+        for margin, check in checks:
+            if not _is_passed(algebra, algebra.read(margin), check):
+                raise MayVanish(
                     f"the tails of {named(self.variables)} vary, so its moments may not exist"
                 )
         return algebra.read(moment)
@@ -191,6 +198,17 @@ class Step:
             return drawn
         x = self.variables[0]
         return {x: floats(drawn, count, self.image(x.content.value)).astype(drawn[x].dtype)}
+
+
+def _is_passed(algebra: Algebra, margin: Poly, check: Callable[[Number], Any]) -> bool:
+    """A pole must have no mass, since a factor that vanishes with it would cancel it."""
+    if not is_proved_nonnegative(algebra, margin):
+        return False
+    with suppress(RefbayesError):
+        check(ZERO)
+        return True
+    is_seldom_zero = margin and is_smooth(margin) and algebra.discrete.isdisjoint(margin.scope)
+    return bool(is_seldom_zero or algebra.ranges.of(margin)[0] > 0)
 
 
 def _by_cases(law: Chosen, rng: Generator, known: dict[Any, Any]) -> Any:
