@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from refbayes.exact import INFINITY, ZERO, number, replaced
-from refbayes.exact.algebra import UNIT, Algebra, Floors, Unknown, matrix_of
+from refbayes.exact.algebra import UNIT, Algebra, Floors, Squares, Unknown, matrix_of
 from refbayes.exact.algebra.forms import CONSTANT
 from refbayes.exact.algebra.tables import Table
 from refbayes.exact.calculus.functions.floats import on_floats
@@ -123,3 +123,16 @@ def test_a_table_of_fractions_is_enclosed():
             assert radius < 0.25 or holds(jets[k].slope, slope)
             whole = sums(rays, float)[k].range
             assert whole.lo.item() <= far <= whole.hi.item()
+
+
+@pytest.mark.parametrize("shares", [[1, 1, 1, F(1, 1000), F(1, 1000)], [F(1, 1000)] * 5])
+def test_the_floor_of_squares_allows_for_rows_of_little_weight(shares):
+    algebra, mean, noise = Algebra(), Unknown("mean"), Unknown("noise")
+    x, ys = algebra.variable(mean), [2, 2, 2, 9, -7]
+    rows = [
+        (algebra.read(share / noise.value**2), {x: UNIT, CONSTANT: algebra.read(number(-y))})
+        for share, y in zip(shares, ys, strict=True)
+    ]
+    best = F(np.dot(shares, ys)) / sum(shares)
+    least = sum(share * (y - best) ** 2 for share, y in zip(shares, ys, strict=True))
+    assert 0 < algebra.formula(Squares(algebra, rows).floor([x], None)) <= least

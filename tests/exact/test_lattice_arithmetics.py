@@ -26,11 +26,13 @@ from refbayes.exact.calculus.lattice.arithmetics.specials import (
     SINE,
     ZERO_FREE_HEIGHT,
     Binet,
+    Special,
 )
-from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
+from refbayes.exact.calculus.lattice.arithmetics.strips import Strip, _below_cosine
 from refbayes.exact.calculus.lattice.derivatives import derivative
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.regions import working
+from refbayes.exact.calculus.lattice.row_groups import RowGroups
 from refbayes.exact.calculus.lattice.terms import Terms
 from refbayes.exact.calculus.lattice.translation import Translation
 from refbayes.exact.core import graph
@@ -484,3 +486,94 @@ def test_a_negative_divisor_shows_its_size():
     assert terms.power(divisor, -2).op == "exp"
     value = boxes.on_boxes(PLAIN, *np.zeros((2, 1, 2)))(terms.power(divisor, -3))
     assert holds(value, m.mpf(-1) / 8)
+
+
+def test_a_long_sum_of_sizes_allows_for_each_rounding():
+    """With two columns, NumPy adds the rows in order, and each small one is lost."""
+    sizes = np.array([[1.0, 1.0], *[[2.0**-53] * 2] * 128])
+    assert (Symmetric(sizes).total().hi >= 1 + 2.0**-46).all()
+
+
+def test_the_bound_below_a_cosine_survives_its_rounding():
+    turns = np.append(np.geomspace(1e-12, 4, 200), np.pi)
+    with m.workdps(60):
+        for turn, bound in zip(turns, _below_cosine(turns), strict=True):
+            assert exactly(bound) <= m.cos(exactly(turn))
+
+
+@pytest.mark.parametrize(
+    ("lo", "hi", "own_turn", "turn"),
+    [
+        (-46, -46, 0, np.pi),  # 1 + exp(gap) rounds to 1
+        (-46, -46, 1, 1),  # the smaller term's turn is lost beside the larger one's
+        (-600, -600, 0, 1e-200),  # that turn underflows
+        (-0.5, -0.5, 0, np.pi),
+        (-3, -0.5, 0, 0.1),
+        (-3, -0.5, 0, np.pi),
+    ],
+)
+def test_a_sum_of_exponentials_holds_the_corners_of_its_strip(lo, hi, own_turn, turn):
+    first = Strip(Interval(0.0), Symmetric(1.0 * own_turn))
+    gap = Strip(Interval(1.0 * lo, 1.0 * hi), Symmetric(1.0 * turn))
+    found = first.logaddexp(first + gap, gap)
+    assert found.height < np.inf
+    with m.workdps(60):
+        for x in (lo, hi):
+            value = m.log1p(m.exp(m.mpc(x, turn))) + m.mpc(0, own_turn)
+            assert holds(found.real, value.real) and holds(found.imag, value.imag)
+
+
+def test_a_sum_of_exponentials_allows_for_the_error_of_a_logarithm(monkeypatch):
+    """The kernel is made about as poor as it may be."""
+    low = float(m.log(2)) * (1 - (kernels.ERROR - 1) * 2.0**-52)
+    monkeypatch.setattr(kernels, "log1p", lambda x, *_: np.where(x == 1, low, np.log1p(x)))
+    zero = Strip(Interval(0.0))
+    assert holds(zero.logaddexp(zero, zero).real, m.log(2))
+
+
+@pytest.mark.parametrize("dtype", [float, np.longdouble])
+@pytest.mark.parametrize("degree", range(9, 20))
+def test_a_table_allows_for_the_terms_that_it_drops(degree, dtype):
+    """About zero, a power has just one term: a kept one, a dropped one, or one of the rest."""
+
+    class Power(Special):
+        def series(self, x):
+            return x**degree
+
+        def height(self, x, radius):
+            return (abs(x) + radius) ** degree
+
+    found = Interval.around(*Power().at(np.array([1 / 64], dtype)))
+    assert holds(found, m.mpf(64) ** -degree)
+
+
+@pytest.mark.parametrize("slope", [-1, -1e-3, 0, 1e-3, 0.05, 1])
+@pytest.mark.parametrize("other_slope", [0, 1e-3, 0.05])
+def test_the_line_below_a_sum_of_exponentials_holds_all_the_way_out(slope, other_slope):
+    base = Interval(np.zeros((1, 1)), np.full((1, 1), 0.5))
+    a, b = (Growth.of((base, Interval(np.full((1, 1), 1.0 * x)))) for x in (slope, other_slope))
+    found = a.logaddexp(b, b + -a)
+    for gamma in (0, 1, 30, 1000, 10**5):
+        value = m.log(m.exp(m.mpf(slope) * gamma) + m.exp(m.mpf(other_slope) * gamma))
+        assert holds(found.base + found.slopes * (1.0 * gamma), value)
+
+
+def test_the_hull_of_a_group_holds_each_of_its_rows():
+    x = np.random.default_rng(0).normal(size=100)
+    groups = RowGroups.of([x], 8)
+    hulls = groups.hulls(Interval(x - 0.01, x + 0.01))
+    assert sorted(groups.order) == list(range(100))
+    for k, rows in enumerate(np.split(groups.order, groups.counts.cumsum()[:-1])):
+        assert (hulls.lo[k], hulls.hi[k]) == (x[rows].min() - 0.01, x[rows].max() + 0.01)
+
+
+def test_powers_and_exponentials_keep_their_values_when_rewritten():
+    terms, point = Terms(), np.array([[0.5, -1.0]])
+    x, y = (terms.node("variable", data=j) for j in (0, 1))
+    whole, three = terms.logaddexp(x, y), terms.constant(exact.number(3))
+    share = terms.exp(terms.product(three, terms.minus(x, whole)))
+    inverse_square = terms.power(terms.minus(terms.minus_one, terms.exp(x)), -2)
+    at, a, b = boxes.on_boxes(PLAIN, point, point), m.exp(0.5), m.exp(-1)
+    assert holds(at(terms.exp(whole)), a + b)
+    assert holds(at(share), (a / (a + b)) ** 3)
+    assert holds(at(inverse_square), (1 + a) ** -2)

@@ -332,3 +332,50 @@ def test_a_ceiling_far_below_the_peak_still_gives_way_to_the_density():
     region = Region(formula, list(zip(*PLANE, strict=True)), "xy", range(2))
     lo = np.array([[40.0, 0]])
     assert mesh.Mesh(region.far_field, PLAIN, 14)._log_masses(lo, lo + 1) < -1e17
+
+
+@in_lattice
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_tiling_adds_its_live_boxes_of_each_type(axis):
+    """The weight varies along one axis, so the densities are first summed along the other."""
+    laws = [RAMP, RAMP]
+    region, panels = region_of(laws), []
+    grid = mesh.Mesh(region.far_field, PLAIN, 20)
+    lo = np.array([[0.0, 1], [1, 1], [1, 0.5]])
+    for dtype, own, is_live in ((float, lo[:2], [True, False]), (np.longdouble, lo[2:], [True])):
+        where = grid.density, PLAIN, own, own + 0.5
+        heights = boxes.on_ellipses(*where[1:])(grid.density).height
+        fits = Interpolants.of(*where, heights, np.array([20, 20]), dtype, 1e-12)
+        panels.append(Panel(fits, (16, 20), PLAIN, dtype, np.array(is_live)))
+    grid.tiling.panels += panels
+    weight = region.terms.exp(region.terms.node("variable", data=axis))
+    value, _, sizes, errors = grid.tiling.sums(weight, {})
+    laws[axis] = None, lambda x: m.exp(6 * x) / 6
+    truths = [mass(laws, corner, corner + 0.5) for corner in lo[::2]]
+    found = ball(value, boxes.log_sum(errors))
+    assert holds(found, sum(truths)) and found.rad() < 1e-6 * found
+    assert all(0 <= size - m.log(x) < 0.1 for size, x in zip(sizes[::2], truths, strict=True))
+
+
+@in_lattice
+def test_a_mesh_keeps_to_its_window():
+    laws, window = (CAUCHY, NORMAL), (np.array([3, -np.inf]), np.full(2, np.inf))
+    region = region_of(laws)
+    found = mesh.Mesh(region.far_field, PLAIN, 8, (), window).integral(region.terms.one, 8)
+    assert holds(found, mass(laws, *window)) and found.rad() < found / 100
+
+
+@in_lattice
+@pytest.mark.parametrize(("law", "bits"), [(NORMAL, 14), (CAUCHY, 4)])
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_tail_is_enclosed_to_a_share_of_itself(law, bits, way):
+    """Both laws are symmetric. The second point lies outside the first one's window."""
+    laws = law, NORMAL
+    region = region_of(laws)
+    for x in (5, 3):
+        found = region.tail(0, arb(way * x), way > 0, bits)
+        assert holds(found, mass(laws, [x, -m.inf], [m.inf] * 2))
+        assert found.rad() < found * 2.0 ** (2 - bits)
+    found = region.tail(0, arb(way * 3.25, 0.25), way > 0, bits)
+    assert found.is_finite()
+    assert all(holds(found, mass(laws, [x, -m.inf], [m.inf] * 2)) for x in (3, 3.5))
