@@ -397,3 +397,19 @@ def test_a_heavy_unknown_that_cancels_leaves_a_variance():
     t = m.unknown("t", rb.Cauchy(0, 1))
     m.define("y", rb.log(m.unknown("g", rb.Gamma(2, rate=rb.exp(t)))) + t)
     assert abs(m.posterior()["y"].var() - special.polygamma(1, 2)) < 1e-14
+
+
+def test_an_identity_is_not_taken_for_an_event_of_no_chance():
+    m = rb.Model()
+    x, p = m.unknown("x", rb.Normal(0, sd=1)), m.unknown("p", rb.Dirichlet([1, 1, 1]))
+    m.define("whole", sum(p) == 1)
+    m.define("halves", rb.expit(x) + rb.expit(-x) == 1)
+    m.define("never", x * p[0] == p[1])
+    post = m.posterior()
+    assert post["never"].mean() == 0
+    for name in "whole", "halves":
+        try:
+            mean = post[name].mean()
+        except (rb.Undecided, rb.TooLarge):
+            continue
+        assert mean == 1

@@ -26,6 +26,7 @@ from refbayes.distributions.families.normal import Normal
 from refbayes.distributions.generic.tables import MAX_LISTED
 from refbayes.distributions.symmetry import is_zero
 from refbayes.distributions.univariate import Univariate
+from refbayes.errors import Undefined
 from refbayes.exact import (
     INFINITY,
     ONE,
@@ -76,7 +77,11 @@ def _pooled(
             changes.append((x, ZERO))
     # The pool that is left out comes first.
     pools.sort(key=lambda pool: depends_on(formula, pool[0]))
-    return replaced(formula, changes), [pool[0] for pool in pools], [total(p[2]) for p in pools]
+    try:
+        pooled = replaced(formula, changes)
+    except Undefined:  # a category that cancels, as in y / y, cannot be set to zero
+        return formula, list(variables.values()), list(sizes)
+    return pooled, [pool[0] for pool in pools], [total(p[2]) for p in pools]
 
 
 @joint_law_of.register

@@ -45,6 +45,7 @@ from refbayes.exact.algebra.unknowns import (
     unknown_of,
     unknowns_in,
 )
+from refbayes.exact.algebra.zeros import is_ever_nonzero, is_seldom_zero
 from refbayes.exact.calculus.functions.function import substituted
 from refbayes.exact.core.conditions import gathered as gathered_checks
 from refbayes.exact.core.piecewise import kink_of
@@ -77,8 +78,10 @@ __all__ = [
     "gathered_checks",
     "has_choice",
     "inner_atoms",
+    "is_ever_nonzero",
     "is_nested",
     "is_proved_nonnegative",
+    "is_seldom_zero",
     "is_smooth",
     "kink_of",
     "kinks",

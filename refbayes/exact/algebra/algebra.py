@@ -22,13 +22,13 @@ from refbayes.exact.algebra.polynomial import (
     Monomial,
     Poly,
     as_exponent,
-    is_smooth,
     raised,
     sum_of_squares,
 )
 from refbayes.exact.algebra.ranges import Ranges
 from refbayes.exact.algebra.unknowns import Pick
 from refbayes.exact.algebra.writing import Writer, as_number
+from refbayes.exact.algebra.zeros import is_seldom_zero
 from refbayes.exact.core import arithmetic, deciding, piecewise, powers
 from refbayes.exact.core.number import Number, Rational, Real
 from refbayes.exact.core.primitive import Primitive, Variable
@@ -51,6 +51,7 @@ class Algebra:
         self.writer = Writer(self.ranges)
         self.whole: set[Atom] = self.writer.whole
         self.discrete: set[Atom] = set()
+        self.simplexes: dict[Atom, tuple[Atom, ...]] = {}  # each variable's, if it is in one
         self._atoms: dict[Hashable, Atom] = {}
         self._definitions: dict[Variable, Poly] = {}
         self._read: _Memo = {}
@@ -152,8 +153,7 @@ class Algebra:
         if not selector.scope:
             return node.args[1 if deciding.sign(self.formula(selector)) >= 0 else 2]
         low, high = self.ranges.of(selector)
-        is_seldom_zero = self.discrete.isdisjoint(selector.scope) and is_smooth(selector)
-        is_negative = high < 0 or (high == 0 and is_seldom_zero)
+        is_negative = high < 0 or (high == 0 and low < 0 and is_seldom_zero(self, selector))
         return node.args[1] if low >= 0 else node.args[2] if is_negative else None
 
     def _applied(self, node: Real, args: list[Poly]) -> Poly:

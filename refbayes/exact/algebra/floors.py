@@ -20,10 +20,10 @@ from refbayes.exact.algebra.polynomial import (
     Kind,
     Monomial,
     Poly,
-    is_smooth,
     raised,
     times,
 )
+from refbayes.exact.algebra.zeros import is_seldom_zero
 from refbayes.exact.calculus.lattice.known_bounds import Within
 
 
@@ -154,7 +154,9 @@ class Floors:
                 return {}
             groups[weight].append(numbers)
         algebra, factors = self.algebra, list(map(Poly.of, [*groups, *self.scales.values()]))
-        is_nonzero = all(is_smooth(x) and x.scope.isdisjoint(algebra.discrete) for x in factors)
+        is_nonzero = all(
+            is_seldom_zero(algebra, x) and x.scope.isdisjoint(algebra.discrete) for x in factors
+        )
         return (
             groups
             if is_nonzero and all(map(algebra.is_nonnegative, factors[: len(groups)]))

@@ -14,6 +14,7 @@ from refbayes.errors import RefbayesError
 from refbayes.exact.algebra.algebra import Algebra
 from refbayes.exact.algebra.forms import CONSTANT
 from refbayes.exact.algebra.polynomial import NOUGHT, UNIT, Atom, Kind, Monomial, Poly, is_smooth
+from refbayes.exact.algebra.zeros import is_seldom_zero
 from refbayes.exact.calculus.functions.function import Function
 from refbayes.exact.calculus.searches.nonnegative import inside, require_nonnegative
 from refbayes.exact.core import deciding, inputs
@@ -42,8 +43,7 @@ class Squares:
     def has_unit(self) -> bool:
         """Whether it is positive, apart from a set of no mass."""
         algebra, unit = self.algebra, self.unit
-        is_seldom_zero = is_smooth(unit) and unit.scope.isdisjoint(algebra.discrete)
-        return is_seldom_zero and algebra.is_nonnegative(unit)
+        return is_seldom_zero(algebra, unit) and algebra.is_nonnegative(unit)
 
     @property
     def design(self) -> frozenset[Atom]:

@@ -16,7 +16,17 @@ from refbayes.distributions.family import Family
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import ONE, ZERO, Comparison, Number, slope, total
-from refbayes.exact.algebra import NOUGHT, UNIT, Atom, Multiples, Poly, cancelled, is_smooth, pick
+from refbayes.exact.algebra import (
+    NOUGHT,
+    UNIT,
+    Atom,
+    Multiples,
+    Poly,
+    cancelled,
+    is_ever_nonzero,
+    is_smooth,
+    pick,
+)
 from refbayes.models.engine.conditions import is_met, is_negative_somewhere, require_proof
 from refbayes.models.engine.density import MAX_TERMS, Density, Impossible, named
 from refbayes.models.engine.eliminate import NeedsStick, eliminate
@@ -244,7 +254,8 @@ class Chain:
                 self._require_size(step, poly)
         except Undefined:
             given = step.parents | poly.scope.difference(step.variables)
-            if is_smooth(poly) and self.algebra.discrete.isdisjoint(given):
+            is_plain = is_smooth(poly) and self.algebra.discrete.isdisjoint(given)
+            if is_plain and is_ever_nonzero(self.algebra, poly):
                 raise
             raise MayVanish(_heavy_tails(step)) from None
         return mean

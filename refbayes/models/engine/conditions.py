@@ -28,12 +28,13 @@ from refbayes.exact.algebra import (
     has_choice,
     is_nested,
     is_proved_nonnegative,
+    is_seldom_zero,
     larger_of,
     substituted,
 )
 from refbayes.exact.algebra.domains import keeps_divisors, keeps_domain
 from refbayes.models.engine.density import Density, Factor, Impossible, Range, named
-from refbayes.models.engine.narrowing import is_seldom_zero, narrow, sign_stretches
+from refbayes.models.engine.narrowing import narrow, sign_stretches
 from refbayes.models.engine.statements import Condition
 from refbayes.models.engine.ties import best_tie, untie
 
@@ -85,13 +86,13 @@ def is_met(density: Density, condition: Condition) -> bool:
         return condition.holds(algebra.formula(margin))
     if condition.relation == "whole":
         return algebra.writer.is_whole(margin)
-    if simplex := density.simplexes.get(min(scope)):
+    if simplex := density.algebra.simplexes.get(min(scope)):
         excess = Poly.sum(Poly.of(((p, 1),)) for p in simplex) - 1
         if margin in (excess, -excess):
             return condition.relation != ">"
     if condition.relation == "==":
         return False
-    if condition.relation == ">" and not is_seldom_zero(density, margin):
+    if condition.relation == ">" and not is_seldom_zero(density.algebra, margin):
         return bool(algebra.ranges.of(margin)[0] > 0) or _guards_itself(density, condition)
     if is_never_below_zero(algebra, margin):
         return True
@@ -202,7 +203,7 @@ def _left_to_prove(
 def is_negative_somewhere(density: Density, poly: Poly, between: bool = False) -> bool:
     """Whether one of a few points inside the ranges shows that it is."""
     algebra, scope = density.algebra, sorted(poly.scope)
-    if any(x in density.simplexes or x not in density.ranges for x in scope):
+    if any(x in density.algebra.simplexes or x not in density.ranges for x in scope):
         return False
     formula, probes = algebra.formula(poly), [_probes(density.ranges[x]) for x in scope]
     corners = islice(product(*(own[:2] for own in probes)), 16)

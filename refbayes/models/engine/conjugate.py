@@ -201,7 +201,7 @@ def _truncated(algebra: Algebra, whole: Form | None, lower: Number, upper: Numbe
 
 def form_of(density: Density, kernel: Poly, variables: Sequence[Atom]) -> Form | None:
     algebra, x = density.algebra, variables[0]
-    if x in density.simplexes:
+    if x in density.algebra.simplexes:
         return _dirichlet(algebra, kernel, variables)
     lower, upper, is_whole, listed = density.ranges[x]
     if is_whole or listed is not None:
@@ -275,7 +275,7 @@ def conjugate_steps(
     found, taken = [], set[Atom]()
     neighbours = {x: frozenset().union(*(f.scope for f in factors)) for x, factors in free.items()}
     for x in sorted(free, key=lambda x: (len(neighbours[x]), -x)):
-        variables = density.simplexes.get(x, (x,))
+        variables = density.algebra.simplexes.get(x, (x,))
         if not taken.isdisjoint(variables) or not all(y in free for y in variables):
             continue
         factors = {id(factor): factor for y in variables for factor in free[y]}

@@ -120,7 +120,6 @@ class Density:
 
     algebra: Algebra = field(default_factory=Algebra)
     ranges: dict[Atom, Range] = field(default_factory=dict)  # of every unknown, removed or not
-    simplexes: dict[Atom, tuple[Atom, ...]] = field(default_factory=dict)
     priors: dict[Atom, Any] = field(default_factory=dict)
     remaining: set[Atom] = field(default_factory=set)
     fixed: set[Atom] = field(default_factory=set)  # those that have one value, in one case
@@ -229,7 +228,9 @@ class Density:
                 for factor in (*touching[variable], None):
                     if factor is not None and id(factor) in factors:
                         continue
-                    tied = self.simplexes.get(variable, ()) if factor is None else factor.scope
+                    tied = (
+                        self.algebra.simplexes.get(variable, ()) if factor is None else factor.scope
+                    )
                     factors |= {} if factor is None else {id(factor): factor}
                     group += (new := sorted(left.intersection(tied)))
                     left.difference_update(new)

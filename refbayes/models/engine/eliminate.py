@@ -94,7 +94,7 @@ def _of_part(density: Density, most_cases: int, kept: Collection[Atom]) -> tuple
         if count <= most_cases and _is_better_by_cases(density, cells, count):
             raise NeedsCases(finite)
         steps = _remove_finite(density, finite, cells)
-    elif simplexes := sorted(others.intersection(density.simplexes)):
+    elif simplexes := sorted(others.intersection(density.algebra.simplexes)):
         raise NeedsStick(simplexes)
     elif not all(density.ranges[x].is_continuous for x in others):
         step, log_mass = summed_without_end(density)

@@ -84,6 +84,8 @@ def _log_densities(density: Density) -> Iterator[Number]:
     if depth_of(whole) > _DEEPEST:
         raise TooLarge("a recursion over the data is nested too deeply to be integrated")
     (poly, indicators), ceiling = _terms(density, factors), _ceiling(density, factors)
+    if any(isinstance(x, Rational) and not x for x in indicators):
+        raise Impossible
     poly = with_squares(
         algebra, poly, [x for x in density.remaining if density.ranges[x].lower < 0]
     )
@@ -173,6 +175,8 @@ def integrated(density: Density) -> tuple[Step, Poly]:
             height = partial(at, _height(density, density.factors), unknowns)
             law = Marginal(closed_form(height), unknowns[0].name, *lowers, *uppers)
             mass = law.area
+    except Impossible:
+        raise
     except Undefined as problem:
         raise improper(variables, f"the density has no finite integral ({problem})") from None
     except (Undecided, TooLarge) as problem:

@@ -24,14 +24,10 @@ from refbayes.exact.algebra import (
     Atom,
     Kind,
     Poly,
-    is_smooth,
+    is_seldom_zero,
     substituted,
 )
 from refbayes.models.engine.density import Density, Impossible, Range
-
-
-def is_seldom_zero(density: Density, poly: Poly) -> bool:
-    return all(density.ranges[x].is_continuous for x in poly.scope) and is_smooth(poly)
 
 
 def solved(density: Density, margin: Poly) -> tuple[Atom, Number, bool] | None:
@@ -75,13 +71,13 @@ def narrowed(extent: Range, bound: Number, is_lower: bool, is_strict: bool) -> R
 def narrow(density: Density, margin: Poly, relation: str) -> bool:
     if relation == "whole":
         return False
-    if (found := solved(density, margin)) is None and is_seldom_zero(density, margin):
+    if (found := solved(density, margin)) is None and is_seldom_zero(density.algebra, margin):
         found = solved(density, density.algebra.factors(margin)[2])
     if found is None and margin.scope and density.algebra.writer.is_whole(margin):
         _bound_counts(density, margin, relation)
     if found is None:
         return relation != "==" and _narrow_by_search(density, margin, relation == ">")
-    if found[0] in density.simplexes:
+    if found[0] in density.algebra.simplexes:
         return False
     x, bound, is_lower = found
     extent = density.ranges[x]
@@ -109,7 +105,7 @@ def _bound_counts(density: Density, margin: Poly, relation: str) -> None:
 def sign_stretches(density: Density, margin: Poly) -> list[Any]:
     """The intervals of each sign, if it holds one continuous unknown and they can be found."""
     x, *others = margin.scope
-    if others or x in density.simplexes or not (extent := density.ranges[x]).is_continuous:
+    if others or x in density.algebra.simplexes or not (extent := density.ranges[x]).is_continuous:
         return []
     function = closed_form(lambda t: substituted(density.algebra.formula(margin), {x.content: t}))
     try:

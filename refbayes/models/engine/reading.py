@@ -111,7 +111,7 @@ def read(plan: Plan) -> tuple[Density, list[Prior]]:
     for unknown, value in fixed.items():
         density.remaining.discard(algebra.variable(unknown))
         algebra.define(unknown, algebra.read(value))
-    for simplex in sorted(set(density.simplexes.values())):
+    for simplex in sorted(set(density.algebra.simplexes.values())):
         if simplex[0].content in broken:
             conditions = [c for c in conditions if not is_met(density, c)]  # such as a sum of 1
             terms += broken_apart(density, simplex, conditions)
@@ -266,6 +266,8 @@ def _set_aside(
     for prior in reversed(statements.priors):
         law, unknowns = prior
         variables = tuple(map(algebra.variable, unknowns))
+        if isinstance(leaves(law)[0], Dirichlet):
+            density.algebra.simplexes |= dict.fromkeys(variables, variables)
         own = [condition for unknown in unknowns for condition in bounds.get(unknown, ())]
         needed = (
             variables
@@ -298,8 +300,6 @@ def _set_aside(
             conditions += [condition._replace(is_of_prior=is_moving) for condition in own]
         used |= unknowns_of(law)
         density.remaining.update(variables)
-        if isinstance(leaves(law)[0], Dirichlet):
-            density.simplexes |= dict.fromkeys(variables, variables)
     return aside
 
 

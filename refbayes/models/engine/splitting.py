@@ -31,6 +31,7 @@ from refbayes.exact import (
 from refbayes.exact.algebra import (
     Atom,
     about_one,
+    is_seldom_zero,
     is_smooth,
     only_argument,
     pick,
@@ -120,7 +121,9 @@ class Split:
         own = [x for x, _ in self.sources if isinstance(x, Real)]
         rises = [algebra.read(slope(self.formula, x)) for x in own] if not self.is_switched else []
         if not rises or not all(
-            is_smooth(rise) and (algebra.is_nonnegative(rise) or algebra.is_nonnegative(-rise))
+            is_smooth(rise)
+            and (algebra.is_nonnegative(rise) or algebra.is_nonnegative(-rise))
+            and is_seldom_zero(self.chain.algebra, rise)
             for rise in rises
         ):
             raise Undecided("the form of a law changes with the unknowns that it depends on")
@@ -165,7 +168,12 @@ def _in_normals(chain: Chain, formula: Number, fewest: int = 2) -> tuple[Number,
         return formula, []
     matrix = [list(map(algebra.formula, row)) for row in covariances]
     means = [algebra.formula(line.rest) for line in lines]
-    return in_independent_normals(formula, normals, means, matrix)
+    restated, sources = in_independent_normals(formula, normals, means, matrix)
+    # The other unknowns may be multipliers, which leave a mass where they vanish.
+    variances = (algebra.read(law.variance) for _, law in sources)
+    if others and not all(is_seldom_zero(chain.algebra, x) for x in variances):
+        return formula, []
+    return restated, sources
 
 
 def mean_over_error(chain: Chain, formula: Number) -> Number | None:
@@ -184,17 +192,8 @@ def mean_over_error(chain: Chain, formula: Number) -> Number | None:
 
 def _has_spread(chain: Chain, line: Linear) -> bool:
     """Whether its variance is zero only on a set of no mass."""
-    ranges = chain.density.ranges
-    return any(
-        (ends := chain.algebra.ranges.of(multiple))[0] > 0
-        or ends[1] < 0
-        or (
-            is_smooth(multiple)
-            and all(ranges[x].is_continuous or not x.content.name for x in multiple.scope)
-        )
-        for own in line.multiples.values()
-        for multiple in own.values()
-    )
+    multiples = (c for own in line.multiples.values() for c in own.values())
+    return any(is_seldom_zero(chain.algebra, c) for c in multiples)
 
 
 def _joined(chain: Chain, variables: Collection[Atom]) -> FiniteStep | None:

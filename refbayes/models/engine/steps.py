@@ -22,7 +22,7 @@ from refbayes.exact.algebra import (
     Poly,
     gathered_checks,
     is_proved_nonnegative,
-    is_smooth,
+    is_seldom_zero,
     pick,
     substituted,
     unknowns_in,
@@ -207,8 +207,7 @@ def _is_passed(algebra: Algebra, margin: Poly, check: Callable[[Number], Any]) -
     with suppress(RefbayesError):
         check(ZERO)
         return True
-    is_seldom_zero = margin and is_smooth(margin) and algebra.discrete.isdisjoint(margin.scope)
-    return bool(is_seldom_zero or algebra.ranges.of(margin)[0] > 0)
+    return is_seldom_zero(algebra, margin)
 
 
 def _by_cases(law: Chosen, rng: Generator, known: dict[Any, Any]) -> Any:

@@ -48,5 +48,5 @@ def _shared(density: Density, chances: list[Atom], left: Number, count: int = 1)
         chances, left, count = chances[count:], left * (1 - share.value), 1
     density.algebra.define(chances[0].content, density.algebra.read(left))
     density.remaining.remove(chances[0])
-    del density.simplexes[chances[0]]
+    del density.algebra.simplexes[chances[0]]
     return terms

@@ -51,7 +51,7 @@ def best_tie(density: Density, conditions: list[Condition], used: list[Poly]) ->
         is_count = algebra.writer.is_whole(margin) and condition[1:3] == (">=", None)
         if not (is_count or all(extent.is_continuous for extent in extents)) or not extents[1:]:
             continue
-        for x in margin.scope - density.simplexes.keys():
+        for x in margin.scope - density.algebra.simplexes.keys():
             terms, ends = margin.in_terms_of({x}), density.ranges[x].ends
             slope = terms.get(((x, 1),), NOUGHT)
             is_lower = algebra.is_nonnegative(slope)
