@@ -155,6 +155,8 @@ class Marginal(Continuous):
     def partial_mean(
         self, function: Callable[[Number], Any], lower: Number, upper: Number
     ) -> Number:
+        if has_free_variable(lower) or has_free_variable(upper):
+            raise Undecided(f"a mean of {self} between limits that vary has no proof")
         measure, axis = self._axis
         part = measure.between(axis, lower, upper)
         return part.integral(lambda *x: function(x[axis])) / self.joint.mass
