@@ -71,3 +71,12 @@ def test_a_bad_row_is_still_refused():
     with pytest.raises(rb.InvalidInput, match="out of range"):
         posterior(lambda a: rb.Poisson(a - np.array([0.1, 0.2, 0.3, 0.4, 1.5])), 1)
     assert posterior(lambda a: rb.Uniform(0, a), [0.1, 0.2, 0.3, 0.4, 1.5])["a"].support()[0] == 1.5
+
+
+def test_rows_that_all_lie_on_an_edge_are_read_one_by_one():
+    m = rb.Model()
+    rate = m.unknown("rate", rb.Gamma(2, rate=1))
+    for k in range(1, 601):
+        m.observe(rb.Gamma(k / 1000, rate=rate), 0)
+    with pytest.raises(rb.InvalidInput, match="infinite density"):
+        m.posterior()

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from refbayes.distributions import Dirichlet
 from refbayes.distributions.family import Family
+from refbayes.distributions.symmetry import same
 from refbayes.errors import RefbayesError
 from refbayes.exact import INFINITY, Comparison, Number, has_free_variable, is_infinite
 from refbayes.exact.algebra import only_argument, unknown_of, unknowns_in
@@ -125,6 +126,8 @@ class _Reader:
 
     def of_observations(self, rows: Alike, first: Observation) -> bool:
         value, *parameters = rows.formulas
+        if not first.law.has_atoms and any(same(value, end) for end in first.law.support()):
+            return False  # no condition shows an edge on which all the rows lie
         named = dict(zip(first.law.parameters, parameters, strict=True))
         observation = Observation(unchecked(type(first.law), **named), value)
         return self._take(rows, *stated(*observation), observation)
