@@ -106,6 +106,7 @@ from refbayes.exact.core.piecewise import either, maximum, minimum, where
 from refbayes.exact.core.powers import PI, exp, log, sqrt
 from refbayes.exact.core.programs import computed
 from refbayes.exact.core.rounding import bounds
+from refbayes.exact.core.work import WORK, Budget, job
 from refbayes.exact.fourier.entropy import entropy_of_sum
 from refbayes.exact.fourier.series import FourierSum
 from refbayes.exact.fourier.summands import Summand

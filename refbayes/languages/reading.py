@@ -29,7 +29,7 @@ def read_program(path: Any, data: Data) -> Model:
     is_stan = file.lower().endswith(".stan") or _ONLY_IN_STAN.search(_COMMENTS.sub("", text))
     density, token = Density(), events.RISKS.set({})
     try:
-        with work.counted(), equalities.among(density.model.statements.priors):
+        with work.STEPS.opened(), equalities.among(density.model.statements.priors):
             source = Source(file, text, "stan" if is_stan else "bugs")
             (blocks if is_stan else graph).translate(source, data, density)
     except RecursionError:

@@ -116,7 +116,7 @@ def test_what_is_beyond_us(tmp_path, text, words):
 
 @pytest.mark.spec("PROGRAM-LIMITS")
 def test_endless_work_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(work, "MAX_STEPS", 10_000)
+    monkeypatch.setattr(work.STEPS, "limit", 10_000)
     with pytest.raises(TooLarge, match="steps"):
         model_of(tmp_path, "transformed data { int n = 2; while (1) n += 1; }")
     with pytest.raises(TooLarge, match="calls are nested"):
