@@ -32,6 +32,7 @@ from refbayes.exact.algebra.zeros import is_seldom_zero
 from refbayes.exact.core import arithmetic, deciding, piecewise, powers
 from refbayes.exact.core.number import Number, Rational, Real
 from refbayes.exact.core.primitive import Primitive, Variable
+from refbayes.exact.core.work import WORK
 from refbayes.exact.special import gamma, tails
 
 # A product that takes more multiplications than this stays as it is written.
@@ -131,6 +132,7 @@ class Algebra:
             if waiting := [arg for arg in needed if type(arg) is Real and found(arg) is None]:
                 stack += waiting
                 continue
+            WORK.spend(6 + len(needed) / 4)
             if branch is not None:
                 poly = found(branch)
             elif isinstance(node.op, Variable):

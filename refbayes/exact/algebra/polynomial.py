@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mat
 
+from refbayes.exact.core.work import WORK
+
 
 class Kind(enum.Enum):
     VARIABLE = enum.auto()
@@ -87,6 +89,7 @@ class Poly:
         sums: dict[Monomial, fmpq] = {}
         for monomial, c in terms:
             sums[monomial] = sums[monomial] + c if monomial in sums else c
+        WORK.spend(2 + len(sums) / 2)
         return Poly(sums if all(sums.values()) else {m: c for m, c in sums.items() if c})
 
     def __eq__(self, other: object) -> bool:
@@ -114,6 +117,7 @@ class Poly:
             factor = as_coefficient(other)
             return Poly({m: c * factor for m, c in self.terms.items()} if factor else {})
         pairs = other.terms.items()
+        WORK.spend(2 * len(self.terms) * len(pairs))
         return Poly.gathered((times(m, n), c * d) for m, c in self.terms.items() for n, d in pairs)
 
     @property

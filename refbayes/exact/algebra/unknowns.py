@@ -13,6 +13,7 @@ from refbayes.exact.core.identities import simplified
 from refbayes.exact.core.inputs import number
 from refbayes.exact.core.number import Number, Real, has_free_variable, is_whole, rational
 from refbayes.exact.core.primitive import Primitive, Variable
+from refbayes.exact.core.work import WORK
 
 if TYPE_CHECKING:
     from refbayes.exact.core.formula import Writer
@@ -132,6 +133,7 @@ def at_rows(x: Number, columns: Mapping[Any, Sequence[Any]], count: int) -> list
     def step(node: Real, args: list[Any]) -> Any:
         if not args:
             return columns[node.op]
+        WORK.spend(count / 4 if node.op in arithmetic.RING else count)
         if type(op := node.op) is Pick:
             return [args[1 + op.place(k, len(args) - 1)][row] for row, k in enumerate(args[0])]
         if op in arithmetic.RING:

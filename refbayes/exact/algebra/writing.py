@@ -18,6 +18,7 @@ from refbayes.exact.core.conditions import valid_by_construction
 from refbayes.exact.core.number import HALF, INFINITY, ONE, ZERO, Number
 from refbayes.exact.core.piecewise import CHOICE
 from refbayes.exact.core.powers import PI, exp, log
+from refbayes.exact.core.work import WORK
 from refbayes.exact.special.gamma import beta, gamma, log_gamma
 
 __all__ = ["Writer", "as_number"]
@@ -68,6 +69,7 @@ class Writer:
         if (value := poly.rational) is not None:
             return as_number(value)
         if poly not in self._formulas:
+            WORK.spend(30 * len(poly))
             with valid_by_construction():
                 self._formulas[poly] = self._plain(poly) if len(poly) == 1 else self._grouped(poly)
         return self._formulas[poly]

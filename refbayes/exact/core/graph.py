@@ -11,6 +11,7 @@ from flint import arb, ctx
 from refbayes.exact.core.balls import to_ball
 from refbayes.exact.core.number import Number, Rational, Real, has_free_variable
 from refbayes.exact.core.primitive import Variable
+from refbayes.exact.core.work import WORK
 
 if TYPE_CHECKING:
     from refbayes.exact.core.primitive import Primitive
@@ -36,6 +37,7 @@ def walk(
             if wanted(node):
                 stack.append((node, True))
                 stack.extend((arg, False) for arg in reversed(node.args) if type(arg) is Real)
+    WORK.spend(4 * len(seen))
     return order
 
 

@@ -10,6 +10,8 @@ from fractions import Fraction
 
 from flint import fmpq, fmpz
 
+from refbayes.exact.core.work import WORK
+
 # Atoms, in order, with their exponents. Only positive atoms have fractional ones.
 Monomial = tuple[tuple[int, Fraction | int], ...]
 Polynomial = dict[Monomial, fmpq]
@@ -52,6 +54,7 @@ class Atoms:
     def spend(self, terms: int = 0, bits: float = 0) -> None:
         if terms > _MAX_PRODUCT_TERMS or bits > self.most_bits:
             raise TooLong
+        WORK.spend(6 * terms)
         self._terms += terms - 1 if terms else 0
         self._bits += int(bits) if bits > 10_000 else 0
         if (terms > 1 and self._terms > self._most_terms) or (

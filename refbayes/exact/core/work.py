@@ -57,11 +57,11 @@ class _Exhausted(BaseException):
 
 
 # In estimated microseconds.
-WORK = Budget(60e6, _Exhausted)
+WORK = Budget(40e6, _Exhausted)
 
 
 @contextmanager
-def job(what: Callable[[], str], multiple: float = 1) -> Iterator[None]:
+def job(refusal: Callable[[], str], multiple: float = 1) -> Iterator[None]:
     """One question. A job inside another is a part of it."""
     if WORK.is_open:
         yield
@@ -70,4 +70,4 @@ def job(what: Callable[[], str], multiple: float = 1) -> Iterator[None]:
         with WORK.opened(multiple):
             yield
     except _Exhausted:
-        raise TooLarge(f"by an estimate of the work, over a minute would go on {what()}") from None
+        raise TooLarge(f"the work is past the limit for one question: {refusal()}") from None

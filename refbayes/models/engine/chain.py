@@ -6,7 +6,7 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,7 +15,7 @@ from refbayes.distributions import Finite, MultivariateNormal, Normal
 from refbayes.distributions.family import Family
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided, Undefined
-from refbayes.exact import ONE, ZERO, Comparison, Number, slope, total
+from refbayes.exact import ONE, ZERO, Comparison, Number, job, slope, total
 from refbayes.exact.algebra import (
     NOUGHT,
     UNIT,
@@ -87,6 +87,15 @@ class Chain:
     @cached_property
     def mass(self) -> Number:
         return self.algebra.writer.exponential(self.log_mass)
+
+    def job(self, formula: Number) -> AbstractContextManager[None]:
+        """Around the work on one question about a formula."""
+        return job(
+            lambda: (
+                f"it would go on the law of {named(self.algebra.scope(formula))}, "
+                "so ask about fewer unknowns at once, or use rvs"
+            )
+        )
 
     def given(self, condition: Comparison) -> Any:
         """The solution with one more condition, or None if that cannot hold."""
@@ -220,8 +229,11 @@ class Chain:
 
     def expect(self, formula: Number, by_closed_forms: bool = False) -> Number:
         """The posterior mean of a formula, which may hold a free variable of the caller's."""
-        algebra, poly = self.algebra, self.algebra.read(formula)
-        is_two_sided = True
+        with self.job(formula):
+            return self._expect(self.algebra.read(formula), by_closed_forms)
+
+    def _expect(self, poly: Poly, by_closed_forms: bool) -> Number:
+        algebra, is_two_sided = self.algebra, True
         while variables := self.variables(poly):
             # By Tonelli's theorem, what is bounded on one side may be averaged in steps.
             is_two_sided = is_two_sided and algebra.ranges.of(poly) == (-math.inf, math.inf)

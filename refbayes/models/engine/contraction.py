@@ -11,8 +11,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from refbayes.exact import WORK, Real
 from refbayes.exact.algebra import Atom
-from refbayes.models.engine.density import check_terms, elimination_order, named
+from refbayes.models.engine.density import MAX_TERMS, check_terms, elimination_order, named
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -36,8 +37,9 @@ class Table(NamedTuple):
         sizes = dict(
             zip(self.scope + other.scope, self.entries.shape + other.entries.shape, strict=True)
         )
-        if math.prod(sizes.values()) > 1000:
-            check_terms(math.prod(sizes.values()), named(sizes))
+        WORK.spend(
+            math.prod(sizes.values()) * (2 if isinstance(self.entries.flat[0], Real) else 0.3)
+        )
         scope = tuple(sorted(sizes))
         return table(scope, self.spread(scope) * other.spread(scope))
 
@@ -65,9 +67,22 @@ class _Node:
 
 
 def order_of(tables: Sequence[Table], kept: Collection[Atom] = ()) -> list[Atom]:
+    """The order in which to sum out the unknowns. A table that would be too large is refused."""
     sizes = {x: n for one in tables for x, n in zip(one.scope, one.entries.shape, strict=False)}
     weights = {x: round(64 * math.log(n + 1)) for x, n in sizes.items() if x not in kept}
-    return list(elimination_order((one.scope for one in tables), weights))
+    order = list(elimination_order((one.scope for one in tables), weights))
+    turn, scopes = {x: k for k, x in enumerate(order)}, defaultdict[int, set[Atom]](set)
+
+    def queue(scope: Collection[Atom]) -> None:
+        scopes[min((turn.get(x, len(order)) for x in scope), default=len(order))].update(scope)
+
+    for one in tables:
+        queue(one.scope)
+    for k in range(len(order) + 1):
+        if (count := math.prod(map(sizes.__getitem__, scopes[k]))) > MAX_TERMS:
+            check_terms(count, named(scopes[k]))
+        queue(scopes[k].difference(order[k : k + 1]))
+    return order
 
 
 class Contraction:

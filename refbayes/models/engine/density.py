@@ -40,10 +40,14 @@ def improper(variables: Iterable[Atom], why: str = "") -> Undefined:
 
 
 def named(variables: Iterable[Atom]) -> str:
+    return listing(variable.content.name for variable in sorted(variables))
+
+
+def listing(unknowns: Iterable[str]) -> str:
     """In words, with the entries of a long array counted."""
     arrays: dict[str, list[str]] = defaultdict(list)
-    for variable in sorted(variables):
-        arrays[variable.content.name.partition("[")[0]].append(variable.content.name)
+    for name in unknowns:
+        arrays[name.partition("[")[0]].append(name)
     names = [
         name
         for stem, entries in arrays.items()

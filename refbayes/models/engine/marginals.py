@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-from functools import cached_property, partialmethod
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import cached_property, partialmethod, wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from refbayes.distributions import PointMass, Truncated
 from refbayes.distributions.derived import functions
@@ -56,6 +57,8 @@ if TYPE_CHECKING:
 
 _FEW_ROWS, _MOST_KINKS, _MANY_DIGITS = 32, 4, 20
 
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
 
 def law_of(chain: Chain, formula: Number, name: str | None = None) -> Univariate:
     algebra = chain.algebra
@@ -89,6 +92,17 @@ def _is_better_integrated(chain: Chain, x: Atom) -> bool:
     return isinstance(step.law, Truncated) and any(s.dimension for s in chain.lineage([x]))
 
 
+def _one_job(method: _Method) -> _Method:
+    """All the routes that it tries share one limit on work."""
+
+    @wraps(method)
+    def limited(self: Quantity, *args: Any, **named: Any) -> Any:
+        with self.part.chain.job(self._stated):
+            return method(self, *args, **named)
+
+    return cast("_Method", limited)
+
+
 class Quantity(Delegate):
     """A function of unknowns. Its moments come step by step, and all else from its whole `law`."""
 
@@ -109,6 +123,7 @@ class Quantity(Delegate):
         return at(self._written, self._unknowns, *self.part.values_by_name.values())
 
     @cached_property
+    @_one_job
     def law(self) -> Any:
         chain, formula = self.part.chain, self._formula
         split = Split(chain, formula)
@@ -146,6 +161,7 @@ class Quantity(Delegate):
                 parts.append((shortened(solution.mass / chain.mass), law))
         return mixed(parts)
 
+    @_one_job
     def _tail(self, x: Number, upper: bool) -> Any:
         """Where the whole law is out of reach, it is the chance of one more condition."""
         chain = self.part.chain
@@ -183,6 +199,7 @@ class Quantity(Delegate):
         values = self.part.values_by_name.values()
         return functions.law_of(self._formula, [(x, law_of(chain, x)) for x in values])
 
+    @_one_job
     def _moment(self, order: int, centre: Number = ZERO) -> Number:
         chain = self.part.chain
         try:

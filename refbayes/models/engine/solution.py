@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.derived.compound import mixed
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import Comparison, Number, total
+from refbayes.exact import WORK, Comparison, Number, job, total
 from refbayes.exact.algebra import Atom, unknown_of
 from refbayes.models.engine import marginals
 from refbayes.models.engine.chain import Chain
-from refbayes.models.engine.density import Density, Impossible, named
+from refbayes.models.engine.density import Density, Impossible, listing, named
 from refbayes.models.engine.eliminate import NeedsCases, NeedsSides, NeedsStick
 from refbayes.models.engine.marginals import shortened
 from refbayes.models.engine.reading import Plan, read
@@ -26,7 +26,12 @@ if TYPE_CHECKING:
 
 
 def solved(statements: Statements) -> Solution | Cases:
-    return _solved(Plan(statements, {}))
+    def refusal() -> str:
+        names = listing(x.name for prior in statements.priors for x in prior.unknowns)
+        return f"it would go on removing {names}, so fix some at known values, or use fewer data"
+
+    with job(refusal):
+        return _solved(Plan(statements, {}))
 
 
 def _solved(plan: Plan, **changes: Any) -> Solution | Cases:
@@ -53,7 +58,7 @@ def _by_cases(plan: Plan, density: Density, variables: Sequence[Atom]) -> Cases:
 
 def _of_cases(names: str, plans: Sequence[Plan]) -> Cases:
     cases = []
-    for plan in plans:
+    for plan in WORK.rounds(plans):
         with contextlib.suppress(Impossible):
             cases.append(_solved(plan, most_cases=plan.most_cases // len(plans)))
     if not cases:
@@ -71,7 +76,8 @@ class Solution:
         return self.chain.mass
 
     def law_of(self, formula: Number, name: str | None = None) -> Univariate:
-        return marginals.law_of(self.chain, formula, name)
+        with self.chain.job(formula):
+            return marginals.law_of(self.chain, formula, name)
 
     def covariance(self, first: Number, second: Number, centres: Sequence[Number]) -> Number:
         """The mean of the product of two formulas' distances from their centres."""
@@ -128,8 +134,9 @@ class Cases:
         self._chances = [shortened(case.mass / self.mass) for case in cases]
 
     def law_of(self, formula: Number, name: str | None = None) -> Univariate:
-        laws = (case.law_of(formula, name) for case in self.cases)
-        law: Univariate = mixed(list(zip(self._chances, laws, strict=True)))
+        with job(lambda: f"{name or 'this'} has a law for each of {len(self.cases)} cases"):
+            laws = (case.law_of(formula, name) for case in WORK.rounds(self.cases))
+            law: Univariate = mixed(list(zip(self._chances, laws, strict=True)))
         return law
 
     def covariance(self, first: Number, second: Number, centres: Sequence[Number]) -> Number:

@@ -18,6 +18,7 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided
 from refbayes.exact import (
     ONE,
+    WORK,
     ZERO,
     Column,
     Number,
@@ -246,7 +247,7 @@ def table_of(chain: Chain, variables: list[Atom], formula: Number | None = None)
             formula is not None and bool(is_forward) and not any(s.dimension for s in chain.steps)
         )
         try:
-            weights = [chain.expect(weight / mass, is_closed) for weight in weights]
+            weights = [chain.expect(weight / mass, is_closed) for weight in WORK.rounds(weights)]
         except (NoClosedForm, Undecided) as problem:
             if isinstance(problem, Undecided) and (formula is None or chain.density.wanted):
                 raise

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from refbayes.errors import InvalidInput, RefbayesError, Undefined
 from refbayes.exact import (
     ONE,
+    WORK,
     ZERO,
     Column,
     Number,
@@ -82,9 +83,9 @@ def tabulated(
             x: list(map(as_key, own)) for x, own in zip(axes, zip(*rows, strict=True), strict=True)
         }
         parts: dict[int, list[Cell]] = {k: [] for k in range(len(rows))}  # of the possible rows
-        for content in contents:
+        for content in WORK.rounds(contents):
             keys, known = _keys(content, columns, len(rows)), dict[Any, Cell | None]()
-            for k in list(parts):
+            for k in WORK.rounds(list(parts)):
                 if keys[k] not in known:
                     point = dict(zip(axes, map(algebra.read, rows[k]), strict=True))
                     known[keys[k]] = _cell(density, content, point)
@@ -210,7 +211,8 @@ class FiniteStep(Step):
         rows, weights, mass = self.chances(variables)
         unknowns = [x.content for x in variables]
         if self.parents or len(rows) < _LONG or has_choice(formula):
-            points = (dict(zip(unknowns, map(algebra.read, row), strict=True)) for row in rows)
+            rounds = WORK.rounds(rows)
+            points = (dict(zip(unknowns, map(algebra.read, row), strict=True)) for row in rounds)
             values = (algebra.formula(algebra.read(formula, point)) for point in points)
             return total(map(operator.mul, values, weights)) / mass
         columns = (Column.of(column) for column in zip(*rows, strict=True))

@@ -10,6 +10,7 @@ from flint import ctx
 
 from refbayes.exact.calculus.functions import sharing
 from refbayes.exact.core.number import Number, Real, has_free_variable
+from refbayes.exact.core.work import WORK
 
 if TYPE_CHECKING:
     from refbayes.exact.core.primitive import Primitive, Variable
@@ -58,6 +59,7 @@ class Plan:
             values = [*constants, *args]
             if shared is not None:
                 return self._run_sharing(steps, values, *shared)
+            WORK.spend(2 * len(steps))
             for apply, fetch in steps:
                 values.append(apply(*fetch(values)))
             return values[self.last]
@@ -86,5 +88,7 @@ class Plan:
             if names[step] is not None:
                 known[names[step]] = value
         point = values[len(self.constants)]
-        sharing.MEMORY.spend(len(needed) * (len(point) if type(point) is list else 2) + 4, ctx.prec)
+        worked_out = len(needed) * (len(point) if type(point) is list else 2) + 4
+        sharing.MEMORY.spend(worked_out, ctx.prec)
+        WORK.spend(worked_out)
         return values[self.last]

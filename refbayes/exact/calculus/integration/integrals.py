@@ -20,6 +20,7 @@ from refbayes.exact.calculus.integration.quadrature import Panel, Tail, integrat
 from refbayes.exact.core import arithmetic, balls, deciding, graph, inputs
 from refbayes.exact.core.balls import NAN
 from refbayes.exact.core.number import ZERO, Number, Real, has_free_variable, is_infinite
+from refbayes.exact.core.work import job
 
 if TYPE_CHECKING:
     from refbayes.exact.core.formula import Writer
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 # The size of polynomial that is integrated exactly at once: a degree of 2,500 or so.
 _POLYNOMIAL_BITS = 2**24
 _STRIPS = 16
+_TOO_LONG = "this integral has a long integrand, or others inside it"
 
 
 class Integral(Binder):
@@ -79,7 +81,8 @@ class Integral(Binder):
             return NAN
         # Work beyond the accuracy of the arguments would be lost.
         accuracy = min(ball.rel_one_accuracy_bits() for ball in (lower, upper, *given))
-        with balls.precision(min(ctx.prec, max(accuracy, 0) // 32 * 32 + 64)):
+        bits = min(ctx.prec, max(accuracy, 0) // 32 * 32 + 64)
+        with balls.precision(bits), job(lambda: _TOO_LONG, multiple=max(bits / 128, 1) ** 2):
             return self._integrated(lower, upper, given)
 
     def _integrated(self, lower: arb, upper: arb, given: Sequence[arb]) -> arb:
