@@ -127,20 +127,24 @@ def as_key(x: Number) -> Any:
     return x.numerator if is_whole(x) else x
 
 
-def at_rows(x: Number, columns: Mapping[Any, Sequence[Any]], count: int) -> list[Any]:
-    """Its value in each row, from a column for each variable. Whole numbers may be ints."""
+def at_rows(x: Number, columns: Mapping[Any, Any], count: int) -> Any:
+    """Its value in each row, from arrays of objects for the variables. Whole ones may be ints."""
+    import numpy as np
 
     def step(node: Real, args: list[Any]) -> Any:
         if not args:
             return columns[node.op]
-        WORK.spend(count / 4 if node.op in arithmetic.RING else count)
-        if type(op := node.op) is Pick:
-            return [args[1 + op.place(k, len(args) - 1)][row] for row, k in enumerate(args[0])]
-        if op in arithmetic.RING:
-            return list(map(op.floats, *args))  # plain + and *
-        return list(map(op.build, *(map(number, column) for column in args)))
+        if (op := node.op) in arithmetic.RING or op is piecewise.CHOICE:
+            WORK.spend(count / 20)
+            return op.floats(*args)  # plain +, * and >=
+        WORK.spend(count)
+        if type(op) is Pick:
+            options = (args[1 + op.place(k, len(args) - 1)] for k in args[0])
+            return np.fromiter((own[row % len(own)] for row, own in enumerate(options)), object)
+        return np.frompyfunc(lambda *row: op.build(*map(number, row)), len(args), 1)(*args)
 
-    return list(graph.fold(x, step, lambda constant: [as_key(constant)] * count))
+    values = graph.fold(x, step, lambda constant: np.array([as_key(constant)], object))
+    return values if len(values) == count else values.repeat(count)
 
 
 def switches(x: Number, variables: Collection[Any]) -> list[Number]:

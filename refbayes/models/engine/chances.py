@@ -33,8 +33,10 @@ def listed(density: Density, law: Any, value: Any) -> Factor | None:
         return None
     if math.prod(density.ranges[x].size for x in scope) > MAX_TERMS:
         return None
+    import numpy as np
+
     rows = list(itertools.product(*(density.ranges[x].keys() for x in parents)))
-    columns = dict(zip((x.content for x in parents), zip(*rows, strict=True), strict=True))
+    columns = dict(zip((x.content for x in parents), np.array(rows, object).T, strict=True))
     try:
         laws = _in_each_row(law, value, lambda x: at_rows(x, columns, len(rows)), len(rows))
     except RefbayesError:  # that counts only in a row that the rest of the model allows
@@ -48,7 +50,7 @@ def listed(density: Density, law: Any, value: Any) -> Factor | None:
 
 
 def _in_each_row(
-    law: Any, value: Any, column: Callable[[Number], list[Any]], count: int
+    law: Any, value: Any, column: Callable[[Number], Any], count: int
 ) -> list[dict[Any, Number]]:
     if isinstance(law, Chosen):
         options = [_in_each_row(one, value, column, count) for one in law.laws]

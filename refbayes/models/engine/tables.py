@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -25,7 +26,7 @@ from refbayes.exact import (
     where,
 )
 from refbayes.exact.algebra import NOUGHT, Algebra, Atom, Monomial, Poly, has_choice
-from refbayes.exact.algebra.unknowns import as_key, at_rows, switches
+from refbayes.exact.algebra.unknowns import at_rows, switches
 from refbayes.models.engine.chances import listed
 from refbayes.models.engine.conditions import is_met
 from refbayes.models.engine.contraction import Contraction, Table, sampled
@@ -61,8 +62,6 @@ def tabulated(
     density: Density, variables: Sequence[Atom], factors: Iterable[Factor]
 ) -> list[Table]:
     """A table of cells for each group of unknowns that some factors hold. None is impossible."""
-    import numpy as np
-
     algebra, inside = density.algebra, set(variables)
     groups: dict[tuple[Atom, ...], list[Any]] = {}
     tables = []
@@ -76,36 +75,60 @@ def tabulated(
         # Terms that were multiplied out go together, since their infinite parts may cancel.
         contents = [content for content in own if not isinstance(content, Poly)]
         contents.append(algebra.formula(Poly.sum(x for x in own if isinstance(x, Poly))))
-        axes = {x.content: density.ranges[x].values() for x in scope}
-        check_terms(math.prod(shape := list(map(len, axes.values()))), named(scope))
-        rows = list(itertools.product(*axes.values()))
-        columns = {
-            x: list(map(as_key, own)) for x, own in zip(axes, zip(*rows, strict=True), strict=True)
-        }
-        parts: dict[int, list[Cell]] = {k: [] for k in range(len(rows))}  # of the possible rows
-        for content in WORK.rounds(contents):
-            keys, known = _keys(content, columns, len(rows)), dict[Any, Cell | None]()
-            for k in WORK.rounds(list(parts)):
-                if keys[k] not in known:
-                    point = dict(zip(axes, map(algebra.read, rows[k]), strict=True))
-                    known[keys[k]] = _cell(density, content, point)
-                if cell := known[keys[k]]:
-                    parts[k].append(cell)
-                else:
-                    del parts[k]
-        cells = (_together(parts[k]) if k in parts else None for k in range(len(rows)))
-        tables.append(Table(scope, np.fromiter(cells, object).reshape(shape)))
+        tables.append(_of_contents(density, scope, contents))
     return tables
 
 
-def _keys(content: Any, columns: dict[Any, list[Any]], count: int) -> Sequence[Any]:
-    """Rows with equal keys have equal cells, so a change point's term is read only twice."""
+def _of_contents(density: Density, scope: tuple[Atom, ...], contents: list[Any]) -> Table:
+    """Each row's cell is the last one's but for the contents that change, as at a change point."""
+    import numpy as np
+
+    check_terms(math.prod(shape := [int(density.ranges[x].size) for x in scope]), named(scope))
+    grid = np.meshgrid(*(np.array(density.ranges[x].keys(), object) for x in scope), indexing="ij")
+    columns = {x.content: axis.ravel() for x, axis in zip(scope, grid, strict=True)}
+    possible, changes = np.arange(math.prod(shape)), defaultdict[int, list[Any]](list)
+    for place, content in enumerate(WORK.rounds(contents)):
+        starts, cells = _runs(density, content, columns, len(possible))
+        for row, cell in zip(possible[starts].tolist(), cells, strict=True):
+            changes[row] += [(place, cell)] if cell else []
+        if None in cells:
+            kept = np.repeat(list(map(bool, cells)), np.diff([*starts, len(possible)]))
+            possible, columns = possible[kept], {x: own[kept] for x, own in columns.items()}
+    entries, current = np.full(math.prod(shape), None), dict[int, Cell]()
+    log_weight, special = NOUGHT, dict[int, Cell]()
+    for row in sorted(changes.keys() | (wanted := set(possible.tolist()))):
+        old = [-current[place].log_weight for place, _ in changes[row] if place in current]
+        log_weight = Poly.sum([log_weight, *old, *(cell.log_weight for _, cell in changes[row])])
+        current.update(changes[row])
+        special.update(changes[row])
+        special = {k: cell for k, cell in sorted(special.items()) if cell.fault or cell.indicators}
+        if row in wanted:
+            whole = Cell(log_weight, tuple(x for cell in special.values() for x in cell.indicators))
+            entries[row] = next((cell for cell in special.values() if cell.fault), whole)
+    return Table(scope, entries.reshape(shape))
+
+
+def _runs(
+    density: Density, content: Any, columns: dict[Any, Any], count: int
+) -> tuple[list[int], list[Cell | None]]:
+    """The rows at which a content's cell may change, and its cell from each of them on."""
+    import numpy as np
+
     formula = content.margin if isinstance(content, Condition) else content
     try:
-        found = [at_rows(x, columns, count) for x in switches(formula, columns)]
+        keys = [at_rows(x, columns, count) for x in switches(formula, columns)]
     except RefbayesError:  # in a row that may be impossible, or a branch that is not taken
-        return range(count)
-    return list(zip(*found, strict=True)) or [()] * count
+        keys = [np.arange(count)]
+    is_new = np.arange(count) == 0
+    for key in keys:
+        is_new[1:] |= key[1:] != key[:-1]
+    starts, known, cells = np.flatnonzero(is_new).tolist(), dict[Any, Cell | None](), []
+    for row in WORK.rounds(starts):
+        if (key := tuple(own[row] for own in keys)) not in known:
+            point = {x: density.algebra.read(number(own[row])) for x, own in columns.items()}
+            known[key] = _cell(density, content, point)
+        cells.append(known[key])
+    return starts, cells
 
 
 def _of_chances(density: Density, scope: tuple[Atom, ...], chances: dict[Any, Number]) -> Table:
@@ -138,12 +161,6 @@ def _cell(density: Density, content: Any, point: dict[Any, Poly]) -> Cell | None
         return Cell(fault=content.fault) if content.fault else None
     except (InvalidInput, Undefined) as problem:
         return Cell(fault=problem)
-
-
-def _together(cells: list[Cell]) -> Cell:
-    indicators = tuple(x for cell in cells for x in cell.indicators)
-    whole = Cell(Poly.sum(cell.log_weight for cell in cells), indicators)
-    return next((cell for cell in cells if cell.fault), whole)
 
 
 def mapped(cells: Table, convert: Any, nothing: Any) -> Table:
