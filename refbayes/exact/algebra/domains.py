@@ -6,19 +6,13 @@ multiply log(0) by zero, with a positive chance.
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from refbayes.errors import RefbayesError
-from refbayes.exact.algebra.algebra import Algebra
-from refbayes.exact.algebra.polynomial import Atom, Exponent, Kind, Poly
-from refbayes.exact.algebra.unknowns import Pick, kinks, unknowns_in
-from refbayes.exact.calculus.functions.structure import replaced
+from refbayes.exact.algebra.unknowns import Pick, unknowns_in
 from refbayes.exact.core import arithmetic, conditions, graph, piecewise, powers
 from refbayes.exact.core.number import ONE, ZERO, Number, Real, has_free_variable
 from refbayes.exact.core.partial import is_partial, is_plainly_positive, may_have_atoms
-
-_MOST_KINKS = 4
 
 _Rule = Callable[[Real], list[Number]]
 
@@ -130,68 +124,5 @@ def _size(x: Number) -> Number:
         return arithmetic.product(map(_size, term.args))
     if not shift and term.op is powers.POWER and not has_free_variable(term.args[1]):
         return _size(term.args[0]) if term.args[1] > 0 else ONE
-    if not shift and _is_choice(term) and all(map(_is_seldom_zero, term.args[1:])):
-        return ONE
-    smooth = sorted((y for y in x.free if not getattr(y, "has_atoms", True)), key=_name)
-    found = [kink for kink in kinks(x) if not unknowns_in(_sides(kink)[0]).isdisjoint(smooth)]
     with conditions.valid_by_construction():
-        with contextlib.suppress(RefbayesError):
-            if 0 < len(found) <= _MOST_KINKS:
-                margin, *branches = _sides(found[0])
-                above, below = (_size(replaced(x, [(found[0], y)])) for y in branches)
-                return ONE if above is below is ONE else piecewise.where(margin, above, below)
-            if not found:
-                # Given the counts, it is analytic: zero everywhere, or on a set of no mass.
-                trial = [ONE * 1009 / (1013 + 6 * k) ** 2 for k in range(len(smooth))]
-                x = replaced(x, zip(map(graph.variable, smooth), trial, strict=True))
         return x**2
-
-
-def _is_seldom_zero(x: Number) -> bool:
-    return not may_have_atoms(x) and arithmetic.known(x) != 0
-
-
-def _name(unknown: object) -> str:
-    return getattr(unknown, "name", "")
-
-
-def _sides(kink: Real) -> tuple[Number, Number, Number]:
-    with conditions.valid_by_construction():
-        sides = piecewise.kink_of(kink)
-    assert sides is not None
-    return sides
-
-
-def _powers_in(poly: Poly) -> Iterator[tuple[Atom, Exponent]]:
-    """Each atom at any depth, with its exponent."""
-    waiting, seen = [poly], set()
-    while waiting:
-        for atom, power in (pair for monomial in waiting.pop().terms for pair in monomial):
-            yield atom, power
-            if atom not in seen:
-                seen.add(atom)
-                waiting += atom.args
-
-
-def keeps_divisors(algebra: Algebra, x: Number) -> bool:
-    """Whether the normal form of x still divides by all that may be zero."""
-    bases = (node.args[0] for node in graph.walk([x], is_partial) if _divided(node))
-    inverses = (algebra.power(algebra.read(base), -1) for base in bases)
-    wanted = {atom for poly in inverses for atom, power in _powers_in(poly) if power < 0}
-    return wanted <= {atom for atom, power in _powers_in(algebra.read(x)) if power < 0}
-
-
-def keeps_domain(algebra: Algebra, x: Number, margin: Number) -> bool:
-    """Whether the normal form of x still has no value where this margin of it is negative."""
-    if any(map(_is_choice, graph.walk([margin], has_free_variable))):
-        margins = [own for node in graph.walk([x], has_free_variable) for own in _signed(node)]
-    else:
-        margins = [margin]
-    parts = (algebra.factors(algebra.read(own))[2] for own in margins)
-    wanted = {part for part in parts if not algebra.is_nonnegative(part)}
-    for atom, power in _powers_in(algebra.read(x)):
-        if not wanted:
-            break
-        if atom.kind is Kind.LOG or (atom.kind is Kind.BASE and power.denominator > 1):
-            wanted.discard(atom.args[0])
-    return not wanted

@@ -7,7 +7,7 @@ import math
 from collections.abc import Collection, Iterator
 from itertools import filterfalse, islice, product
 
-from refbayes.errors import InvalidInput, RefbayesError, TooLarge, Undecided, Undefined
+from refbayes.errors import InvalidInput, RefbayesError, TooLarge, Undecided
 from refbayes.exact import (
     HALF,
     ONE,
@@ -32,7 +32,6 @@ from refbayes.exact.algebra import (
     larger_of,
     substituted,
 )
-from refbayes.exact.algebra.domains import keeps_divisors, keeps_domain
 from refbayes.models.engine.density import Density, Factor, Impossible, Range, named
 from refbayes.models.engine.narrowing import narrow, sign_stretches
 from refbayes.models.engine.statements import Condition
@@ -44,7 +43,7 @@ _DEEPEST, _DEEPEST_IN_ONE = 4, 6
 def impose(density: Density, conditions: list[Condition], flat: Collection[Atom]) -> list[Number]:
     """Returns the logarithms of the Jacobians. Unknowns that are `flat` take any range quietly."""
     algebra, jacobians = density.algebra, []
-    unique = {(id(c.margin), c.relation, id(c.formula)): c for c in conditions[::-1]}
+    unique = {(id(c.margin), c.relation, c.fault is None): c for c in conditions[::-1]}
     stated = [condition for condition in reversed(unique.values()) if condition.fault is None]
     faults = [condition for condition in reversed(unique.values()) if condition.fault is not None]
     _prove_priors(density, faults, stated, flat)
@@ -54,13 +53,11 @@ def impose(density: Density, conditions: list[Condition], flat: Collection[Atom]
         if is_met(density, condition) or _key(density, condition) in required:
             continue
         margin = algebra.read(condition.margin)
-        if _is_tied(density, margin, left) and _guards_itself(density, condition):
-            continue
         required.add(_key(density, condition))
         if _is_for_flat(density, condition, flat):
             left.append(Condition(condition.margin, condition.relation))
         elif density.finite(margin.scope):
-            left.append(condition._replace(formula=None))
+            left.append(condition)
         elif condition.relation == "whole" or not margin.scope:
             raise condition.fault or Impossible()
         else:
@@ -93,33 +90,19 @@ def is_met(density: Density, condition: Condition) -> bool:
     if condition.relation == "==":
         return False
     if condition.relation == ">" and not is_seldom_zero(density.algebra, margin):
-        return bool(algebra.ranges.of(margin)[0] > 0) or _guards_itself(density, condition)
-    if is_never_below_zero(algebra, margin):
-        return True
-    return _guards_itself(density, condition) and not is_negative_somewhere(density, margin)
+        return False
+    return is_never_below_zero(algebra, margin)
 
 
 def is_never_below_zero(algebra: Algebra, poly: Poly) -> bool:
-    """The corners prove such a chance as g + (1 - g) expit(x)."""
+    """The corners prove such a chance as g + (1 - g) expit(x), and writing completes squares."""
     if algebra.is_nonnegative(poly):
         return True
-    least = algebra.ranges.least_at_corners(algebra.expanded(poly, most=1, effort=32))
-    return bool(least >= 0) or is_proved_nonnegative(algebra, poly)
-
-
-def _guards_itself(density: Density, condition: Condition) -> bool:
-    """A logarithm, root or divisor that the normal form keeps is refused where it has no value."""
-    if (formula := condition.formula) is not None:
-        with contextlib.suppress(Undefined):
-            if condition.relation == ">":
-                return keeps_divisors(density.algebra, formula)
-            return keeps_domain(density.algebra, formula, condition.margin)
-    return False
-
-
-def _is_tied(density: Density, margin: Poly, others: list[Condition]) -> bool:
-    scope = margin.scope
-    return any(not density.algebra.scope(other.margin).isdisjoint(scope) for other in others)
+    terms = algebra.expanded(poly, most=1, effort=32)
+    if algebra.ranges.least_at_corners(terms) >= 0 or is_proved_nonnegative(algebra, poly):
+        return True
+    has_square = any(power == 2 for monomial in terms.terms for _, power in monomial)
+    return has_square and algebra.is_nonnegative(algebra.read(algebra.formula(terms)))
 
 
 def _is_for_flat(density: Density, condition: Condition, flat: Collection[Atom]) -> bool:
@@ -155,14 +138,14 @@ def _prove_priors(
         own = [c for c in own if _key(density, c) not in required]
         own = [c for c in own if not _is_for_flat(density, c, flat)]
         for condition in _left_to_prove(density, own, others):
-            raise _not_proved(density.algebra.read(condition.margin))
+            raise not_proved(density.algebra.read(condition.margin))
 
 
 def _key(density: Density, condition: Condition) -> tuple[Poly, bool]:
     return density.algebra.read(condition.margin), condition.relation == "whole"
 
 
-def _not_proved(margin: Poly) -> Undecided:
+def not_proved(margin: Poly) -> Undecided:
     return Undecided(
         f"a parameter that depends on {named(margin.scope)} is not proved to be in range: "
         "`require` that it is"
@@ -195,7 +178,7 @@ def _left_to_prove(
                 or len(scope) < 2
                 or not all(density.ranges[x].is_continuous for x in scope)
             ):
-                raise _not_proved(margin)
+                raise not_proved(margin)
             unproved.append(condition)
     return unproved
 
@@ -260,15 +243,24 @@ def _unsettled(density: Density, conditions: list[Condition]) -> list[Condition]
                 left.append(condition)
         conditions = left
     for condition in conditions:
-        scope = algebra.read(condition.margin).scope
-        is_level = condition.relation == "==" and not has_choice(condition.margin)
-        is_thin = is_level or condition.relation == "whole"
-        if is_thin and all(density.ranges[x].is_continuous for x in scope):
-            raise InvalidInput(
-                f"{named(scope)} must equal one value or be whole, which has no chance under a "
-                "density: use a discrete prior, or observe the value with some noise"
-            )
+        _refuse_thin(density, condition)
     return conditions
+
+
+def _refuse_thin(density: Density, condition: Condition) -> None:
+    """An equation that has no chance rules out one case of several, or else is a mistake."""
+    margin = density.algebra.read(condition.margin)
+    if ">" in condition.relation or not density.algebra.discrete.isdisjoint(margin.scope):
+        return
+    is_equation = condition.relation == "=="
+    if is_equation and not is_seldom_zero(density.algebra, margin):
+        return
+    if is_equation and has_choice(condition.margin):
+        raise Impossible
+    raise InvalidInput(
+        f"{named(margin.scope)} must equal one value or be whole, which has no chance under a "
+        "density: use a discrete prior, or observe the value with some noise"
+    )
 
 
 def _refuse_recursion(density: Density, condition: Condition) -> None:

@@ -26,7 +26,16 @@ from refbayes.distributions import (
 )
 from refbayes.errors import Undefined
 from refbayes.exact import PI, Number, is_infinite, log, number
-from refbayes.exact.algebra import NOUGHT, UNIT, Algebra, Atom, Monomial, Poly, telescoped
+from refbayes.exact.algebra import (
+    NOUGHT,
+    UNIT,
+    Algebra,
+    Atom,
+    Monomial,
+    Poly,
+    may_have_masses,
+    telescoped,
+)
 from refbayes.models.engine.conditions import is_met
 from refbayes.models.engine.density import Density, Factor, named
 from refbayes.models.engine.statements import Condition, unchecked
@@ -257,15 +266,23 @@ class ConjugateStep(Step):
                 raise Undefined(
                     f"the mean is infinite: the tails of {named(self.variables)} are too heavy"
                 )
-            if new.scope and not (algebra.is_nonnegative(new - old) or self._is_positive(new)):
+            is_safe = not new.scope or algebra.is_nonnegative(new - old)
+            if not (is_safe or _is_positive(self._density, new)):
                 return super().mean_of(monomial)
         return algebra.exp(telescoped(algebra, form.log_mass() - self._form.log_mass()))
 
-    def _is_positive(self, poly: Poly) -> bool:
-        ranges = self._density.ranges
-        return all(x in ranges for x in poly.scope) and is_met(
-            self._density, Condition(self.algebra.formula(poly), ">")
-        )
+
+def _may_degenerate(density: Density, form: Form) -> bool:
+    """With a positive chance. The pole of its mass could then cancel a zero of the other terms."""
+    return any(
+        may_have_masses(density.algebra, poly) and not _is_positive(density, poly)
+        for poly in form.positives
+    )
+
+
+def _is_positive(density: Density, poly: Poly) -> bool:
+    is_ours = density.ranges.keys() >= poly.scope
+    return is_ours and is_met(density, Condition(density.algebra.formula(poly), ">"))
 
 
 def conjugate_steps(
@@ -281,7 +298,8 @@ def conjugate_steps(
         factors = {id(factor): factor for y in variables for factor in free[y]}
         terms = Poly.sum(factor.content for factor in factors.values()).in_terms_of(variables)
         kernel = Poly.sum(Poly.of(monomial) * c for monomial, c in terms.items() if monomial)
-        if (form := form_of(density, kernel, variables)) and form.is_last_resort == last_resort:
+        form = form_of(density, kernel, variables)
+        if form and form.is_last_resort == last_resort and not _may_degenerate(density, form):
             found.append((ConjugateStep(density, variables, kernel, form), form))
             taken.update(variables, *(neighbours[y] for y in variables))
     return found

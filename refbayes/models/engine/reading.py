@@ -44,6 +44,7 @@ from refbayes.models.engine.statements import (
     Statements,
     has_moving_support,
     has_value,
+    is_count,
     is_proper,
     key_of,
     leaves,
@@ -95,8 +96,7 @@ def read(plan: Plan) -> tuple[Density, list[Prior]]:
             else Impossible()
         )
     conditions = [Condition(c.margin, c.relation) for c in statements.requirements]
-    # A condition may be proved and dropped, so it cannot be left to show its own domain.
-    conditions += [c._replace(formula=None) for c in has_value(c.margin for c in conditions)]
+    conditions += has_value([c.margin for c in conditions])
     conditions += has_value(terms, are_terms=True) + statements.checks
     used = set(fixed).union(wanted, *map(unknowns_in, terms))
     for term, own in _observed(density, statements.observations):
@@ -236,7 +236,7 @@ def _support(density: Density, law: Any, unknown: Unknown) -> Range:
     )
     if not (isinstance(law, Counts) or getattr(law, "has_atoms", False)):
         return Range(lower, upper)
-    if not isinstance(law, Joint) and any(isinstance(part, Finite) for _, part in law.leaves()):
+    if not isinstance(law, Joint) and not is_count(law):
         raise InvalidInput(f"the prior of {unknown.name} must be a Finite, or on whole numbers")
     lower = lower if is_infinite(lower) else number(math.ceil(lower))
     return Range(lower, upper if is_infinite(upper) else number(math.floor(upper)), is_whole=True)

@@ -153,7 +153,6 @@ class _Reader:
             return False
         if rows.has_curved_squares(self.density.algebra, term):
             return False
-        left = [condition._replace(formula=None) for condition in left]
         self.runs.append(Run(self.density, rows, term, left, observation))
         return True
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from refbayes.distributions import Bernoulli, Dirichlet, Finite, Mixture, Truncated
 from refbayes.distributions.base import Distribution, Joint
+from refbayes.distributions.derived.transformed import Relabelled
 from refbayes.distributions.families.finite import has_labels
 from refbayes.distributions.family import Family
 from refbayes.distributions.multivariate import Counts
@@ -114,7 +115,7 @@ class Condition(NamedTuple):
     margin: Number
     relation: str = ">="
     fault: RefbayesError | None = None
-    formula: Number | None = None  # the one that has no value where it fails
+    formula: Number | None = None
     is_of_prior: bool = False  # whether it comes from a prior whose support depends on unknowns
 
     def holds(self, value: Number) -> bool:
@@ -130,8 +131,10 @@ class Condition(NamedTuple):
 
     @property
     def indicator(self) -> Number:
-        """1 where it holds, and 0 elsewhere. Wholeness is left to the ranges."""
-        return ONE if self.relation == "whole" else Comparison(self.margin, self.relation).indicator
+        """1 where it holds, and 0 elsewhere."""
+        if self.relation == "whole":
+            return Comparison(self.margin % 1, "==").indicator
+        return Comparison(self.margin, self.relation).indicator
 
 
 IMPOSSIBLE = Condition(-ONE)
@@ -141,8 +144,8 @@ def has_value(formulas: Iterable[Number], are_terms: bool = False) -> list[Condi
     """What their logarithms, roots and quotients need. In a log density 0 log(0) is 0."""
     conditions, (signed, divided, clashing) = [], (set[int]() for _ in range(3))
     for x in list(filter(is_partial, formulas)):  # all are kept, so that no id is used again
-        conditions += [Condition(y, ">=", _no_value(_NEGATIVE), x) for y in domain_of(x, signed)]
-        conditions += [Condition(y, ">", _no_value(_DIVISOR), x) for y in divisors_of(x, divided)]
+        conditions += [Condition(y, ">=", _no_value(_NEGATIVE)) for y in domain_of(x, signed)]
+        conditions += [Condition(y, ">", _no_value(_DIVISOR)) for y in divisors_of(x, divided)]
         if not are_terms:
             conditions += [Condition(y, ">", _no_value(_CLASH)) for y in clashes_of(x, clashing)]
     return conditions
@@ -242,6 +245,9 @@ def stated(law: Any, value: Any) -> tuple[Number, list[Condition]]:
         kept = log(law.kept_mass) if law.dist.is_proper else ZERO
         if law.dist.is_proper or not law.is_proper:
             return term - kept, conditions + own
+    if isinstance(law, Relabelled):
+        term, own = stated(law.dist, law.backward(value))
+        return term, conditions + own
     if isinstance(law, Mixture):
         return _of_mixture(law, value), conditions
     return _finite_term(law.log_density(value), conditions, law)
@@ -312,17 +318,20 @@ def _support(law: Any, value: Any) -> list[Condition]:
     lower, upper = law.support()
     conditions = [] if is_infinite(lower) else [Condition(value - lower)]
     conditions += [] if is_infinite(upper) else [Condition(upper - value)]
-    is_count = law.has_atoms and not any(isinstance(part, Finite) for _, part in law.leaves())
-    return [*conditions, Condition(value, "whole")] if is_count else conditions
+    return [*conditions, Condition(value, "whole")] if is_count(law) else conditions
+
+
+def is_count(law: Any) -> bool:
+    """Whether it has masses, on whole numbers alone and in no table."""
+    parts = [part for _, part in law.leaves()] if law.has_atoms else []
+    return bool(parts) and all(part.is_whole and not isinstance(part, Finite) for part in parts)
 
 
 def validity(law: Any, is_observed: bool = False) -> list[Condition]:
     """What the parameters that hold unknowns must satisfy. A datum puts the ends in order."""
     if isinstance(law, Chosen):
         return _in_branches(law, [validity(one) for one in law.laws])
-    # The density may lose a parameter's divisor, as it does that of an SD.
-    needs = has_value(numbers_in(law))
-    conditions = [c._replace(formula=None) if c.relation == ">" else c for c in needs]
+    conditions = has_value(numbers_in(law))
 
     def add(margin: Number, relation: str, what: str) -> None:
         advice = "give its unknowns priors that keep it so, or `require` that it is"

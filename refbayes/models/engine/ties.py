@@ -49,7 +49,8 @@ def best_tie(density: Density, conditions: list[Condition], used: list[Poly]) ->
     for place, (margin, condition) in enumerate(zip(margins, conditions, strict=True)):
         extents = [density.ranges[x] for x in margin.scope]
         is_count = algebra.writer.is_whole(margin) and condition[1:3] == (">=", None)
-        if not (is_count or all(extent.is_continuous for extent in extents)) or not extents[1:]:
+        is_bound = ">" in condition.relation and all(extent.is_continuous for extent in extents)
+        if not (is_count or is_bound) or not extents[1:]:
             continue
         for x in margin.scope - density.algebra.simplexes.keys():
             terms, ends = margin.in_terms_of({x}), density.ranges[x].ends
