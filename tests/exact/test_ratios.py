@@ -209,10 +209,7 @@ def test_curvature_along_a_curve(seed):
 def test_the_rounding_of_a_long_polynomial(seed):
     """The point is exact, so that nothing but its sums can err."""
     rng, points = random.Random(seed), Points(Interval(np.zeros((2, 1))), 100)
-    points.doubt, points.cells = (
-        np.zeros(1),
-        [(np.zeros(1, int), np.zeros(1, int), np.ones((1, 1)))],
-    )
+    points.doubt, points.x = np.zeros(1), np.ones((1, 1))
     top = {(99 - k, k): rng.randrange(2**80) * (-1) ** k for k in range(100)}
     top[99, 0] -= sum(top.values()) - 1
     ours = Quotient(top, {(99, 0): 1}).value(points)

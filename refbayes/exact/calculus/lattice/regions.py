@@ -246,7 +246,10 @@ class Region:
         return self.far_field.peak if is_smooth else None
 
     def mesh(self, bits: int, axis: int | None = None) -> Mesh:
-        """The coarsest that serves, or in few dimensions the finest. `axis` is not slanted."""
+        """The finest of the cheap ones that serve, whose values a later request can use again.
+
+        `axis` is not slanted.
+        """
         found = [
             mesh
             for mesh in self._meshes
@@ -255,7 +258,9 @@ class Region:
         ]
         if not found:
             return self._new_mesh(bits, axis or 0)
-        return min(found, key=lambda mesh: mesh.bits)
+        fewest = min(mesh.tiling.nodes.sum() for mesh in found)
+        cheap = (mesh for mesh in found if mesh.tiling.nodes.sum() <= 3 * fewest)
+        return max(cheap, key=lambda mesh: mesh.bits)
 
     def _new_mesh(self, bits: int, axis: int) -> Mesh:
         for mesh in self._meshes[1:] if len(self.names) > 3 else ():  # to save memory

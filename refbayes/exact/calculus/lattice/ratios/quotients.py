@@ -115,15 +115,16 @@ class Quotient:
         mantissas, exponents = self._table(dtype)
         sums, scales = np.empty((len(mantissas), count), dtype), np.empty(count, dtype)
         most = max(64, 8 * BLOCK // int(self.shape[-1] + mantissas[..., 0].size))
-        for own, places, x in points.cells:
-            moved = exponents + own @ self._grid
-            tops = moved.max(1, keepdims=True)
-            table = np.ldexp(
-                mantissas, (moved - tops).clip(-2000).astype(np.int32).reshape(mantissas.shape)
-            )
-            scales[places] = tops[0] - tops[1]
-            for k in range(0, len(places), most):
-                sums[:, places[k : k + most]] = _contracted(table, x[:, k : k + most])
+        for batch in points.batches:
+            together = max(1, min(most // batch.shape[1], 8 * BLOCK // mantissas.size))
+            for cells in np.split(batch, range(together, len(batch), together)):
+                moved = exponents[:, None] + points.counts[:, cells[:, 0]].T @ self._grid
+                tops = moved.max(2, keepdims=True)
+                shifts = np.maximum(moved - tops, -2000).astype(np.int32)
+                table = np.ldexp(mantissas[:, None], shifts.reshape(*tops.shape[:2], *self.shape))
+                scales[cells] = tops[0] - tops[1]
+                for places in np.split(cells, range(most, cells.shape[1], most), 1):
+                    sums[:, places] = _contracted(table, points.x[:, places])
         doubt = 2.01 * self.shape.sum() * (points.doubt + 5 * epsilon(dtype))
         sizes = sums[2 if len(sums) > 2 else 0] / sums[1]
         ratio = Interval.around(sums[0] / sums[1], doubt * sizes + TINY)
@@ -148,16 +149,19 @@ class Quotient:
 
 
 def _contracted(table: Array, x: Array) -> Array:
-    """Polynomials at some points, with one axis of the table for each row of x."""
-    sums = None
-    for size, row in zip(table.shape[:0:-1], x[::-1], strict=True):
-        powers, known = np.ones((size, len(row)), row.dtype), 1
+    """By polynomial, cell and point. The table's later axes go with the rows of x."""
+    sums: Any = None
+    for size, row in zip(table.shape[:1:-1], x[::-1], strict=True):
+        powers, known = np.ones((size, *row.shape), row.dtype), 1
         while known < size:
             count = min(known, size - known)
             np.multiply(powers[:count], powers[known - 1] * row, powers[known : known + count])
             known += count
         if sums is None:
-            sums = table.reshape(-1, size) @ powers
+            rows = table.swapaxes(0, 1).reshape(len(row), -1, size)
+            sums = rows @ powers.swapaxes(0, 1)
         else:
-            sums = np.einsum("akn,kn->an", sums.reshape(-1, size, len(row)), powers)
-    return sums
+            sums = np.einsum(
+                "cakn,kcn->can", sums.reshape(len(row), -1, size, row.shape[1]), powers
+            )
+    return sums.swapaxes(0, 1)

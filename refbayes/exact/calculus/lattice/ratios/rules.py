@@ -21,7 +21,7 @@ from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 from refbayes.exact.calculus.lattice.arithmetics.precise import Balls
 from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.ratios.quotients import Quotient
-from refbayes.exact.calculus.lattice.ratios.weights import Corners, Weights, alike, stacked
+from refbayes.exact.calculus.lattice.ratios.weights import Weights, alike, stacked
 
 _STEEP = 64
 
@@ -97,11 +97,11 @@ class LogLeast(_Rule):
         count = len(at.logs)
         lines = stacked([x.base for x in at.logs] + [x.slopes for x in at.logs])
         starts, rates = lines[:count, 0], lines[count:]
-        below = self._line(starts.lo, rates.lo, -1, at.degree)
-        above = self._line(starts.hi, rates.hi, 1, at.degree)
+        below = self._line(starts.lo, rates.lo, -1, at)
+        above = self._line(starts.hi, rates.hi, 1, at)
         return Growth.of((Interval(below[0][None], above[0][None]), Interval(below[1], above[1])))
 
-    def _line(self, starts: Array, rates: Array, side: int, degree: int) -> tuple[Array, Array]:
+    def _line(self, starts: Array, rates: Array, side: int, at: Weights) -> tuple[Array, Array]:
         """A line on one side of it. Rates are by weight, direction and cell."""
         rates = np.ceil(side * rates * 16).clip(-16 * _STEEP) * side / 16
         is_lost = ~(side * rates <= _STEEP)
@@ -109,17 +109,17 @@ class LogLeast(_Rule):
         base, slopes = np.empty(starts.shape[1]), np.empty(rates.shape[1:])
         for column, cells in alike(rates.reshape(-1, len(base))):
             ways = np.ascontiguousarray(column.reshape(len(starts), -1).T)
-            base[cells], slopes[:, cells] = self._along(starts[:, cells], ways, side, degree)
+            base[cells], slopes[:, cells] = self._along(starts[:, cells], ways, side, at)
         return base, slopes
 
-    def _along(self, starts: Array, ways: Array, side: int, degree: int) -> tuple[Array, Array]:
+    def _along(self, starts: Array, ways: Array, side: int, at: Weights) -> tuple[Array, Array]:
         """Weights that outrun it on one side are taken to their limits, if that leaves a bound."""
         rates = np.array([[self.quotient.face(way)[1]] for way in ways])
         is_ahead = (side * (ways - rates) > 0).any(0)[:, None]
-        base = self.quotient.log_end(Corners(_sent_away(starts, is_ahead, side), side, degree))
+        base = self.quotient.log_end(at.corners_at(_sent_away(starts, is_ahead, side), side))
         if (is_found := np.isfinite(base)).all():
             return base, rates
-        base = np.where(is_found, base, self.quotient.log_end(Corners(starts, side, degree)))
+        base = np.where(is_found, base, self.quotient.log_end(at.corners_at(starts, side)))
         return base, np.where(is_found, rates, side * (side * ways).max(1, keepdims=True))
 
 
@@ -137,14 +137,14 @@ class LogDeterminant(LogLeast):
     def _bend(self, most: Array) -> Interval:
         return Interval(0 * np.nan_to_num(most), most)
 
-    def _along(self, starts: Array, ways: Array, side: int, degree: int) -> tuple[Array, Array]:
+    def _along(self, starts: Array, ways: Array, side: int, at: Weights) -> tuple[Array, Array]:
         """It lies above the terms that grow fastest, and grows no faster than they do."""
         quotient, rates = self.quotient, []
         for way in ways:
             face, rate = quotient.face(way)
             quotient = face if side < 0 else quotient
             rates.append([rate])
-        return quotient.log_end(Corners(starts, side, degree)), np.array(rates)
+        return quotient.log_end(at.corners_at(starts, side)), np.array(rates)
 
 
 class Average(_Rule):

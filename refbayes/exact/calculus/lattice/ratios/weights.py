@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -22,11 +22,18 @@ _NARROW, _FAR = 2.0**-24, 2.0**20
 _RANGE = 600  # in bits, of a product of powers
 
 
+def _sorted(columns: Array) -> tuple[Array, Array]:
+    """An order in which equal columns are together, and where in it each distinct one starts."""
+    order = np.lexsort(columns)
+    is_new = np.ones(len(order), bool)
+    is_new[1:] = (columns[:, order[1:]] != columns[:, order[:-1]]).any(0)
+    return order, np.flatnonzero(is_new)
+
+
 def alike(columns: Array) -> Iterator[tuple[Array, Array]]:
     """Each distinct column, and the places that hold it."""
-    order = np.lexsort(columns)
-    changes = (columns[:, order[1:]] != columns[:, order[:-1]]).any(0)
-    for places in np.split(order, 1 + np.flatnonzero(changes)) if len(order) else ():
+    order, starts = _sorted(columns)
+    for places in np.split(order, starts)[1:]:
         yield columns[:, places[0]], places
 
 
@@ -47,7 +54,15 @@ class Points:
         counts = np.rint(gaps.middle / (step * math.log(2))).astype(int) * step
         x = (gaps - self.ln2 * counts.astype(dtype)).exp()
         self.doubt = (x.hi / x.lo - 1).max(0)
-        self.cells = [(own, places, x.lo[:, places]) for own, places in alike(counts)]
+        self.x, self.counts = x.lo, counts
+        # Points with the same powers of two form a cell. Cells of like size are padded to one.
+        order, starts = _sorted(counts)
+        sizes = np.diff(starts, append=len(order))
+        classes = np.log2(sizes).astype(int)
+        self.batches = [
+            order[starts[own, None] + np.arange(sizes[own].max()) % sizes[own, None]]
+            for own in (classes == k for k in np.unique(classes))
+        ]
 
 
 class Corners:
@@ -69,6 +84,12 @@ class Weights:
     logs: Sequence[Any]
     gaps: Sequence[Any]  # between each pair
     degree: int
+    _corners: dict[tuple[bytes, int], Corners] = field(default_factory=dict)
+
+    def corners_at(self, ends: Array, side: int) -> Corners:
+        if (key := (ends.tobytes(), side)) not in self._corners:
+            self._corners[key] = Corners(ends, side, self.degree)
+        return self._corners[key]
 
     @cached_property
     def _real(self) -> Interval:
