@@ -120,7 +120,7 @@ from refbayes.exact.sums.column import Column
 from refbayes.exact.sums.edges import OnWholes
 from refbayes.exact.sums.falling_weights import FallingWeights
 from refbayes.exact.sums.gamma_ratios import GammaRatio
-from refbayes.exact.sums.listed_series import listed_series
+from refbayes.exact.sums.listed_series import approached, listed_series
 from refbayes.exact.sums.ratio_sums import ratio_sum
 from refbayes.exact.sums.reading import check_length, unpacked
 from refbayes.exact.sums.selection import consecutive_ranges

@@ -96,6 +96,15 @@ def is_short_sum(pair: Pair) -> bool:
     return pair.operation.name == "sum" and takes_wholes(pair) and is_listed
 
 
+def likely_masses(dist: Univariate, tail: Number) -> tuple[Number, Column]:
+    """A value, and the masses from it on, once each term of a sum has lost both such tails."""
+    if isinstance(dist, Pair) and dist.operation.name == "sum":
+        (x, left), (y, right) = (likely_masses(law, tail) for law in dist.operands)
+        return x + y, convolved(left, right)
+    start, stop = (dist.quantile_at(tail, upper) for upper in (False, True))
+    return start, Column.of(map(dist.pmf_at, wholes(start, stop)))
+
+
 def _at_each_whole(dist: Univariate) -> Column:
     if isinstance(dist, Pair) and is_short_sum(dist):
         return convolved(*map(_at_each_whole, dist.operands))

@@ -327,7 +327,7 @@ class Compound(WithMasses, Continuous):
     def entropy_within(self, lower: Number, upper: Number, kept: Number) -> Number:
         if self.mixing.is_endless and is_infinite(upper - lower):
             raise self.mixing.too_many()
-        if not self._is_integral:
+        if not (self._is_integral or (self.columns and isinstance(self.law, Normal))):
             entropy = counts.entropy_within if self.has_atoms else Continuous.entropy_within
             return entropy(self, lower, upper, kept)
         return averaged_entropy(self.with_bounds(kept), lower, upper) / kept + log(kept)

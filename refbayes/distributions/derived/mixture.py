@@ -147,7 +147,7 @@ class Mixture(Weighted, WithMasses):
             raise Undefined(f"{self} has no entropy: it has both point masses and a density")
         if self._labels:
             return self._labels.entropy()
-        if len(leaves := self.leaves()) == 1:
+        if len(leaves := self._gathered) == 1:
             return leaves[0][1].entropy()
         self._require_wholes()
         return (

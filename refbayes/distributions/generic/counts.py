@@ -176,9 +176,14 @@ def _entropy_at(dist: Univariate, lower: Number, upper: Number, k: Number) -> Nu
 
 
 def _entropy_from(dist: Univariate, size: Number, k: Number) -> Number:
-    """For any q, -p log(p) is at most q - p log(q). Here q is the tail's mass over (1 + |j|)**2.
+    return entropy_of_rest(minimum(dist.bound_from(k), ONE), size)
 
-    By Jensen's inequality, log(1 + |X|) has a mean there of at most log(1 + size / mass).
+
+def entropy_of_rest(mass: Number, size: Number) -> Number:
+    """A bound on what leaving out some mass changes in an entropy, where E|X| <= size.
+
+    Leaving out p changes a term by at most p or -p log(p). For any q, -p log(p) is at most
+    q - p log(q). Here q is the mass over (1 + |j|)**2. By Jensen's inequality, log(1 + |X|) has a
+    mean there of at most log(1 + size / mass).
     """
-    mass = minimum(dist.bound_from(k), ONE)
     return mass * (4 + 2 * log(1 + size)) + 3 * entropy_term(mass)

@@ -30,7 +30,8 @@ def convolved(left: Column, right: Column) -> Column:
         if length * (x_bits + y_bits) <= _MOST_BITS:
             product = fmpz_poly(list(xs)) * fmpz_poly(list(ys))
             return Column.of_integers([int(product[k]) for k in range(length)], x_scale * y_scale)
-    return _Convolved(left, right)
+    lazy = _Convolved(left, right)
+    return Column(list(lazy)) if left.has_free_variable or right.has_free_variable else lazy
 
 
 class _Convolved(Column):

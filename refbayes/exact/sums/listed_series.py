@@ -14,6 +14,7 @@ from refbayes.exact.core import arithmetic, balls, deciding, graph
 from refbayes.exact.core.balls import magnitude, precision
 from refbayes.exact.core.number import Number, Real
 from refbayes.exact.core.primitive import Primitive, Variable
+from refbayes.exact.core.programs import Computed
 
 if TYPE_CHECKING:
     from refbayes.exact.core.formula import Writer
@@ -22,6 +23,8 @@ MAX_LISTED_TERMS = 50_000
 
 _BLOCK = 16
 _FORMULA_BITS = 400
+
+Near = Callable[[int], tuple[Number, Number]]
 
 
 def _bits_below(total: arb, rest: arb) -> float:
@@ -93,3 +96,31 @@ def listed_series(
     if magnitude(deciding.glance(remainder(MAX_LISTED_TERMS))) > -deciding.FIRST_PRECISION:
         raise TooLarge(f"an infinite sum needs more than the limit of {MAX_LISTED_TERMS:,} terms")
     return Real(ListedSeries(term, remainder), *args)
+
+
+class _Approached(Computed):
+    def ball(self) -> arb:
+        value, doubt = map(graph.enclose, self.run.near(ctx.prec))
+        ball = value + balls.error(doubt)
+        return graph.enclose(self.run.entry(0)) if balls.is_wide(ball) else ball
+
+    def effort(self, bits: int) -> float:
+        return bits**2
+
+
+class _TwoWays:
+    def __init__(self, plain: Callable[[], Number], near: Near) -> None:
+        self.plain, self.near = plain, near
+        self._value: Number | None = None
+
+    def entry(self, index: int) -> Number:
+        self._value = self.plain() if self._value is None else self._value
+        return self._value
+
+
+def approached(plain: Callable[[], Number], near: Near) -> Number:
+    """The number `plain()`, which is slow, and is built only for a formula, a tie or a far tail.
+
+    `near(bits)` gives another number, and a bound on its distance from that one.
+    """
+    return Real(_Approached(_TwoWays(plain, near), 0))

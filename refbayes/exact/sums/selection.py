@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from refbayes.exact.core import deciding
+from refbayes.exact.core.balls import precision, sign_of
 from refbayes.exact.core.number import Number
 
 if TYPE_CHECKING:
@@ -23,8 +24,7 @@ def heaviest(column: Column, share: Number) -> list[int]:
     place = min(guess, len(rivals) - 1)
     chosen: list[int] = []
     while True:
-        pivot = column[rivals[place]]
-        signs = column.take(rivals).map(lambda w, pivot=pivot: w - pivot).signs()
+        signs = _signs_against(column, rivals, rivals[place])
         above, tied, below = (
             [index for index, sign in zip(rivals, signs, strict=True) if sign == side]
             for side in (1, 0, -1)
@@ -36,6 +36,18 @@ def heaviest(column: Column, share: Number) -> list[int]:
         if not below or column.take(chosen).sum() >= share:
             return sorted(chosen)
         rivals, place = below, len(below) // 2
+
+
+def _signs_against(column: Column, places: list[int], pivot: int) -> list[int]:
+    """Only the entries whose enclosures overlap the pivot's are built."""
+    with precision(deciding.FIRST_PRECISION):
+        balls = column.balls()
+        gaps = [balls[k] - balls[pivot] for k in places]
+    value = column[pivot]
+    return [
+        0 if k == pivot else sign_of(gap) or deciding.compare(column[k], value)
+        for k, gap in zip(places, gaps, strict=True)
+    ]
 
 
 def consecutive_ranges(places: Sequence[int]) -> list[range]:
