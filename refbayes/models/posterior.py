@@ -91,8 +91,7 @@ class Posterior(Joint, Stated):
             raise quantity
         self._require_valid(unknowns_in(quantity))
         for condition in has_value([quantity]):
-            is_strict = condition.relation == ">"  # then no term need show the zero
-            if self._may_fail(condition._replace(formula=None) if is_strict else condition):
+            if self._may_fail(condition):
                 raise Undefined(f"{name} has no value, since {str(condition.fault).split(':')[0]}")
         for condition in self.statements.bounds.get(name, ()):
             if condition.fault and self._may_fail(condition):
@@ -195,8 +194,8 @@ class Posterior(Joint, Stated):
                 "what to predict", law, "a distribution, in terms of the model's unknowns"
             )
         statements, name = self.statements.copy(), "the next value"
-        [value] = declared(statements, law, [name], apart=not labels_of(law))
-        return _with_labels(solved(statements), value, name)
+        [statements.quantities[name]] = declared(statements, law, [name], not labels_of(law))
+        return Posterior(statements)[name]
 
     def mass(self) -> Number:
         """The sum and integral of the whole density, in which a flat prior has the height 1."""

@@ -9,9 +9,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from refbayes.errors import TooLarge, Undefined
+from refbayes.errors import TooLarge, Undecided, Undefined
 from refbayes.exact import INFINITY, Number, brief, is_infinite, number
-from refbayes.exact.algebra import Algebra, Atom, Kind, Poly, Unknown, addends, has_choice
+from refbayes.exact.algebra import (
+    Algebra,
+    Atom,
+    Kind,
+    Poly,
+    Unknown,
+    addends,
+    has_choice,
+    is_proved_nonnegative,
+    is_seldom_zero,
+    may_have_masses,
+)
 from refbayes.exact.algebra.unknowns import as_key
 from refbayes.models.engine.statements import Condition
 
@@ -195,16 +206,30 @@ class Density:
             poly = Poly(
                 {tuple(p for p in monomial if p[0] not in plain or self.ranges[p[0]].lower < 0): c}
             )
-        if not (scope := poly.scope):
+        if not poly.scope:
             if self.algebra.formula(poly) <= 0:
                 raise improper(variables, why)
         elif self.algebra.ranges.of(poly)[0] > 0:
             return
-        elif scope <= set(self.finite(scope)):
-            condition = Condition(self.algebra.formula(poly), ">", improper(variables, why))
-            self.factors.append(Factor(scope, condition))
-        else:
+        elif not may_have_masses(self.algebra, poly):
             self.assumed.append((poly, variables))
+        elif not (is_proved_nonnegative(self.algebra, poly) and is_seldom_zero(self.algebra, poly)):
+            self._check_rows(Condition(self.algebra.formula(poly), ">", improper(variables, why)))
+
+    def _check_rows(self, condition: Condition) -> None:
+        """The terms so far stay apart, since a zero of theirs must not cancel a pole to come."""
+        scope = self.algebra.scope(condition.margin)
+        if not (finite := set(self.finite(scope))):
+            raise Undecided(
+                f"some values of {named(scope)} may leave the posterior improper: `require` others"
+            )
+        self.factors = [
+            Factor(x.scope, self.algebra.formula(x.content))
+            if x.is_read and x.scope and x.scope <= finite
+            else x
+            for x in self.factors
+        ]
+        self.factors.append(Factor(scope, condition))
 
     def touching(self) -> dict[Atom, list[Factor]]:
         found: dict[Atom, list[Factor]] = {variable: [] for variable in sorted(self.remaining)}

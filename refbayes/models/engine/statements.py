@@ -115,7 +115,6 @@ class Condition(NamedTuple):
     margin: Number
     relation: str = ">="
     fault: RefbayesError | None = None
-    formula: Number | None = None
     is_of_prior: bool = False  # whether it comes from a prior whose support depends on unknowns
 
     def holds(self, value: Number) -> bool:

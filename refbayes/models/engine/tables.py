@@ -28,7 +28,7 @@ from refbayes.exact import (
 from refbayes.exact.algebra import NOUGHT, Algebra, Atom, Monomial, Poly, has_choice
 from refbayes.exact.algebra.unknowns import at_rows, switches
 from refbayes.models.engine.chances import listed
-from refbayes.models.engine.conditions import is_met
+from refbayes.models.engine.conditions import is_met, not_proved
 from refbayes.models.engine.contraction import Contraction, Table, sampled
 from refbayes.models.engine.density import Density, Factor, Impossible, check_terms, named
 from refbayes.models.engine.statements import Condition, stated
@@ -157,7 +157,8 @@ def _cell(density: Density, content: Any, point: dict[Any, Poly]) -> Cell | None
         if is_met(density, content._replace(margin=algebra.formula(margin))):
             return Cell()
         if margin.scope:
-            return Cell(indicators=(algebra.read(content.indicator, point),))
+            doubt = content.fault and not_proved(margin)  # the indicator asks for cases first
+            return Cell(indicators=(algebra.read(content.indicator, point),), fault=doubt)
         return Cell(fault=content.fault) if content.fault else None
     except (InvalidInput, Undefined) as problem:
         return Cell(fault=problem)
@@ -323,9 +324,10 @@ class ForwardTable(Summed):
             return tabulated(density, variables, [factor])
         term, conditions = stated(*self._stated)
         factors = [Factor(self.parents.union(self.variables), term)]
-        factors += [
-            Factor(self.algebra.scope(c.margin), c) for c in conditions if not is_met(density, c)
-        ]
+        for condition in (c for c in conditions if not is_met(density, c)):
+            if not (scope := self.algebra.scope(condition.margin)) <= {*variables}:
+                condition = condition._replace(fault=None)  # the posterior has looked for it
+            factors.append(Factor(scope, condition))
         return tabulated(density, variables, factors)
 
     @cached_property

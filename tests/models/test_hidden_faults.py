@@ -1,0 +1,36 @@
+"""A table of finite unknowns, a prediction or a normal's mass must not cut a prior unasked."""
+
+import pytest
+
+import refbayes as rb
+
+pytestmark = pytest.mark.spec("MODEL-RULES")
+
+
+def test_a_parameter_out_of_range_in_more_cases_than_are_solved_apart():
+    m = rb.Model()
+    z, x = m.unknown("z", rb.Bernoulli(0.5), size=10), m.unknown("x", rb.Normal(1, sd=1))
+    m.observe(rb.Poisson(x + z), [1] * 10)
+    with pytest.raises((rb.InvalidInput, rb.Undecided), match="range"):
+        m.posterior()
+
+
+def test_a_predictive_law_that_may_be_invalid():
+    m = rb.Model()
+    chance = m.unknown("n", rb.DiscreteUniform(0, 4)) * m.unknown("x", rb.Uniform(0, 1)) / 3
+    with pytest.raises(rb.InvalidInput, match="out of range"):
+        rb.predictive(m.posterior(), rb.Bernoulli(chance))
+
+
+def test_a_zero_does_not_cancel_the_pole_of_a_normal_mass():
+    def mean(prior, weight):
+        m = rb.Model()
+        k = weight(m.unknown("k", prior))
+        m.observe(rb.Poisson(k * m.unknown("p", rb.Uniform(0, 1))), 1)
+        m.observe(rb.Normal(k * m.unknown("x"), sd=1), 1)
+        return m.posterior()["k"].mean()
+
+    assert mean(rb.Bernoulli(0.5), lambda k: k) == 1
+    for case in (rb.Poisson(1), lambda k: k), (rb.Uniform(-1, 1), lambda a: rb.maximum(a, 0)):
+        with pytest.raises(rb.Undecided):
+            mean(*case)
