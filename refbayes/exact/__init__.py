@@ -35,6 +35,7 @@ from refbayes.exact.calculus.functions.structure import (
     as_powers,
     bottlenecks,
     depends_on,
+    has_kinks,
     is_analytic_at,
     is_explicit,
     is_written_negative,

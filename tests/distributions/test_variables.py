@@ -381,3 +381,22 @@ def test_the_smaller_of_a_count_and_a_waiting_time():
     assert close(law.pmf([0, 1])[1], 3 * mpmath.exp(-3) * q)
     assert close(law.sf("3/2"), (above_one := 1 - 4 * mpmath.exp(-3)) * q**1.5)
     assert close(law.isf("0.4"), 2 * mpmath.log(above_one / mpmath.mpf("0.4")))
+
+
+def test_a_function_need_have_no_value_where_there_is_no_mass():
+    def root(x):
+        return rb.sqrt((x - 1) * (x - 2))
+
+    assert rb.digits(rb.Poisson(3).map(root).cdf(2), 15) == mpmath.nstr(13 * mpmath.exp(-3), 15)
+    apart = rb.Mixture([rb.Uniform(0, 1), rb.Uniform(2, 3)])
+    mean = mpmath.quad(lambda x: mpmath.sqrt(x * (1 + x)), [0, 1])
+    assert rb.digits(apart.map(lambda x, y: root(x) + y, rb.Laplace()).mean(), 12) == mpmath.nstr(
+        mean, 12
+    )
+    with pytest.raises(rb.Undefined):
+        rb.Uniform(0, 3).map(lambda x, y: root(x) + y, rb.Laplace())
+
+
+def test_a_divisor_that_cancels_may_not_be_flat_at_zero():
+    with pytest.raises(rb.Undefined):
+        rb.Laplace().map(lambda x, y: rb.maximum(x, 0) / rb.maximum(x, 0) + y, rb.Logistic())

@@ -204,16 +204,12 @@ def _by_branches(dist: Univariate, function: Map) -> Univariate:
         parts = [(weight, mapped(leaf, function)) for weight, leaf in leaves]
     else:
         lower, upper = dist.support()
-        try:
-            branches = monotone_branches(
-                function,
-                -INFINITY if has_free_variable(lower) else lower,
-                INFINITY if has_free_variable(upper) else upper,
-            )
-        except Undefined:
-            if has_free_variable(lower) or has_free_variable(upper):
-                raise Undecided("a function has a value only within a range that moves") from None
-            raise
+        branches = monotone_branches(
+            function,
+            -INFINITY if has_free_variable(lower) else lower,
+            INFINITY if has_free_variable(upper) else upper,
+            partial(_has_mass, dist),
+        )
         pieces = _counts_by_branch if dist.has_atoms else _density_by_branch
         parts = pieces(dist, function, branches)
     if not isinstance(whole := mixed(parts), Mixture) or len(parts) == 1 or not dist.has_density:
@@ -223,8 +219,24 @@ def _by_branches(dist: Univariate, function: Map) -> Univariate:
     return Pieced(whole.components, whole.weights, moment, name, draw)
 
 
+def _has_mass(dist: Univariate, start: Number, stop: Number) -> bool:
+    """Strictly between two points. A support may have gaps, or be only a bound on the values."""
+    if any(map(has_free_variable, dist.support())):
+        raise Undecided("a function has a value only within a range that moves")
+    if dist.support_within(start, stop) is None:
+        return False
+    chance = dist.chance_between(start, stop) - dist.pmf_at(start) - dist.pmf_at(stop)
+    return has_free_variable(chance) or bool(chance)
+
+
 def _draw(dist: Univariate, function: Map, rng: Any, count: int) -> Any:
     return on_floats(function)(dist.draw(rng, count).astype(float))
+
+
+def _is_one_way(dist: Univariate, branches: list[Branch]) -> bool:
+    ends = zip(dist.support(), branches[0][:2], strict=True)
+    is_whole = all(has_free_variable(own) or same(own, end) for own, end in ends)
+    return is_whole and bool(branches[0].sign)
 
 
 def _density_by_branch(
@@ -236,7 +248,7 @@ def _density_by_branch(
         is_straight = not has_free_variable(slope(branch.function(x := variable()), x))
         return mapped(part, branch.function) if is_straight else Monotone(part, branch)
 
-    if len(branches) == 1 and branches[0].sign:
+    if _is_one_way(dist, branches):
         return [(ONE, image(dist, branches[0]))]
     held = [b for b in branches if dist.support_within(b.start, b.stop)]
     parts = [(Truncated(dist, b.start, b.stop), b) for b in held]
@@ -264,7 +276,7 @@ def _counts_by_branch(
     dist: Univariate, function: Map, branches: list[Branch]
 ) -> list[tuple[Number, Any]]:
     """The values at which branches meet, or the function may jump, are taken one by one."""
-    if len(branches) == 1 and branches[0].sign and not choice_margins(function):
+    if _is_one_way(dist, branches) and not choice_margins(function):
         if any(not is_infinite(end) and is_infinite(function(end)) for end in dist.support()):
             raise Undefined(f"the function is infinite at a possible value of {brief(dist)}")
         return [(ONE, MappedCount(dist, branches[0]))]

@@ -272,6 +272,7 @@ class Relabelled(Transformed):
     """What differs where X is a count."""
 
     has_atoms, has_density, _keeps_ranks = True, False, True
+    log_density = Univariate.log_density
 
     def __repr__(self) -> str:
         return f"Mapped({self.dist!r}, <function>)"

@@ -46,6 +46,7 @@ from refbayes.exact import (
     check_range,
     depends_on,
     has_free_variable,
+    has_kinks,
     invalid,
     is_infinite,
     number,
@@ -98,11 +99,13 @@ def _of_variables(first: Univariate, function: Callable[..., Any], *others: Any)
     else:
         try:
             check_range(checks, *first.support(), first.has_atoms and first.pmf_at, origin=function)
-        except Undefined:  # perhaps only in a gap
-            if not is_number or (pieces := first.pieces())[0][1] is first:
+        except Undefined:  # perhaps only where there is no mass
+            if is_number and (pieces := first.pieces())[0][1] is not first:
+                law = mixed([(weight, piece.map(function)) for weight, piece in pieces])
+                return as_function_of(law, partial(at_values, variables, result), first)
+            if first.has_atoms or any(has_kinks(margin) for margin, _ in checks.checks):
                 raise
-            law = mixed([(weight, piece.map(function)) for weight, piece in pieces])
-            return as_function_of(law, partial(at_values, variables, result), first)
+            _require_domain(function, checks, variables, result, laws)
     return _variable(variables, result, laws)
 
 
@@ -116,7 +119,7 @@ def _require_domain(
     """A root or a logarithm may have cancelled out of the formula, but must still be real."""
     for margin, check in checks.checks:
         if getattr(check, "is_of_divisor", False):
-            if any(law.has_atoms for law in _met(margin, variables, laws)):
+            if has_kinks(margin) or any(law.has_atoms for law in _met(margin, variables, laws)):
                 with contextlib.suppress(Undecided, TooLarge, InvalidInput):
                     if _law(partial(at_values, variables, margin), laws).pmf_at(ZERO):
                         raise Undefined("the function divides by zero, with a positive chance")

@@ -46,6 +46,12 @@ def may_jump(x: Number, variable: Number) -> bool:
     return _jumps(x, _free([variable]))
 
 
+def has_kinks(x: Number) -> bool:
+    """Whether a maximum or a choice is written in x, so that it may be flat on part of a range."""
+    nodes = graph.walk([x], lambda node: node.free)
+    return any(node.op is piecewise.MAXIMUM or node.op.has_branches for node in nodes)
+
+
 def is_written_negative(x: Number) -> bool:
     """Whether x is negative, or for a formula whether it is a negative multiple of another."""
     if not has_free_variable(x):

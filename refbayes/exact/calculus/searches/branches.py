@@ -42,9 +42,14 @@ class Branch(NamedTuple):
 
 
 def monotone_branches(
-    function: Callable[[Number], Any], lower: Number, upper: Number
+    function: Callable[[Number], Any],
+    lower: Number,
+    upper: Number,
+    matters: Callable[[Number, Number], bool] = lambda start, stop: True,
 ) -> list[Branch]:
     """A range, cut at the function's poles, kinks and turns.
+
+    An interval on which it has no value is refused if that `matters`, and otherwise left out.
 
     >>> from refbayes.exact import number
     >>> [b.inverse(number(4)) for b in monotone_branches(lambda x: x**2, number(-3), number(3))]
@@ -53,12 +58,14 @@ def monotone_branches(
     closed = closed_form(function)
     return [
         Branch(s.start, s.stop, s.sign, closed_form(s.function), _inverse(s) if s.sign else None)
-        for ends in _between_poles(closed, lower, upper)
+        for ends in _between_poles(closed, lower, upper, matters)
         for s in monotone_intervals(closed, *ends)
     ]
 
 
-def _between_poles(function: Function, lower: Number, upper: Number) -> list[tuple[Number, Number]]:
+def _between_poles(
+    function: Function, lower: Number, upper: Number, matters: Callable[[Number, Number], bool]
+) -> list[tuple[Number, Number]]:
     """Ranges in which nothing changes sign under a logarithm, a root or a power to be undone."""
     ranges, x = [(lower, upper)], graph.variable(function.parameters[0])
     undone = {id(node) for node in bottlenecks(function.body, [x])}
@@ -71,13 +78,16 @@ def _between_poles(function: Function, lower: Number, upper: Number) -> list[tup
             continue
         base = Function(function.parameters, operands[0])
         intervals = [s for ends in ranges for s in sign_intervals(base, *ends)]
-        for s in [] if choice_margins(function) else intervals:
-            has_pole = name == "log" or (not has_free_variable(power) and power < 0)
-            if (s.sign < 0 and not is_whole(power)) or (s.sign == 0 and has_pole):
+        has_pole = name == "log" or (not has_free_variable(power) and power < 0)
+        ranges = []
+        for s in intervals:
+            is_lost = (s.sign < 0 and not is_whole(power)) or (s.sign == 0 and has_pole)
+            if not is_lost or choice_margins(function):
+                ranges.append((s.start, s.stop))
+            elif matters(s.start, s.stop):
                 raise Undefined(
                     f"the function has no real value between {brief(s.start)} and {brief(s.stop)}"
                 )
-        ranges = [(s.start, s.stop) for s in intervals]
     return ranges
 
 
