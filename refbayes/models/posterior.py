@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 class Posterior(Joint, Stated):
     """What `Model.posterior` returns. It maps each name to its marginal."""
 
+    _patience = 1.0
+
     def __init__(self, statements: Statements) -> None:
         self.statements = statements
         self.dimension = self._solution.dimension  # of the largest integral
@@ -51,7 +53,7 @@ class Posterior(Joint, Stated):
 
     @cached_property
     def _solution(self) -> Solution | Cases:
-        return solved(self.statements)
+        return solved(self.statements, self._patience)
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -37,6 +37,8 @@ from refbayes.exact import (
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+_FEW_FORMULAS = 50
+
 
 class Finite(Univariate):
     """Weights by value, or values of equal weight. The weights need not sum to 1.
@@ -61,8 +63,9 @@ class Finite(Univariate):
     def _hold(self, values: Entries, weights: Column, total: Number | None = None) -> None:
         self.entries, self.masses = values, weights
         total = weights.sum() if total is None else total
-        # Chances that are formulas often add up to 1.
-        self.total_mass = simplified(total) if has_free_variable(total) else total
+        # Chances that are formulas often add up to 1. For many, that is slow to show.
+        is_open = has_free_variable(total) and len(weights) <= _FEW_FORMULAS
+        self.total_mass = simplified(total) if is_open else total
         if has_free_variable(self.total_mass):
             positive(self.total_mass, "the sum of the weights")
         elif not self.total_mass:

@@ -58,6 +58,7 @@ class Algebra:
         self._read: _Memo = {}
         self._expansions: dict[int, dict[Atom, Poly]] = {1: {}, 2: {}}
         self._logs: dict[Poly, Poly] = {}
+        self._factors: dict[Poly, tuple[fmpq, Monomial, Poly]] = {}
         self.log_zero = self.atom(Kind.LOG, NOUGHT)
 
     def atom(self, kind: Kind, *args: Poly, content: Any = None) -> Atom:
@@ -78,7 +79,7 @@ class Algebra:
 
     def narrow(self, variable: Atom, lower: Number, upper: Number) -> None:
         self.ranges.narrow(variable, lower, upper)
-        self._read, self._logs = {}, {}
+        self._read, self._logs, self._factors = {}, {}, {}
 
     def define(self, variable: Variable, value: Poly) -> None:
         """From now on, read this in the variable's place."""
@@ -203,6 +204,11 @@ class Algebra:
 
     def factors(self, poly: Poly) -> tuple[fmpq, Monomial, Poly]:
         """A positive number, powers of atoms that are never negative, and what is left."""
+        if poly not in self._factors:
+            self._factors[poly] = self._factored(poly)
+        return self._factors[poly]
+
+    def _factored(self, poly: Poly) -> tuple[fmpq, Monomial, Poly]:
         least: dict[Atom, Exponent] = {}
         if len(poly) == 1:
             least = dict(next(iter(poly.terms)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import itertools
+import operator
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -36,7 +37,7 @@ class Atom(int):
 Exponent: TypeAlias = int | Fraction
 Monomial: TypeAlias = tuple[tuple[Atom, Exponent], ...]  # in order of the atoms
 
-_ONE = fmpq(1)
+_ONE, _EXPONENT = fmpq(1), operator.itemgetter(1)
 
 
 def times(first: Monomial, second: Monomial) -> Monomial:
@@ -45,7 +46,7 @@ def times(first: Monomial, second: Monomial) -> Monomial:
     powers = dict(first)
     for atom, exponent in second:
         powers[atom] = powers[atom] + exponent if atom in powers else exponent
-    return tuple(sorted(pair for pair in powers.items() if pair[1]))
+    return tuple(sorted(filter(_EXPONENT, powers.items())))
 
 
 def raised(monomial: Monomial, exponent: Exponent) -> Monomial:
@@ -67,10 +68,11 @@ def as_coefficient(x: Any) -> fmpq:
 class Poly:
     """A sum of terms, each a coefficient times powers of atoms. It is never changed."""
 
-    __slots__ = ("_hash", "terms")
+    __slots__ = ("_hash", "_scope", "terms")
 
     def __init__(self, terms: dict[Monomial, fmpq]) -> None:
         self.terms, self._hash = terms, 0
+        self._scope: frozenset[Atom] | None = None
 
     @staticmethod
     def number(x: Any) -> Poly:
@@ -82,18 +84,18 @@ class Poly:
 
     @staticmethod
     def sum(polys: Iterable[Poly]) -> Poly:
-        return Poly.gathered(term for poly in polys for term in poly.terms.items())
+        return Poly.gathered(itertools.chain.from_iterable(poly.terms.items() for poly in polys))
 
     @staticmethod
-    def gathered(terms: Iterable[tuple[Monomial, fmpq]]) -> Poly:
-        sums: dict[Monomial, fmpq] = {}
+    def gathered(terms: Iterable[tuple[Monomial, fmpq]], start: Any = ()) -> Poly:
+        sums: dict[Monomial, fmpq] = dict(start)
         for monomial, c in terms:
             sums[monomial] = sums[monomial] + c if monomial in sums else c
         WORK.spend(2 + len(sums) / 2)
         return Poly(sums if all(sums.values()) else {m: c for m, c in sums.items() if c})
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Poly) and self.terms == other.terms
+        return self is other or (isinstance(other, Poly) and self.terms == other.terms)
 
     def __hash__(self) -> int:
         if not self._hash:
@@ -104,21 +106,24 @@ class Poly:
         return len(self.terms)
 
     def __add__(self, other: Poly | Exponent) -> Poly:
-        return Poly.sum([self, other if isinstance(other, Poly) else Poly.number(other)])
+        other = other if isinstance(other, Poly) else Poly.number(other)
+        return Poly.gathered(other.terms.items(), self.terms) if other.terms else self
 
     def __sub__(self, other: Poly | Exponent) -> Poly:
         return self + -other
 
     def __neg__(self) -> Poly:
-        return self * -1
+        return Poly({m: -c for m, c in self.terms.items()})
 
     def __mul__(self, other: Poly | Exponent | fmpq) -> Poly:
         if not isinstance(other, Poly):
             factor = as_coefficient(other)
             return Poly({m: c * factor for m, c in self.terms.items()} if factor else {})
-        pairs = other.terms.items()
-        WORK.spend(2 * len(self.terms) * len(pairs))
-        return Poly.gathered((times(m, n), c * d) for m, c in self.terms.items() for n, d in pairs)
+        own, pairs = self.terms.items(), other.terms.items()
+        WORK.spend(2 * len(own) * len(pairs))
+        if len(own) == 1 or len(pairs) == 1:  # no two products are alike
+            return Poly({times(m, n): c * d for m, c in own for n, d in pairs})
+        return Poly.gathered((times(m, n), c * d) for m, c in own for n, d in pairs)
 
     @property
     def rational(self) -> fmpq | None:
@@ -130,7 +135,9 @@ class Poly:
 
     @property
     def scope(self) -> frozenset[Atom]:
-        return frozenset().union(*(atom.scope for atom in set(self.atoms())))
+        if self._scope is None:
+            self._scope = frozenset().union(*(atom.scope for atom in set(self.atoms())))
+        return self._scope
 
     def collected(self, is_chosen: Callable[[Atom], object]) -> dict[Monomial, Poly]:
         """The coefficient of each monomial in the chosen atoms."""

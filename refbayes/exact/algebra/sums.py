@@ -165,7 +165,7 @@ class Tally:
         self._free = [next(j for j in order if row[j]) for row in basis]
         self._context = fmpq_mpoly_ctx.get(("t", rank), "lex")
         self.zero = self._context.constant(0)
-        # Each count is a number, plus multiples of the free ones.
+        # Each count is a number, plus multiples of the free ones, over a denominator.
         first = [sum(n * rows[0][j] for rows, n in pairs) for j in range(width)]
         self._lines = []
         for j in range(width):
@@ -173,7 +173,8 @@ class Tally:
             start = first[j] - sum(
                 map(operator.mul, slopes, map(first.__getitem__, self._free)), fmpq(0)
             )
-            self._lines.append([start, *slopes])
+            below = math.lcm(*(int(c.q) for c in (start, *slopes)))
+            self._lines.append([below, *(int((c * below).p) for c in (start, *slopes))])
         alike: Counter[frozenset[tuple[int, ...]]] = Counter()
         for rows, n in pairs:
             alike[frozenset(rows)] += n
@@ -191,9 +192,7 @@ class Tally:
         scale = math.lcm(*{int(weight.q) for weight in weights})
         free = [list(map(int, column)) for column in zip(*tally.monoms(), strict=True)]
         columns = []
-        for line in self._lines:
-            below = math.lcm(*(int(c.q) for c in line))
-            start, *slopes = (int((c * below).p) for c in line)
+        for below, start, *slopes in self._lines:
             column = [start] * len(weights)
             for slope, counts in zip(slopes, free, strict=False):
                 column = (

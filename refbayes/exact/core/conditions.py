@@ -93,8 +93,12 @@ def gathered(*, domains: bool = False) -> Iterator[list[Condition]]:
 @contextmanager
 def valid_by_construction() -> Iterator[None]:
     """For formulas of our own, whose parameters and domains need no proof."""
-    with _setting(_PENDING, None), _setting(KEEPS_DOMAINS, False):
+    pending, keeps = _PENDING.set(None), KEEPS_DOMAINS.set(False)
+    try:
         yield
+    finally:
+        KEEPS_DOMAINS.reset(keeps)
+        _PENDING.reset(pending)
 
 
 @contextmanager

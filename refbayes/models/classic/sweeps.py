@@ -159,6 +159,7 @@ class Classic(Posterior):
     # images, and those that have the marginal of another.
     _centred: Collection[str] = ()
     _twins: Mapping[str, str] = MappingProxyType({})
+    _patience = math.inf  # its own limits bound its size
 
     def _solve(self, model: Model, names: Sequence[str] = ()) -> None:
         """`names` are those to report, if not all in the order declared."""

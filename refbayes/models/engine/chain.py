@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from refbayes.distributions import Finite, MultivariateNormal, Normal
 from refbayes.distributions.family import Family
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import Undecided, Undefined
+from refbayes.errors import TooLarge, Undecided, Undefined
 from refbayes.exact import ONE, ZERO, Comparison, Number, job, slope, total
 from refbayes.exact.algebra import (
     NOUGHT,
@@ -82,7 +82,7 @@ class Chain:
         self._steps = {x: step for step in self.steps for x in step.variables}
         self._turns |= {x: k for k, step in enumerate(self.steps) for x in step.variables}
         self._tables: dict[Atom, Step] = {}
-        self._kept: dict[frozenset[Atom], Step | None] = {}
+        self._kept: dict[frozenset[Atom], Step | Exception | None] = {}
 
     @cached_property
     def mass(self) -> Number:
@@ -345,8 +345,13 @@ class Chain:
         """A step with no parents that holds them all, from an elimination that spares them."""
         kept = frozenset(variables)
         if kept not in self._kept:
-            self._kept[kept] = self._spared(kept)
-        return self._kept[kept]
+            try:
+                self._kept[kept] = self._spared(kept)
+            except (TooLarge, Undecided) as refusal:  # it took long, and every moment would ask
+                self._kept[kept] = refusal
+        if isinstance(found := self._kept[kept], Exception):
+            raise found
+        return found
 
     def _spared(self, kept: frozenset[Atom]) -> Step | None:
         density = self._start.part(self._start.remaining, self._start.factors)

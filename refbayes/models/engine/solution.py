@@ -25,12 +25,14 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 
-def solved(statements: Statements) -> Solution | Cases:
+def solved(statements: Statements, patience: float = 1) -> Solution | Cases:
+    """`patience` multiplies the limit on work."""
+
     def refusal() -> str:
         names = listing(x.name for prior in statements.priors for x in prior.unknowns)
         return f"it would go on removing {names}, so fix some at known values, or use fewer data"
 
-    with job(refusal):
+    with job(refusal, patience):
         return _solved(Plan(statements, {}))
 
 

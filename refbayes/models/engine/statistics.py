@@ -43,7 +43,6 @@ from refbayes.models.engine.contraction import Contraction, Table, table
 from refbayes.models.engine.density import (
     MAX_TERMS,
     Density,
-    Factor,
     Impossible,
     Range,
     check_terms,
@@ -74,12 +73,12 @@ class _Terms(NamedTuple):
     power: int = 0
 
 
-def _written_sums(density: Density, factors: list[Factor]) -> tuple[list[_Terms], Poly]:
+def _written_sums(density: Density, whole: Poly) -> tuple[list[_Terms], Poly]:
     """The terms n log(a + b + ...) in which no part is negative, and all the other terms."""
     import numpy as np
 
     algebra, sums, rest = density.algebra, [], {}
-    for monomial, power in Poly.sum(factor.content for factor in factors).terms.items():
+    for monomial, power in whole.terms.items():
         x = next(iter(monomial[0][0].args), NOUGHT) if monomial else NOUGHT
         is_sum = len(x) > 1 and x.scope and Poly.of(monomial) == algebra.term(Kind.LOG, x)
         parts = positive_terms(algebra, x) if is_sum and power.q == 1 and power > 0 else None
@@ -284,6 +283,12 @@ class Statistics(FiniteStep):
         return {x: column[rows] for x, column in zip(self._counts, columns, strict=True)}
 
 
+def _apart_from_shared(logs: Table) -> tuple[Table, Poly]:
+    first, *others = [entry.terms for entry in logs.entries.flat if entry is not None] or [{}]
+    shared = Poly({m: c for m, c in first.items() if all(own.get(m) == c for own in others)})
+    return mapped(logs, lambda entry: entry - shared, None) if shared else logs, shared
+
+
 def _common_measure(sizes: list[Any]) -> Any:
     """The largest number of which they all are whole multiples. They have one sign."""
     top, bottom = math.gcd(*(int(c.p) for c in sizes)), math.lcm(*(int(c.q) for c in sizes))
@@ -300,11 +305,13 @@ def as_finite_sum(
     if any(cell.indicators for cell in listed) or not all(factor.is_read for factor in others):
         return None
     raise_faults(cells)
-    sums, rest = _written_sums(density, others)
-    logs = [
+    logs: Sequence[Table] = [
         mapped(one, lambda c: None if c.fault else algebra.expanded(c.logarithm(algebra)), None)
         for one in cells
     ]
+    # What a table's entries share may cancel a sum in the density, as the total of shares does.
+    logs, shared = zip(*map(_apart_from_shared, logs), strict=True) if logs else ((), ())
+    sums, rest = _written_sums(density, Poly.sum([*shared, *(f.content for f in others)]))
     if not (sums or logs):
         return None
     continuous = density.remaining.difference(finite)
