@@ -111,3 +111,26 @@ def test_a_draw_from_the_shares_of_a_written_sum(most):
     # Under a flat chance, each count of successes in n trials has the chance 1 / (n + 1).
     total = sum(Fraction(1, n + 1) for n in parts)
     assert m.posterior()["n"].pmf(5) == Fraction(1, 6) / total
+
+
+def test_a_long_chain_with_unknown_chances_of_moving():
+    """With the states all but seen, the posterior is that of the counted moves."""
+    seen, m = [(t * t // 7) % 2 for t in range(130)], rb.Model()
+    moves = m.unknown(["from 0", "from 1"], rb.Beta(1, 1), size=2)
+    state = m.unknown("start", rb.Bernoulli(0.5))
+    for t, y in enumerate(seen):
+        if t:
+            state = m.unknown(f"state[{t}]", rb.Bernoulli(rb.choose(state, list(moves))))
+        m.observe(rb.Bernoulli(rb.choose(state, [1e-12, 1 - Fraction(1, 10**12)])), y)
+    after_zero = [b for a, b in itertools.pairwise(seen) if not a]
+    right = Fraction(sum(after_zero) + 1, len(after_zero) + 2)
+    assert abs(m.posterior()["from 0"].mean() - right) < 1e-9
+
+
+def test_the_variance_of_a_sum_of_many_new_throws():
+    m, alphas = rb.Model(), [3, 1, 2, 2, 1, 4]
+    chances = m.unknown("p", rb.Dirichlet(alphas))
+    throws = m.unknown("y", rb.Finite(dict(enumerate(chances, 1))), size=12)
+    m.define("total", sum(throws))
+    one = rb.Finite(dict(enumerate(alphas, 1))).var()  # as for a Dirichlet-multinomial
+    assert m.posterior()["total"].var() == 12 * one * Fraction(13 + 12, 13 + 1)

@@ -8,12 +8,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from flint import fmpq, fmpq_mat, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mat, fmpz_mpoly_ctx
 
 from refbayes.exact.algebra.algebra import Algebra
-from refbayes.exact.algebra.polynomial import UNIT, Atom, Kind, Poly, as_coefficient
-from refbayes.exact.core.identities import fraction
-from refbayes.exact.core.number import ONE, Number
+from refbayes.exact.algebra.polynomial import UNIT, Atom, Kind, Poly
 
 _MOST_DEGREE, _MOST_CHANCES, _MOST_TERMS = 64, 12, 300
 _MOST_STEPS = 300
@@ -148,7 +146,7 @@ def without_growth(algebra: Algebra, poly: Poly) -> Poly:
 
 
 class Tally:
-    """Polynomials that add up weights by tuples of counts: multiplying them adds the counts.
+    """Polynomials that add up whole weights by tuples of counts: multiplying them adds the counts.
 
     They take + * and **. Counts that follow from others are left out until `rows` lists them.
     """
@@ -163,7 +161,7 @@ class Tally:
         reduced, rank = fmpq_mat(len(steps), width, [x for step in steps for x in step]).rref()
         basis = [dict(zip(order, row, strict=True)) for row in reduced.table()[:rank]]
         self._free = [next(j for j in order if row[j]) for row in basis]
-        self._context = fmpq_mpoly_ctx.get(("t", rank), "lex")
+        self._context = fmpz_mpoly_ctx.get(("t", rank), "lex")
         self.zero = self._context.constant(0)
         # Each count is a number, plus multiples of the free ones, over a denominator.
         first = [sum(n * rows[0][j] for rows, n in pairs) for j in range(width)]
@@ -181,15 +179,13 @@ class Tally:
         selections = math.prod(math.comb(n + len(rows) - 1, n) for rows, n in alike.items())
         self.most_terms = min(selections, math.prod(spans[j] + 1 for j in self._free))
 
-    def term(self, counts: Sequence[int], weight: Number) -> Any:
-        free = tuple(map(counts.__getitem__, self._free))
-        return self._context.term(as_coefficient(fraction(weight)), free)
+    def term(self, counts: Sequence[int], weight: int) -> Any:
+        return self._context.term(weight, tuple(map(counts.__getitem__, self._free)))
 
-    def rows(self, tally: Any) -> tuple[list[list[int]], list[int], Number]:
-        """A column for each count, and each term's weight as a whole multiple of a last number."""
+    def rows(self, tally: Any) -> tuple[list[list[int]], list[int]]:
+        """A column for each count, and each term's weight."""
         tally = self.zero + tally
-        weights = tally.coeffs()
-        scale = math.lcm(*{int(weight.q) for weight in weights})
+        weights = list(map(int, tally.coeffs()))
         free = [list(map(int, column)) for column in zip(*tally.monoms(), strict=True)]
         columns = []
         for below, start, *slopes in self._lines:
@@ -201,4 +197,4 @@ class Tally:
                     else column
                 )
             columns.append([x // below for x in column] if below > 1 else column)
-        return columns, [int((weight * scale).p) for weight in weights], ONE / scale
+        return columns, weights

@@ -247,7 +247,8 @@ class Chain:
                     return step.expect(algebra.formula(poly))
             else:
                 # An integral takes it as it stands, since these terms may nearly cancel.
-                terms = poly if isinstance(step, FiniteStep) else algebra.expanded(poly, most=8)
+                is_whole = isinstance(step, FiniteStep) and step.rule != FORWARD
+                terms = poly if is_whole else algebra.expanded(poly, most=8)
                 mean = self._averaged(step, terms, is_two_sided)
             if mean is None:
                 if (cases := self._by_values(poly, variables)) is not None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from refbayes.exact import WORK, Real
@@ -86,7 +86,13 @@ def order_of(tables: Sequence[Table], kept: Collection[Atom] = ()) -> list[Atom]
 
 
 class Contraction:
-    def __init__(self, tables: Sequence[Table], kept: Collection[Atom] = ()) -> None:
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        kept: Collection[Atom] = (),
+        watch: Callable[[Table, int], None] = lambda table, done: None,
+    ) -> None:
+        """`watch` sees each product, and how many unknowns have had their turn."""
         self.tables = tables
         self._leaves = [_Node(one) for one in tables]
         self._buckets: dict[Atom, _Node] = {}
@@ -103,6 +109,7 @@ class Contraction:
             queue(leaf)
         for k, x in enumerate(order):
             self._buckets[x] = node = self._product(waiting.pop(k))
+            watch(node.inside, k + 1)
             queue(_Node(node.inside.onto(set(node.inside.scope) - {x}), node))
         self._root = self._product(waiting[len(order)] or [_Node(table((), 1))])
         self._root.outside = table((), 1)

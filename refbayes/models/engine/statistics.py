@@ -19,10 +19,12 @@ from refbayes.errors import TooLarge
 from refbayes.exact import (
     INFINITY,
     ONE,
+    WORK,
     ZERO,
     Column,
     Number,
     Rational,
+    fraction,
     number,
     product,
     replaced,
@@ -64,6 +66,8 @@ _MOST_FEATURES = 200
 # By the number of continuous unknowns: with more terms than this, an integral is the quicker way.
 _MOST_TERMS = {1: 1_000, 2: 200_000}
 _SLACK = 6  # how far above the number of terms a bound on it tends to be
+
+_Counted = tuple[tuple[int, ...], Rational]  # a term's counts, and its weight
 
 
 class _Terms(NamedTuple):
@@ -151,14 +155,27 @@ class Statistics(FiniteStep):
         counted = [(mapped(logs, self._counted, None), power) for logs, power in self._sums]
         choices = [[cell[0] for cell in one.entries.flat if cell] for one, _ in counted]
         self._tally = tally = Tally(choices, [power or 1 for _, power in counted])
-        if tally.most_terms > _SLACK * most:
-            raise TooLarge(f"a sum has more than the limit of {most:,} different terms")
-        tables = []
+        refusal = TooLarge(f"a sum has more than the limit of {most:,} different terms")
+        # In a chain the counts of moves follow one another closely, which the bound cannot see.
+        is_chain = any(one.scope[1:] for one, _ in counted)
+        if (is_doubtful := tally.most_terms > _SLACK * most) and not is_chain:
+            raise refusal
+
+        def watch(product: Table, done: int) -> None:
+            lengths = list(map(len, product.entries.flat))
+            if is_doubtful and max(lengths) * len(self._finite) > most * done:
+                raise refusal
+            cost = sum(lengths) * (1 + done / 100) / 4  # the weights grow longer too
+            WORK.spend(cost, ahead=cost * (len(self._finite) - done) * is_chain)
+
+        tables, self._scale = [], ONE
         for cells, power in counted:
-            terms = mapped(cells, lambda cell: tally.term(*cell), tally.zero)
+            below = math.lcm(*{cell[1].denominator for cell in cells.entries.flat if cell})
+            terms = mapped(cells, partial(_term, tally, below), tally.zero)
             tables.append(table((), sum(terms.entries.flat) ** power) if power else terms)
-        self._contraction = Contraction(tables)
-        columns, self._wholes, self._scale = tally.rows(self._contraction.result.entries[()])
+            self._scale /= number(below) ** (power or 1)
+        self._contraction = Contraction(tables, watch=watch)
+        columns, self._wholes = tally.rows(self._contraction.result.entries[()])
         self.length = check_terms(len(self._wholes))
         self.rule = f"A finite sum of {self.length:,} different terms removes {{}}."
         if not self.length:
@@ -167,10 +184,10 @@ class Statistics(FiniteStep):
         for count, column in self._columns.items():
             self.density.confine(count, Range(number(min(column)), number(max(column)), True))
 
-    def _counted(self, cell: tuple[Number, Poly]) -> tuple[tuple[int, ...], Number]:
+    def _counted(self, cell: tuple[Number, Poly]) -> _Counted:
         weight, features = cell
         counts = (int((features.terms.get(m, 0) / unit).p) for m, unit in self._units.items())
-        return tuple(counts), weight
+        return tuple(counts), fraction(weight)
 
     def _distinct(self, formula: Number) -> tuple[Column, Sequence[int]]:
         """A formula of the counts at each value of its innermost sum, and each row's place."""
@@ -250,15 +267,15 @@ class Statistics(FiniteStep):
     def _with_finite(self, finite: list[Atom]) -> tuple[dict[Atom, list[Any]], Column]:
         """A row for each value of some finite unknowns and of the counts, and its weight."""
         values = itertools.product(*(self.density.ranges[x].values() for x in finite))
-        rows, places, factors = list[tuple[Any, ...]](), list[int](), list[Number]()
+        rows, places, factors = list[tuple[Any, ...]](), list[int](), list[int]()
         for own, tally in zip(values, self._contraction.marginal(finite).entries.flat, strict=True):
-            columns, wholes, scale = self._tally.rows(tally)
+            columns, wholes = self._tally.rows(tally)
             counts = list(zip(*columns, strict=True)) or [()] * len(wholes)
             rows += [own + row for row in counts]
             places += map(self._places.__getitem__, counts)
-            factors += [scale * whole for whole in wholes]
+            factors += wholes
         named = zip([*finite, *self._counts], map(list, zip(*rows, strict=True)), strict=True)
-        return dict(named), Column.of(factors) * self._heights.take(places)
+        return dict(named), Column.of_integers(factors, self._scale) * self._heights.take(places)
 
     def chances(self, variables: Sequence[Atom]) -> tuple[list[tuple[Number, ...]], Any, Number]:
         finite = [x for x in variables if x in self._finite]
@@ -281,6 +298,11 @@ class Statistics(FiniteStep):
         running, columns = self._floats
         rows = running.searchsorted(rng.random(count) * running[-1], "right")
         return {x: column[rows] for x, column in zip(self._counts, columns, strict=True)}
+
+
+def _term(tally: Tally, below: int, cell: _Counted) -> Any:
+    counts, weight = cell
+    return tally.term(counts, weight.numerator * (below // weight.denominator))
 
 
 def _apart_from_shared(logs: Table) -> tuple[Table, Poly]:
