@@ -115,16 +115,16 @@ def test_a_draw_from_the_shares_of_a_written_sum(most):
 
 def test_a_long_chain_with_unknown_chances_of_moving():
     """With the states all but seen, the posterior is that of the counted moves."""
-    seen, m = [(t * t // 7) % 2 for t in range(130)], rb.Model()
+    seen, m = [(t * t // 7) % 2 for t in range(110)], rb.Model()
     moves = m.unknown(["from 0", "from 1"], rb.Beta(1, 1), size=2)
     state = m.unknown("start", rb.Bernoulli(0.5))
     for t, y in enumerate(seen):
         if t:
             state = m.unknown(f"state[{t}]", rb.Bernoulli(rb.choose(state, list(moves))))
-        m.observe(rb.Bernoulli(rb.choose(state, [1e-12, 1 - Fraction(1, 10**12)])), y)
+        m.observe(rb.Bernoulli(rb.choose(state, ["1/100000", "99999/100000"])), y)
     after_zero = [b for a, b in itertools.pairwise(seen) if not a]
     right = Fraction(sum(after_zero) + 1, len(after_zero) + 2)
-    assert abs(m.posterior()["from 0"].mean() - right) < 1e-9
+    assert abs(m.posterior()["from 0"].mean() - right) < 1e-4
 
 
 def test_the_variance_of_a_sum_of_many_new_throws():

@@ -168,7 +168,7 @@ class Algebra:
             scaled = args[2] * args[1].terms[()]
             return scaled + args[0] if args[0] else scaled
         if op is arithmetic.SUM:
-            return Poly.sum(args)
+            return UNIT if self._is_whole_simplex(whole := Poly.sum(args)) else whole
         if op is arithmetic.PRODUCT:
             return self.product(args)
         if op is powers.POWER and (exponent := args[1].rational) is not None:
@@ -192,6 +192,10 @@ class Algebra:
         if node.free and not any(arg.scope for arg in args):
             return self.read(op.build(*map(self.formula, args)))
         return self.term(Kind.CALL, *args, content=op)
+
+    def _is_whole_simplex(self, poly: Poly) -> bool:
+        simplex = self.simplexes.get(next(poly.atoms(), self.log_zero), ())
+        return len(simplex) == len(poly) > 0 and poly.terms == {((x, 1),): 1 for x in simplex}
 
     def product(self, factors: Sequence[Poly]) -> Poly:
         varying = [factor for factor in factors if factor.rational is None]
