@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from refbayes.distributions.base import Distribution
 from refbayes.distributions.symmetry import same
@@ -26,9 +25,6 @@ from refbayes.exact import (
     valid_by_construction,
     where,
 )
-
-if TYPE_CHECKING:
-    pass
 
 
 class Chances(Distribution):

@@ -11,18 +11,12 @@ from refbayes.exact import (
     ONE,
     ZERO,
     Number,
-    Rational,
     has_free_variable,
     number,
 )
 
 if TYPE_CHECKING:
     from numpy.random import Generator
-
-
-def is_whole(x: Number) -> bool:
-    """Whether x is held as a whole number. False proves nothing of a Real."""
-    return isinstance(x, Rational) and x.denominator == 1
 
 
 class Discrete(WithMasses):

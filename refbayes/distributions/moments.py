@@ -16,6 +16,11 @@ MAX_ORDER = 1_000
 Order: TypeAlias = "int | Number"
 
 
+def moment_name(order: Order) -> str:
+    """What a user who lacks this moment has most likely asked for."""
+    return "mean" if order == 1 else "variance" if order == 2 else f"moment of order {order}"
+
+
 def check_order(order: int) -> int:
     """For a moment that is a sum with a term for each lower order."""
     if order > MAX_ORDER:

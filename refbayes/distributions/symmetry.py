@@ -14,18 +14,13 @@ from refbayes.exact import (
     estimate,
     has_free_variable,
     is_evidently_positive,
-    simplified,
+    is_zero,
 )
 
 if TYPE_CHECKING:
     from refbayes.distributions.univariate import Univariate
 
 Parts = Sequence[tuple[Number, "Univariate"]]
-
-
-def is_zero(x: Number) -> bool:
-    """Whether an identity makes x zero, whatever its free variables are. False proves nothing."""
-    return isinstance(simple := simplified(x), Rational) and not simple
 
 
 def same(x: Any, y: Any) -> bool:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from refbayes.distributions.chances import Chances
 from refbayes.distributions.derived.operators import Operators
 from refbayes.distributions.generic.density_regions import density_modes, density_region
-from refbayes.distributions.moments import Order
+from refbayes.distributions.moments import Order, moment_name
 from refbayes.distributions.near_misses import looks_rounded, refuse_near_miss
 from refbayes.distributions.symmetry import Parts, same
 from refbayes.errors import InvalidInput, Undecided, Undefined
@@ -293,8 +293,7 @@ class Univariate(Operators, Chances):
         raise NotImplementedError
 
     def _no_moment(self, order: Order, rule: str) -> Undefined:
-        name = "mean" if order == 1 else "variance" if order == 2 else f"moment of order {order}"
-        return Undefined(f"{self} has no {name}: that needs {rule}")
+        return Undefined(f"{self} has no {moment_name(order)}: that needs {rule}")
 
     def quantile_at(self, p: Number, upper: bool) -> Number:
         if not has_free_variable(p) and p in (0, 1):

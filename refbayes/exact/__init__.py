@@ -60,7 +60,7 @@ from refbayes.exact.calculus.lattice.many_rows import measure_if_long
 from refbayes.exact.calculus.lattice.measure import MAX_DIMENSIONS, Measure
 from refbayes.exact.calculus.searches.branches import Branch, monotone_branches
 from refbayes.exact.calculus.searches.level_sets import level_points
-from refbayes.exact.calculus.searches.nonnegative import require_nonnegative
+from refbayes.exact.calculus.searches.nonnegative import inside, require_nonnegative
 from refbayes.exact.calculus.searches.roots import solve
 from refbayes.exact.calculus.searches.sign_intervals import (
     SignInterval,
@@ -86,7 +86,7 @@ from refbayes.exact.core.deciding import (
 from refbayes.exact.core.formatting import brief, digits, latex, text
 from refbayes.exact.core.formula import CrossCheck, cross_check, formula
 from refbayes.exact.core.graph import variable
-from refbayes.exact.core.identities import fraction, simplified
+from refbayes.exact.core.identities import fraction, is_zero, simplified
 from refbayes.exact.core.inputs import (
     decimal,
     double,
@@ -102,6 +102,7 @@ from refbayes.exact.core.inputs import (
     require_above,
 )
 from refbayes.exact.core.logistic import expit, logit
+from refbayes.exact.core.number import is_whole
 from refbayes.exact.core.pickling import portable
 from refbayes.exact.core.piecewise import either, maximum, minimum, where
 from refbayes.exact.core.powers import PI, exp, log, sqrt

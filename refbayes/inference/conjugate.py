@@ -20,7 +20,6 @@ from refbayes.distributions import (
 )
 from refbayes.distributions.base import Distribution
 from refbayes.distributions.families.normal_inverse_gamma import NormalInverseGamma
-from refbayes.distributions.symmetry import is_zero
 from refbayes.exact import (
     ONE,
     PI,
@@ -29,6 +28,7 @@ from refbayes.exact import (
     exp,
     gamma,
     invalid,
+    is_zero,
     maximum,
     number,
     product,

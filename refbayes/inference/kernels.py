@@ -16,7 +16,6 @@ from typing import Any
 from refbayes.distributions.base import Value
 from refbayes.distributions.derived.formulas import Formula
 from refbayes.distributions.labels import coordinates
-from refbayes.distributions.symmetry import is_zero
 from refbayes.errors import InvalidInput, RefbayesError, Undecided
 from refbayes.exact import (
     INFINITY,
@@ -34,6 +33,7 @@ from refbayes.exact import (
     invalid,
     is_collection,
     is_infinite,
+    is_zero,
     limit,
     maximum,
     monotone_intervals,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.families.normal import Normal
 from refbayes.distributions.families.student_t import StudentT
-from refbayes.distributions.moments import check_order
+from refbayes.distributions.moments import check_order, moment_name
 from refbayes.errors import InvalidInput, RefbayesError, Undecided, Undefined
 from refbayes.exact import (
     ONE,
@@ -23,9 +23,6 @@ from refbayes.exact import (
     rough,
     simplified,
 )
-
-if TYPE_CHECKING:
-    pass
 
 if TYPE_CHECKING:
     from refbayes.distributions.derived.averages import Compound
@@ -41,8 +38,9 @@ class Moments:
         try:
             return self.dist.average(moment)
         except Undefined as cause:
-            kind = {1: "mean", 2: "variance"}.get(order, f"moment of order {order}")
-            raise Undefined(f"{self.dist} has no {kind}: its tails are too heavy") from cause
+            raise Undefined(
+                f"{self.dist} has no {moment_name(order)}: its tails are too heavy"
+            ) from cause
         except InvalidInput:
             if self.dist.mixing.is_endless:  # the law has no formula for it in a free count
                 raise self.dist.mixing.too_many() from None

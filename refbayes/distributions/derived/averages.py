@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from functools import cached_property, partial
 from operator import attrgetter, methodcaller
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.derived.averaged_ends import end_of_support, height_at_end, limit_from
@@ -62,9 +62,6 @@ from refbayes.exact import (
     total,
     where,
 )
-
-if TYPE_CHECKING:
-    pass
 
 Conditional = Callable[[Any], Any]
 

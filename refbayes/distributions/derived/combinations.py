@@ -12,7 +12,7 @@ from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.derived import races
 from refbayes.distributions.derived.averages import Compound
 from refbayes.distributions.derived.closed_forms import named_line
-from refbayes.distributions.derived.convolution_peaks import between, one_peak
+from refbayes.distributions.derived.convolution_peaks import one_peak
 from refbayes.distributions.derived.fourier import BySeries, by_series
 from refbayes.distributions.derived.independent import joint_mean, too_deep
 from refbayes.distributions.derived.larger import mean_excess
@@ -39,6 +39,7 @@ from refbayes.exact import (
     SignInterval,
     brief,
     has_free_variable,
+    inside,
     integral,
     is_analytic_at,
     is_evidently_positive,
@@ -148,7 +149,7 @@ class Convolution(Pair, Continuous):
         """
         if not has_free_variable(z):
             return formula(z, z, ONE)
-        pieces = [(*ends, between(*ends)) for ends in pairwise(self.cuts)]
+        pieces = [(*ends, inside(*ends, HALF)) for ends in pairwise(self.cuts)]
         if len(pieces) == 1:
             return formula(z, pieces[0][2], ONE)
         result = None
@@ -258,8 +259,7 @@ class Convolution(Pair, Continuous):
     def sf_inside(self, z: Number) -> Number:
         return HALF if self.is_halfway(z) else self.moment_beyond(0, z, upper=True)
 
-    def _quantile_guess(self, p: Number, upper: bool) -> Any:
-        return self.quantile_estimate(p, upper)
+    _quantile_guess = Pair.quantile_estimate
 
     def tail_in(self, interval: SignInterval | None, x: Number, upper: bool) -> Number:
         return _beyond(self._searched or self, 0, x, upper)
@@ -277,7 +277,7 @@ class Convolution(Pair, Continuous):
             if not excess:
                 return stop
             start = stop
-        formula, near = self._tail(0, upper), between(start, stop)
+        formula, near = self._tail(0, upper), inside(start, stop, HALF)
         guess = self.quantile_estimate(p, upper)
         guess = guess if start < guess < stop else near
         smooth: Callable[[Number], Number] = partial(formula, near=near, factor=ONE)

@@ -17,7 +17,7 @@ from refbayes.distributions.derived.monotone import Monotone
 from refbayes.distributions.derived.pairs import Pair, is_convolution
 from refbayes.distributions.derived.transformed import Relabelled
 from refbayes.distributions.derived.truncated import Truncated
-from refbayes.distributions.discrete import Discrete, is_whole
+from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.families.finite import Finite, has_labels
 from refbayes.distributions.family import Family
 from refbayes.distributions.symmetry import same
@@ -31,6 +31,7 @@ from refbayes.exact import (
     depends_on,
     has_free_variable,
     invalid,
+    is_whole,
     monotone_branches,
 )
 

@@ -23,6 +23,7 @@ from refbayes.exact import (
     SignInterval,
     brief,
     derivative,
+    inside,
     is_evidently_positive,
     is_infinite,
     solve,
@@ -73,14 +74,14 @@ def _peak(dist: Convolution) -> Number:
     """Where the density's slope changes sign, which it does once."""
 
     def rise(start: Number, stop: Number) -> Callable[[Number], Number]:
-        return derivative(lambda z: dist.density_near(z, between(start, stop), ONE))
+        return derivative(lambda z: dist.density_near(z, inside(start, stop, HALF), ONE))
 
     piece, *later = pairwise(dist.cuts)
     for following in later:
         cut = piece[1]
-        if is_evidently_positive(rise(*following)(cut + (between(*following) - cut) / 256)):
+        if is_evidently_positive(rise(*following)(cut + (inside(*following, HALF) - cut) / 256)):
             piece = following
-        elif is_evidently_positive(-rise(*piece)(cut + (between(*piece) - cut) / 256)):
+        elif is_evidently_positive(-rise(*piece)(cut + (inside(*piece, HALF) - cut) / 256)):
             break
         elif _sign_at(rise(*following), cut) > 0:
             piece = following
@@ -89,7 +90,7 @@ def _peak(dist: Convolution) -> Number:
         else:
             break
     guess = dist.quantile_estimate(HALF, False)
-    guess = guess if piece[0] < guess < piece[1] else between(*piece)
+    guess = guess if piece[0] < guess < piece[1] else inside(*piece, HALF)
     return solve(rise(*piece), ZERO, *piece, guess=guess, decreasing=True)
 
 
@@ -98,9 +99,3 @@ def _sign_at(slope: Callable[[Number], Number], cut: Number) -> int:
         if is_evidently_positive(abs(value := slope(cut))):
             return 1 if value > 0 else -1
     raise Undecided(f"a density's peak is too near its kink at {brief(cut)} to be placed")
-
-
-def between(start: Number, stop: Number) -> Number:
-    if is_infinite(start) or is_infinite(stop):
-        return stop - 1 if not is_infinite(stop) else start + 1 if not is_infinite(start) else ZERO
-    return (start + stop) / 2

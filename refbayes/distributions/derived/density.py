@@ -12,7 +12,7 @@ from typing import Any
 from refbayes.distributions.continuous import Continuous
 from refbayes.distributions.derived.formulas import Formula, is_symmetric
 from refbayes.distributions.derived.mixture_quantiles import mixture_quantile
-from refbayes.distributions.symmetry import Parts, is_zero, same
+from refbayes.distributions.symmetry import Parts, same
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
     HALF,
@@ -31,6 +31,7 @@ from refbayes.exact import (
     invalid,
     is_evidently_positive,
     is_infinite,
+    is_zero,
     landmarks,
     limit,
     log,

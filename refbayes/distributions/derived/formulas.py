@@ -6,9 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from refbayes.distributions.base import Value
-from refbayes.distributions.symmetry import is_zero
 from refbayes.errors import InvalidInput, Undefined
-from refbayes.exact import Number, closed_form, gathered, is_evidently_positive, variable
+from refbayes.exact import Number, closed_form, gathered, is_evidently_positive, is_zero, variable
 
 
 class Formula(Value):

@@ -12,7 +12,6 @@ from refbayes.distributions.derived.monotone import as_beta_kernel
 from refbayes.distributions.derived.pairs import PRODUCT, SUM, Pair
 from refbayes.distributions.derived.splines import MAX_STAGES, Spline, spline_of
 from refbayes.distributions.derived.transformed import LocationScale, Transformed
-from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.families.beta import Beta
 from refbayes.distributions.families.gamma import Gamma
 from refbayes.distributions.families.gumbel import Gumbel
@@ -42,6 +41,7 @@ from refbayes.exact import (
     entropy_of_sum,
     exp,
     has_free_variable,
+    is_whole,
     log,
     slope,
     solve,

@@ -12,13 +12,12 @@ from refbayes.distributions.derived.arithmetic import combined, times
 from refbayes.distributions.derived.atoms import as_table, value_count
 from refbayes.distributions.derived.combinations import Product, Sum
 from refbayes.distributions.derived.compound import compound, mixed
-from refbayes.distributions.derived.images import mapped, typical_point
+from refbayes.distributions.derived.images import at_value, mapped, typical_point
 from refbayes.distributions.derived.independent import Independent, Unsolved
 from refbayes.distributions.derived.pairs import MAXIMUM, PRODUCT, SUM, Operation
 from refbayes.distributions.derived.truncated import Truncated
 from refbayes.distributions.families.finite import PointMass, has_labels
 from refbayes.distributions.families.normal import Normal
-from refbayes.distributions.symmetry import is_zero
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
@@ -29,6 +28,7 @@ from refbayes.exact import (
     depends_on,
     exp,
     has_free_variable,
+    is_zero,
     log,
     maximum,
     may_jump,
@@ -86,17 +86,13 @@ def _variables(sources: Sequence[Source]) -> list[Number]:
     return [x for own, _ in sources for x in (own.values() if isinstance(own, Mapping) else [own])]
 
 
-def _step(formula: Number, inner: Number, value: Number) -> Number:
-    return replaced(formula, [(inner, value)])
-
-
 def _of_one(formula: Number, x: Number, law: Univariate) -> Univariate:
     """An exponential, a logarithm or a power goes inside a sum or a product, to keep it closed."""
     if isinstance(law, Unsolved):
-        return law.then(partial(_step, formula, x))
+        return law.then(partial(at_value, formula, x))
     if isinstance(law, Sum | Product) and len(steps := bottlenecks(formula, [x])) > 1:
         a, b = variable(), variable()
-        (name, operands), step = outermost(steps[1]), partial(_step, steps[1], x)
+        (name, operands), step = outermost(steps[1]), partial(at_value, steps[1], x)
         is_power = name == "power" and operands[0] is x and not has_free_variable(operands[1])
         if isinstance(law, Sum):
             parts = step(a) * step(b) if name == "exp" and operands[0] is x else None
@@ -104,9 +100,9 @@ def _of_one(formula: Number, x: Number, law: Univariate) -> Univariate:
             is_log = name == "log" and operands[0] is x
             parts = step(a) * step(b) if is_power else step(a) + step(b) if is_log else None
         if parts is not None:
-            return law_of(_step(formula, steps[1], parts), [(a, law.first), (b, law.second)])
+            return law_of(at_value(formula, steps[1], parts), [(a, law.first), (b, law.second)])
     try:
-        return mapped(law, partial(_step, formula, x))
+        return mapped(law, partial(at_value, formula, x))
     except Undecided:  # it may turn for ever, as a cosine does
         return Independent([(x, law)]).law_of_sources(formula)
 
@@ -147,7 +143,7 @@ def _groups(parts: Sequence[Number], sources: Sequence[Source]) -> list[list[Num
 
 def _of_entangled(formula: Number, sources: Sequence[Source]) -> Univariate:
     def given(x: Number, value: Number) -> Univariate:
-        return law_of(_step(formula, x, value), sources)
+        return law_of(at_value(formula, x, value), sources)
 
     single = [(x, law) for x, law in sources if not isinstance(law, Joint)]
     for x, law in single:
@@ -184,7 +180,7 @@ def _without_idle(formula: Number, sources: Sequence[Source]) -> Number:
     for x, law in sources:
         with contextlib.suppress(Undefined, Undecided):
             if depends_on(formula, x) and not may_jump(formula, x) and is_zero(slope(formula, x)):
-                formula = _step(formula, x, typical_point(law))
+                formula = at_value(formula, x, typical_point(law))
     return formula if has_free_variable(formula) else simplified(formula)
 
 
@@ -195,7 +191,7 @@ def _line(formula: Number, x: Number, sources: Sequence[Source]) -> tuple[Number
     with contextlib.suppress(Undefined, Undecided):
         if not depends_on(scale := _without_idle(slope(formula, x), sources), x):
             with contextlib.suppress(Undefined):
-                return _without_idle(_step(formula, x, ZERO), sources), scale
+                return _without_idle(at_value(formula, x, ZERO), sources), scale
             shift = _without_idle(formula - scale * x, sources)
             return None if depends_on(shift, x) else (shift, scale)
     return None
@@ -234,9 +230,9 @@ def _normal_given(law: Normal, line: tuple[Number, Number], y: Number, other: Un
     """A line in a normal variable is normal given the other one, except where its slope is zero."""
 
     def given(side: int, value: Number) -> Normal:
-        shift, scale = (_step(part, y, value) for part in line)
+        shift, scale = (at_value(part, y, value) for part in line)
         return Normal(shift + scale * law.loc, sd=side * scale * law.sd)
 
-    intervals = sign_intervals(partial(_step, line[1], y), *other.support())
+    intervals = sign_intervals(partial(at_value, line[1], y), *other.support())
     parts = [(Truncated(other, s.start, s.stop), s.sign) for s in intervals]
     return mixed([(part.kept_mass, compound(part, partial(given, side))) for part, side in parts])

@@ -10,10 +10,9 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 
-from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.families.negative_binomial import NegativeBinomial
 from refbayes.distributions.univariate import Univariate
-from refbayes.exact import ONE, ZERO, Number, Rational
+from refbayes.exact import ONE, ZERO, Number, Rational, is_whole
 
 _MOST_TERMS = 150
 

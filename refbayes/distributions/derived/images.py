@@ -18,7 +18,7 @@ from refbayes.distributions.derived.transformed import LocationScale, MovedCount
 from refbayes.distributions.derived.truncated import Truncated
 from refbayes.distributions.families.finite import Finite, PointMass
 from refbayes.distributions.generic.counts import whole_below
-from refbayes.distributions.symmetry import is_zero, same
+from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
@@ -35,6 +35,7 @@ from refbayes.exact import (
     closed_form,
     depends_on,
     has_free_variable,
+    inside,
     is_infinite,
     may_have_gaps,
     may_jump,
@@ -45,7 +46,6 @@ from refbayes.exact import (
     outermost,
     replaced,
     sign_intervals,
-    simplified,
     slope,
     traced,
     valid_by_construction,
@@ -108,13 +108,11 @@ def mapped(dist: Univariate, function: Map) -> Univariate:
     parts = bottlenecks(formula, [x])
     if dist.has_density and may_have_gaps(function):
         # A kink is exact on the scale on which it is written, but may be a root on that of x.
-        inner = [p for p in parts if not may_have_gaps(partial(_at, p, x))][-1]
+        inner = [p for p in parts if not may_have_gaps(partial(at_value, p, x))][-1]
         if inner is not x:
-            return mapped(mapped(dist, partial(_at, inner, x)), after(inner))
+            return mapped(mapped(dist, partial(at_value, inner, x)), after(inner))
     elif not has_outer and isinstance(dist, Transformed) and _composes(dist, function):
         return mapped(dist.dist, lambda x: function(dist.forward(x)))
-    if not (has_outer or dist.has_atoms) and (line := _hidden_line(formula, x, dist)) is not None:
-        return affine(dist, *line)
     named = _named_step(dist, parts[1], x)
     if named is not None and (len(parts) == 2 or not isinstance(named, Transformed)):
         return mapped(named, after(parts[1]))
@@ -122,7 +120,7 @@ def mapped(dist: Univariate, function: Map) -> Univariate:
         slope(after(parts[-2])(y := variable()), y)
     )
     if len(parts) > 2 and (is_line or has_outer):
-        return mapped(mapped(dist, partial(_at, parts[-2], x)), after(parts[-2]))
+        return mapped(mapped(dist, partial(at_value, parts[-2], x)), after(parts[-2]))
     if has_outer:
         raise InvalidInput(
             f"a function of {brief(dist)} may depend on another unknown only by a shift or a factor"
@@ -130,7 +128,7 @@ def mapped(dist: Univariate, function: Map) -> Univariate:
     return _by_branches(dist, closed_form(function))
 
 
-def _at(formula: Number, x: Number, value: Number) -> Number:
+def at_value(formula: Number, x: Number, value: Number) -> Number:
     return replaced(formula, [(x, value)])
 
 
@@ -143,22 +141,9 @@ def _composes(dist: Transformed, function: Map) -> bool:
     return True
 
 
-def _hidden_line(formula: Number, x: Number, dist: Univariate) -> tuple[Number, Number] | None:
-    """The shift and scale, if an identity makes the formula a line, as 1 - 1 / (1 + odds) is."""
-    with contextlib.suppress(Undefined, Undecided):
-        point, rise = typical_point(dist), slope(formula, x)
-        value, scale = (simplified(replaced(f, [(x, point)])) for f in (formula, rise))
-        if is_zero(formula - value - scale * (x - point)):
-            return value - scale * point, scale
-    return None
-
-
 def typical_point(dist: Univariate) -> Number:
     """A plain point inside the support, at which few formulas are special."""
-    lower, upper = dist.support()
-    if is_infinite(upper):
-        return number("7/5") if is_infinite(lower) else lower + number("7/5")
-    return upper - number("7/5") if is_infinite(lower) else (4 * lower + 3 * upper) / 7
+    return inside(*dist.support(), number("5/13"))
 
 
 def affine(dist: Univariate, shift: Number, scale: Number) -> Univariate:

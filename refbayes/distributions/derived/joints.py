@@ -24,7 +24,6 @@ from refbayes.distributions.families.multinomial import Multinomial
 from refbayes.distributions.families.multivariate_normal import MultivariateNormal
 from refbayes.distributions.families.normal import Normal
 from refbayes.distributions.generic.tables import MAX_LISTED
-from refbayes.distributions.symmetry import is_zero
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undefined
 from refbayes.exact import (
@@ -34,6 +33,7 @@ from refbayes.exact import (
     Number,
     depends_on,
     has_free_variable,
+    is_zero,
     number,
     outermost,
     replaced,

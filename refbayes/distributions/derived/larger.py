@@ -152,6 +152,8 @@ class Larger(Pair, Continuous):
         held = ((w, part, part.support_within(lower, upper)) for w, part in self._smooth_parts)
         return total(w * part.partial_mean(function, *ends) for w, part, ends in held if ends)
 
+    _quantile_guess = Pair.quantile_estimate
+
     def quantile_inside(self, p: Number, upper: bool) -> Number:
         if len(self._ranges) > 1:
             return mixture_quantile(self, self._smooth_parts, p, upper)
@@ -163,6 +165,3 @@ class Larger(Pair, Continuous):
             if series := by_series(lead, is_plain=False):
                 return self.second.mean() + series.partial_moment(1, ZERO, lead.support()[1])
         return self.partial_moment(order, *self.support())
-
-    def _quantile_guess(self, p: Number, upper: bool) -> Any:
-        return self.quantile_estimate(p, upper)

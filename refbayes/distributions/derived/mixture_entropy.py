@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from refbayes.distributions.derived.atoms import is_countable, takes_wholes
 from refbayes.distributions.derived.pairs import is_convolution
@@ -22,9 +21,6 @@ from refbayes.exact import (
     integral,
     total,
 )
-
-if TYPE_CHECKING:
-    pass
 
 
 def entropy_of_density(dist: Univariate, leaves: Parts) -> Number:

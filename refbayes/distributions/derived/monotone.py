@@ -11,7 +11,8 @@ from refbayes.distributions.derived.transformed import Relabelled, Transformed
 from refbayes.distributions.families.beta import Beta
 from refbayes.distributions.families.gamma import Gamma
 from refbayes.distributions.families.inverse_gamma import InverseGamma
-from refbayes.distributions.symmetry import is_zero, same
+from refbayes.distributions.moments import moment_name
+from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact import (
@@ -24,6 +25,7 @@ from refbayes.exact import (
     has_free_variable,
     is_evidently_positive,
     is_explicit,
+    is_zero,
     limit,
     require_above,
     rising,
@@ -113,8 +115,9 @@ def mean_of_power(dist: Univariate, function: Map, order: int) -> Number:
         tilted = _tilted_mean(dist, function, order)
         return dist.expect(lambda x: function(x) ** order) if tilted is None else tilted
     except Undefined as cause:
-        kind = {1: "mean", 2: "variance"}.get(order, f"moment of order {order}")
-        raise Undefined(f"that function of {brief(dist)} has no {kind}: {cause}") from None
+        raise Undefined(
+            f"that function of {brief(dist)} has no {moment_name(order)}: {cause}"
+        ) from None
 
 
 def as_beta_kernel(function: Map) -> tuple[Number, Number, Number] | None:

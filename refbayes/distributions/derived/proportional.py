@@ -9,6 +9,7 @@ from typing import Any
 
 from refbayes.distributions.counting import ByRatios
 from refbayes.distributions.generic.mass_regions import Slope
+from refbayes.distributions.moments import moment_name
 from refbayes.errors import Undefined
 from refbayes.exact import (
     INFINITY,
@@ -111,8 +112,7 @@ class Proportional(ByRatios):
 
     def raw_moment(self, order: int) -> Number:
         if order >= self._index:
-            kind = {1: "mean", 2: "variance"}.get(order, f"moment of order {order}")
-            raise Undefined(f"{self} has no {kind}: its tail is too heavy")
+            raise Undefined(f"{self} has no {moment_name(order)}: its tail is too heavy")
         return super().raw_moment(order)
 
     def _quantile_guess(self, p: Number, upper: bool) -> int:

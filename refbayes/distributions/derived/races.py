@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import TypeVar
 
 from refbayes.distributions.derived.pairs import Pair
-from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.families.beta import Beta
 from refbayes.distributions.families.beta_negative_binomial import BetaNegativeBinomial
 from refbayes.distributions.families.gamma import Gamma
@@ -30,6 +29,7 @@ from refbayes.exact import (
     has_free_variable,
     integral,
     is_evidently_positive,
+    is_whole,
     log,
     minimum,
     number,

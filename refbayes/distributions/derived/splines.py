@@ -14,7 +14,6 @@ from refbayes.distributions.derived.density import Piece
 from refbayes.distributions.derived.mixture import Mixture
 from refbayes.distributions.derived.pairs import SUM, Pair, is_convolution
 from refbayes.distributions.derived.transformed import LocationScale
-from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.families.gamma import Gamma
 from refbayes.distributions.families.laplace import Laplace
 from refbayes.distributions.univariate import Univariate
@@ -27,6 +26,7 @@ from refbayes.exact import (
     Rational,
     entire_entropy,
     exp,
+    is_whole,
     polynomial,
     polynomial_coefficients,
     total,

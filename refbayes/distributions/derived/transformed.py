@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from refbayes.distributions.base import nesting_over
 from refbayes.distributions.continuous import Continuous
-from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.moments import Order, shifted_moment
 from refbayes.distributions.symmetry import Parts, same
 from refbayes.distributions.univariate import Univariate
@@ -25,6 +24,7 @@ from refbayes.exact import (
     invalid,
     is_evidently_positive,
     is_infinite,
+    is_whole,
     is_written_negative,
     limit,
     log,

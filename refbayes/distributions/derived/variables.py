@@ -9,7 +9,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from refbayes.distributions.base import Joint
 from refbayes.distributions.derived.atoms import (
@@ -58,9 +58,6 @@ from refbayes.exact import (
     variable,
 )
 from refbayes.exact.algebra import pick
-
-if TYPE_CHECKING:
-    pass
 
 # Up to this many combinations of values, a function is simply called on each.
 _FEW_ROWS = 10_000

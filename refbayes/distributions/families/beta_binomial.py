@@ -6,7 +6,6 @@ from typing import Any
 
 from refbayes.distributions import declare
 from refbayes.distributions.counting import Counting
-from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.families.beta import Beta
 from refbayes.distributions.generic.counts import nearest_whole
 from refbayes.distributions.symmetry import same
@@ -19,6 +18,7 @@ from refbayes.exact import (
     Number,
     inverse_beta,
     is_evidently_positive,
+    is_whole,
     rising,
 )
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from refbayes.distributions import declare
 from refbayes.distributions.counting import Counting
-from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.families.beta_binomial import BetaBinomial
 from refbayes.distributions.generic.counts import nearest_whole
 from refbayes.distributions.generic.mass_regions import MAX_SEARCH_BITS
@@ -21,6 +20,7 @@ from refbayes.exact import (
     beta,
     exp,
     is_evidently_positive,
+    is_whole,
     log,
     maximum,
     minimum,

@@ -8,9 +8,8 @@ from typing import Any
 
 from refbayes.distributions import declare
 from refbayes.distributions.counting import Counting
-from refbayes.distributions.discrete import is_whole
 from refbayes.distributions.moments import Order, stirling_row
-from refbayes.exact import ONE, GammaRatio, Number, log, total
+from refbayes.exact import ONE, GammaRatio, Number, is_whole, log, total
 
 
 class DiscreteUniform(Counting):

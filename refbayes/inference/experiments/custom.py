@@ -16,7 +16,6 @@ from refbayes.distributions.base import Distribution
 from refbayes.distributions.families.finite import has_labels
 from refbayes.distributions.labels import as_key, coordinates
 from refbayes.distributions.near_misses import looks_rounded
-from refbayes.distributions.symmetry import is_zero
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import InvalidInput, RefbayesError, TooLarge, Undecided, Undefined
 from refbayes.exact import (
@@ -34,6 +33,7 @@ from refbayes.exact import (
     is_collection,
     is_evidently_positive,
     is_infinite,
+    is_zero,
     nonnegative,
     number,
     product,
