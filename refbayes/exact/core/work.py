@@ -6,7 +6,7 @@ The counts come from sizes alone, never from a clock, so a refusal is the same o
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -71,3 +71,8 @@ def job(refusal: Callable[[], str], multiple: float = 1) -> Iterator[None]:
             yield
     except _Exhausted:
         raise TooLarge(f"the work is past the limit for one question: {refusal()}") from None
+
+
+def job_at(bits: int, refusal: str) -> AbstractContextManager[None]:
+    """For an enclosure. More digits need more points, and so have a larger limit."""
+    return job(lambda: refusal, max(bits / 128, 1) ** 2)

@@ -59,7 +59,7 @@ class Plan:
             values = [*constants, *args]
             if shared is not None:
                 return self._run_sharing(steps, values, *shared)
-            WORK.spend(2 * len(steps))
+            WORK.spend(len(steps))
             for apply, fetch in steps:
                 values.append(apply(*fetch(values)))
             return values[self.last]

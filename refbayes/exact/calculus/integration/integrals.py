@@ -20,7 +20,7 @@ from refbayes.exact.calculus.integration.quadrature import Panel, Tail, integrat
 from refbayes.exact.core import arithmetic, balls, deciding, graph, inputs
 from refbayes.exact.core.balls import NAN
 from refbayes.exact.core.number import ZERO, Number, Real, has_free_variable, is_infinite
-from refbayes.exact.core.work import job
+from refbayes.exact.core.work import job_at
 
 if TYPE_CHECKING:
     from refbayes.exact.core.formula import Writer
@@ -82,7 +82,7 @@ class Integral(Binder):
         # Work beyond the accuracy of the arguments would be lost.
         accuracy = min(ball.rel_one_accuracy_bits() for ball in (lower, upper, *given))
         bits = min(ctx.prec, max(accuracy, 0) // 32 * 32 + 64)
-        with balls.precision(bits), job(lambda: _TOO_LONG, multiple=max(bits / 128, 1) ** 2):
+        with balls.precision(bits), job_at(bits, _TOO_LONG):
             return self._integrated(lower, upper, given)
 
     def _integrated(self, lower: arb, upper: arb, given: Sequence[arb]) -> arb:

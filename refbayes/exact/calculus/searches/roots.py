@@ -17,6 +17,7 @@ from refbayes.exact.core import arithmetic, deciding, graph, identities, inputs
 from refbayes.exact.core.balls import INFINITE, NAN, dyadic, magnitude, precision
 from refbayes.exact.core.number import INFINITY, ZERO, Number, Rational, Real, is_infinite, rational
 from refbayes.exact.core.piecewise import SMOOTH
+from refbayes.exact.core.work import job_at
 
 if TYPE_CHECKING:
     from refbayes.exact.core.formula import Writer
@@ -57,7 +58,8 @@ class Root(Binder):
             INFINITE if self.infinite[1] else upper,
             vars(self).get("_secant", NAN),
         )
-        root = search.run(vars(self).get("_nearest", guess).mid())
+        with job_at(ctx.prec, "each step of the search for this root or quantile is costly"):
+            root = search.run(vars(self).get("_nearest", guess).mid())
         if root.is_finite() and root.rel_one_accuracy_bits() > 6:
             self._nearest, self._secant = search.estimate(root), search.secant
         return root if root.is_finite() else NAN

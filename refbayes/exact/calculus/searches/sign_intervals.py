@@ -38,6 +38,7 @@ from refbayes.exact.core.number import (
     rational,
 )
 from refbayes.exact.core.piecewise import CHOICE, EITHER, MAXIMUM, SMOOTH, kink_of
+from refbayes.exact.core.work import job
 from refbayes.exact.special.gamma import BETA, GAMMA, logarithm_of
 from refbayes.exact.special.tails import Tail
 
@@ -242,8 +243,9 @@ def _smooth_pieces(
 def stretches_of(
     function: Function, lower: Number, upper: Number, slope: bool = False
 ) -> list[SignInterval]:
-    pieces = _smooth_pieces(function, lower, upper)
-    return [interval for piece in pieces for interval in _smooth_signs(*piece, slope)]
+    with job(lambda: "the formula is long, or has many peaks or changes of sign"):
+        pieces = _smooth_pieces(function, lower, upper)
+        return [interval for piece in pieces for interval in _smooth_signs(*piece, slope)]
 
 
 def _room_below_shift(x: Real) -> Number | None:
