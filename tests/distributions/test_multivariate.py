@@ -103,6 +103,19 @@ def test_boxes_of_the_normalising_integrals_hold_their_corners(op, right, order,
             assert box.overlaps(acb(arb(value.real, abs(value) / 1e7), value.imag))
 
 
+@pytest.mark.spec("DIST-CONTINUOUS")
+@pytest.mark.parametrize(("order", "y"), [(0.25, -20), (0.25, 0), (30, 0), (3, 9)])
+def test_a_narrow_power_integral_holds_its_corners(order, y):
+    for spread, width in (2**-18, 0), (0, 2**-18):
+        with precision(60):
+            ball = PowerIntegral().ball(arb(order, spread), arb(y, width))
+        with mpmath.workdps(25):
+            for way in (-1, 1):
+                n, x = mpmath.mpf(order + way * spread), mpmath.mpf(y + way * width)
+                value = mpmath.gamma(n + 1) * mpmath.exp(-x * x / 4) * mpmath.pcfd(-n - 1, -x)
+                assert ball.contains(arb(str(value)))
+
+
 HALF = F(1, 2)
 
 

@@ -388,6 +388,8 @@ def test_a_function_need_have_no_value_where_there_is_no_mass():
         return rb.sqrt((x - 1) * (x - 2))
 
     assert rb.digits(rb.Poisson(3).map(root).cdf(2), 15) == mpmath.nstr(13 * mpmath.exp(-3), 15)
+    pairs = rb.Poisson(3).map(lambda k: rb.sqrt(k * (k - 1)))
+    assert rb.digits(pairs.pmf(0), 15) == mpmath.nstr(4 * mpmath.exp(-3), 15)
     apart = rb.Mixture([rb.Uniform(0, 1), rb.Uniform(2, 3)])
     mean = mpmath.quad(lambda x: mpmath.sqrt(x * (1 + x)), [0, 1])
     assert rb.digits(apart.map(lambda x, y: root(x) + y, rb.Laplace()).mean(), 12) == mpmath.nstr(

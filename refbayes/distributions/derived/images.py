@@ -221,7 +221,7 @@ def _draw(dist: Univariate, function: Map, rng: Any, count: int) -> Any:
 def _is_one_way(dist: Univariate, branches: list[Branch]) -> bool:
     ends = zip(dist.support(), branches[0][:2], strict=True)
     is_whole = all(has_free_variable(own) or same(own, end) for own, end in ends)
-    return is_whole and bool(branches[0].sign)
+    return len(branches) == 1 and is_whole and bool(branches[0].sign)
 
 
 def _density_by_branch(
@@ -267,15 +267,14 @@ def _counts_by_branch(
         return [(ONE, MappedCount(dist, branches[0]))]
     if not dist.is_whole:
         raise Undecided(f"only a monotone function of {brief(dist)} has a proved law")
-    cuts = sorted(
-        {end for branch in branches for end in branch[:2]} | _beside_jumps(dist, function)
-    )
+    ends = {end for branch in branches for end in branch[:2]}
+    cuts = sorted(ends | set(dist.support()) | _beside_jumps(dist, function))
     points = [x for x in cuts if not is_infinite(x) and dist.pmf_at(x)]
     parts: list[tuple[Number, Any]] = [(dist.pmf_at(x), PointMass(function(x))) for x in points]
     for start, stop in pairwise(cuts):
-        branch = next(branch for branch in branches if stop <= branch.stop)
+        smooth = next((b.function for b in branches if b.start <= start < b.stop), function)
         start = start if is_infinite(start) else number(math.floor(start) + 1)
         if start <= (stop := whole_below(stop)) and dist.support_within(start, stop):
             part = Truncated(dist, start, stop)
-            parts.append((part.kept_mass, mapped(part, branch.function)))
+            parts.append((part.kept_mass, mapped(part, smooth)))
     return parts

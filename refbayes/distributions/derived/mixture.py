@@ -193,7 +193,7 @@ class Mixture(Weighted, WithMasses):
         check_components(len(leaves := self.leaves()))
         if len(self._gathered) == 1:
             return self._gathered[0][1].monotone_intervals
-        if not any(is_convolution(leaf) for _, leaf in leaves):
+        if not self._has_convolutions:
             return super()._monotone_intervals()
         # The slope of a sum of integrals has no bound that is close enough to search with.
         ordered = sorted(leaves, key=lambda part: part[1].support()[0])
@@ -206,10 +206,26 @@ class Mixture(Weighted, WithMasses):
         return intervals
 
     def height_beside(self, interval: SignInterval, x: Number, inwards: int) -> Number:
-        if not any(is_convolution(leaf) for _, leaf in self.leaves()):
+        if not self._has_convolutions:
             return super().height_beside(interval, x, inwards)
         held = [p for p in self.leaves() if p[1].support_within(interval.start, interval.stop)]
         return total(weight * leaf.pdf_at(x) for weight, leaf in held)
+
+    def tail_in(self, interval: SignInterval | None, x: Number, upper: bool) -> Number:
+        """An integral is slow to give up outside its range, so only that which holds x is used."""
+        if interval is None or not self._has_convolutions:
+            return super().tail_in(interval, x, upper)
+
+        def tail(leaf: Univariate) -> Number:
+            if leaf.support_within(interval.start, interval.stop):
+                return leaf.tail_in(None, x, upper)
+            return leaf.sf_at(interval.start) if upper else leaf.cdf_at(interval.start)
+
+        return total(weight * tail(leaf) for weight, leaf in self.leaves())
+
+    @property
+    def _has_convolutions(self) -> bool:
+        return any(is_convolution(leaf) for _, leaf in self.leaves())
 
     def _require_wholes(self) -> None:
         """The searches among atoms step through tables and through whole numbers."""

@@ -91,23 +91,10 @@ def _at_point(order: arb, y: arb) -> arb:
 
 
 def _power_integral(order: arb, y: arb) -> arb:
-    """For an exact y.
-
-    Its logarithm is convex in the order (Hölder), so within `step` of the middle its slope is no
-    steeper than the larger of its rises over that step.
-    """
-    middle, radius = order.mid(), order.rad()
-    value = _at_point(middle, y)
-    if radius.is_zero():
-        return value
-    step = radius.max(((middle + 1) / 2).min(arb(0.25))).upper()
-    with precision(_BOUND_BITS + balls.whole_bits(middle)):
-        ends = (middle - step).lower(), (middle + step).upper()
-        if not ends[0] > -1:
-            return NAN
-        rises = [(_at_point(end, y) / value).log().max(arb(0)) for end in ends]
-        change = (rises[0].max(rises[1]) * radius / step).upper()
-    return value * (-change).exp().union(change.exp())
+    """From the middle of both balls, with a bound on the slopes of its logarithm."""
+    slope = y.abs_upper() + order.upper().sqrt() + 1
+    change = (slope * (order.rad() + y.rad())).upper()
+    return _at_point(order.mid(), y.mid()) * (-change).exp().union(change.exp())
 
 
 class PowerIntegral(Primitive):
@@ -121,6 +108,8 @@ class PowerIntegral(Primitive):
     def ball(self, order: arb, y: arb) -> arb:
         if not (order >= 0 and order.is_finite() and y.is_finite()):
             return NAN
+        if y.rad() < 2**-16:
+            return _power_integral(order, y)
         # It is the mean of max(y + Z, 0)**n, up to a constant, and so rises with y.
         return _power_integral(order, y.lower()).union(_power_integral(order, y.upper()))
 
