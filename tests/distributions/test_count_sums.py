@@ -39,6 +39,9 @@ def test_a_difference_of_poissons_has_skellams_entropy_and_region():
         falling = sorted(masses, key=masses.get, reverse=True)
         held = itertools.accumulate(map(masses.get, falling))
         region = falling[: 1 + sum(share < 0.9 for share in held)]
+    with mpmath.workdps(30):
+        square = mpmath.fsum(k * k * p for k, p in masses.items() if k > 0)
+    assert rb.digits(rb.maximum(gap, 0).moment(2), 20) == mpmath.nstr(square, 20, strip_zeros=False)
     assert gap.hpd(0.9) == [(min(region), max(region))]
     assert gap.modes() == falling[:1]
 
@@ -56,6 +59,10 @@ def test_a_short_convolution_bounds_what_it_leaves_out(monkeypatch):
     law, masses = (rb.Poisson(4) - rb.Poisson(5)).law, skellam(4, 5, range(-50, 50))
     for (value, doubt), true in (
         (law._chance_near(-INFINITY, number(3), 1), sum(masses[k] for k in range(-50, 4))),
+        (
+            law._moment_near(number(2), rb.fraction(law.raw_moment(4)), number(1), INFINITY, 1),
+            sum(k * k * masses[k] for k in range(1, 50)),
+        ),
         (law._entropy_near(-INFINITY, INFINITY, number(1), 1), entropy(masses.values())),
     ):
         assert float(doubt) / 100 < abs(float(value) - true) <= float(doubt)

@@ -259,12 +259,15 @@ class CountPair(AtomPair, Discrete):
             return self._first_moment(lower, upper)
         if not (isinstance(order, int) and is_infinite(upper - lower)):
             return super().partial_moment(order, lower, upper)
-        term = partial(times_mass, self, partial(_power_within, order, lower, upper))
         with self.over_a_part():
             has_moments = self.operation is not MAXIMUM
             if has_moments and (moment := moment_less_head(self, order, lower, upper)) is not None:
                 return moment
-            return outward_sum(term, partial(self._moment_from, order))
+            return self.law.partial_moment(order, lower, upper)
+
+    def summed_moment(self, order: int, lower: Number, upper: Number) -> Number:
+        term = partial(times_mass, self, partial(_power_within, order, lower, upper))
+        return outward_sum(term, partial(self._moment_from, order))
 
     def _moment_from(self, order: int, k: Number) -> Number:
         """At least the part of an absolute moment that comes from beyond k and -k."""
@@ -286,7 +289,7 @@ class CountPair(AtomPair, Discrete):
 
 
 class _ManyChances(Discrete):
-    """The same law as `pair`, for questions that need many of its chances.
+    """The same as `law`, for questions that need many of its chances.
 
     For a sum, one convolution of the likely masses gives them all, to within the tails left out.
     """
@@ -302,14 +305,16 @@ class _ManyChances(Discrete):
     def __repr__(self) -> str:
         return repr(self.law)
 
-    def _table(self, bits: int, lower: Number, upper: Number) -> tuple[Column, range, Number]:
-        """The masses, the places of those in a range, and at least the mass that they lack."""
+    def _table(
+        self, bits: int, lower: Number, upper: Number
+    ) -> tuple[Number, Column, range, Number]:
+        """The first value, the masses, the places of those in a range, and what they may lack."""
         bits = _TAIL_BITS * math.ceil(1.5 * bits / _TAIL_BITS)
         if bits not in self._tables:
             self._tables[bits] = likely_masses(self.law, HALF**bits)
         first, masses = self._tables[bits]
         start, stop = (int(min(max(k - first, 0), len(masses))) for k in (lower, upper + 1))
-        return masses, range(start, stop), 2 * self.law.length * HALF**bits
+        return first, masses, range(start, stop), 2 * self.law.length * HALF**bits
 
     @cached_property
     def _is_convolved(self) -> bool:
@@ -323,7 +328,7 @@ class _ManyChances(Discrete):
         return approached(plain, partial(near, *args)) if self._is_convolved else plain()
 
     def _chance_near(self, lower: Number, upper: Number, bits: int) -> tuple[Number, Number]:
-        masses, places, missing = self._table(bits, lower, upper)
+        _, masses, places, missing = self._table(bits, lower, upper)
         if len(places) == 1:
             return masses.term(places.start), missing
         return masses.sum(places.start, places.stop), missing
@@ -339,6 +344,19 @@ class _ManyChances(Discrete):
     def sf_whole(self, k: Number) -> Number:
         return self._either_way(partial(self.law.sf_at, k), self._chance_near, k + 1, INFINITY)
 
+    def partial_moment(self, order: Any, lower: Number, upper: Number) -> Number:
+        plain = partial(self.law.summed_moment, order, lower, upper)
+        square = self.raw_moment(2 * order) if self._is_convolved else ZERO
+        return self._either_way(plain, self._moment_near, number(order), square, lower, upper)
+
+    def _moment_near(
+        self, order: Number, square: Number, lower: Number, upper: Number, bits: int
+    ) -> tuple[Number, Number]:
+        """Its doubt is Cauchy and Schwarz's bound, which halves the bits."""
+        first, masses, places, missing = self._table(3 * bits // 2, lower, upper)
+        powers = Column.of(range(len(masses))).map(lambda k: (first + k) ** order)
+        return (masses * powers).sum(places.start, places.stop), sqrt(square * missing)
+
     def entropy_within(self, lower: Number, upper: Number, kept: Number) -> Number:
         plain = partial(counts.entropy_within, self.law, lower, upper, kept)
         return self._either_way(plain, self._entropy_near, lower, upper, kept)
@@ -346,7 +364,7 @@ class _ManyChances(Discrete):
     def _entropy_near(
         self, lower: Number, upper: Number, kept: Number, bits: int
     ) -> tuple[Number, Number]:
-        masses, places, missing = self._table(bits, lower, upper)
+        _, masses, places, missing = self._table(bits, lower, upper)
         entropy = masses.map(entropy_term).sum(places.start, places.stop)
         doubt = counts.entropy_of_rest(missing, sqrt(self.raw_moment(2)))
         return entropy / kept + log(kept), doubt / kept

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from refbayes.distributions.derived.pairs import Pair
-from refbayes.distributions.derived.transformed import Relabelled
+from refbayes.distributions.derived.transformed import MovedCount, Relabelled
 from refbayes.distributions.families.finite import Finite
 from refbayes.distributions.family import Family
 from refbayes.distributions.generic.tables import MAX_LISTED, wholes
@@ -102,13 +102,19 @@ def likely_masses(dist: Univariate, tail: Number) -> tuple[Number, Column]:
         (x, left), (y, right) = (likely_masses(law, tail) for law in dist.operands)
         return x + y, convolved(left, right)
     start, stop = (dist.quantile_at(tail, upper) for upper in (False, True))
-    return start, Column.of(map(dist.pmf_at, wholes(start, stop)))
+    return start, _masses(dist, wholes(start, stop))
 
 
 def _at_each_whole(dist: Univariate) -> Column:
     if isinstance(dist, Pair) and is_short_sum(dist):
         return convolved(*map(_at_each_whole, dist.operands))
-    values = wholes(*dist.support())
+    return _masses(dist, wholes(*dist.support()))
+
+
+def _masses(dist: Univariate, values: Column) -> Column:
+    """At whole numbers within the support."""
+    if isinstance(dist, MovedCount) and abs(dist.scale) == 1:
+        return _masses(dist.dist, values.map(dist.backward))
     if isinstance(dist, Family) and len(values) > _MOST_FRACTIONS:
         return values.map(dist.pmf_inside)  # type: ignore[attr-defined]
     return Column.of(map(dist.pmf_at, values))
