@@ -48,6 +48,8 @@ from refbayes.models.engine.tables import FORWARD, FiniteStep, ForwardTable, Sum
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+    from refbayes.distributions.derived.joint_density import JointDensity
+
 
 _MOST_TABULATED, _MOST_SWITCHED, _HALF = 64, 4096, Fraction(1, 2)
 
@@ -81,6 +83,7 @@ class Chain:
         self._turns = {x: k for k, x in enumerate(self._priors, -len(self._priors))}
         self._steps = {x: step for step in self.steps for x in step.variables}
         self._turns |= {x: k for k, step in enumerate(self.steps) for x in step.variables}
+        self.joints: dict[tuple[Step, int], JointDensity] = {}  # of a step and some normal errors
         self._tables: dict[Atom, Step] = {}
         self._kept: dict[frozenset[Atom], Step | Exception | None] = {}
 
@@ -238,10 +241,13 @@ class Chain:
             # By Tonelli's theorem, what is bounded on one side may be averaged in steps.
             is_two_sided = is_two_sided and algebra.ranges.of(poly) == (-math.inf, math.inf)
             step = self.step(variables[0])
+            own = (x for x in variables if x in step.variables and x.content.name)
+            rows = math.prod(self.density.ranges[x].size for x in own)
+            is_listed = isinstance(step, FiniteStep) and rows <= MAX_TERMS
             if step.has_means and set(variables) <= set(step.variables):
                 if (
                     step.dimension
-                    or isinstance(step, FiniteStep)
+                    or is_listed
                     or (mean := step.averaged(algebra.expanded(poly))) is None
                 ):
                     return step.expect(algebra.formula(poly))

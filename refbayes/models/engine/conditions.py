@@ -232,7 +232,7 @@ def _unsettled(density: Density, conditions: list[Condition]) -> list[Condition]
     conditions = sorted(conditions, key=cost)
     while len(conditions) < count:
         count, left = len(conditions), []
-        for condition in (part for whole in conditions for part in _parts(density, whole)):
+        for condition in (part for whole in conditions for part in parts_of(density, whole)):
             _refuse_recursion(density, condition)
             if is_met(density, condition):
                 continue
@@ -275,7 +275,7 @@ def _refuse_recursion(density: Density, condition: Condition) -> None:
         )
 
 
-def _parts(density: Density, condition: Condition) -> Iterator[Condition]:
+def parts_of(density: Density, condition: Condition) -> Iterator[Condition]:
     """A bound on a maximum, such as on an absolute value, is a bound on each of its arguments."""
     algebra = density.algebra
     margin = algebra.read(condition.margin)
@@ -288,6 +288,6 @@ def _parts(density: Density, condition: Condition) -> Iterator[Condition]:
         ):
             for argument in monomial[0][0].args:
                 part = margin + (argument - Poly.of(monomial)) * c
-                yield from _parts(density, condition._replace(margin=algebra.formula(part)))
+                yield from parts_of(density, condition._replace(margin=algebra.formula(part)))
             return
     yield condition

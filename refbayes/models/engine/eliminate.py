@@ -91,7 +91,8 @@ def _of_part(density: Density, most_cases: int, kept: Collection[Atom]) -> tuple
         return found
     if finite:
         count = math.prod(density.ranges[x].size for x in finite)
-        if count <= most_cases and _is_better_by_cases(density, cells, count):
+        is_declared = density.priors.keys() >= {*finite}  # a tie's own is new at each reading
+        if is_declared and count <= most_cases and _is_better_by_cases(density, cells, count):
             raise NeedsCases(finite)
         steps = _remove_finite(density, finite, cells)
     elif simplexes := sorted(others.intersection(density.algebra.simplexes)):

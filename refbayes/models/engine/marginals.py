@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property, partialmethod, wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from refbayes.distributions import PointMass, Truncated
+from refbayes.distributions import Finite, PointMass, Truncated
 from refbayes.distributions.derived import functions
 from refbayes.distributions.derived.compound import mixed
 from refbayes.distributions.derived.delegates import Delegate
@@ -18,9 +18,11 @@ from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
 from refbayes.exact import (
     ONE,
     ZERO,
+    Column,
     Comparison,
     Number,
     Real,
+    bottlenecks,
     cheap_digits,
     extended,
     has_free_variable,
@@ -29,21 +31,25 @@ from refbayes.exact import (
     replaced,
     rough,
     simplified,
+    total,
+    variable,
 )
 from refbayes.exact.algebra import (
     Atom,
+    has_choice,
     kink_of,
     kinks,
     larger_of,
     unknown_of,
 )
 from refbayes.models.engine.chain import Chain, NoClosedForm
+from refbayes.models.engine.comparisons import is_indicator, plainer_terms
 from refbayes.models.engine.density import named
 from refbayes.models.engine.splitting import (
     Part,
     Split,
     few_valued,
-    mean_over_error,
+    mean_over_errors,
     table_of,
     variables_of,
 )
@@ -51,6 +57,7 @@ from refbayes.models.engine.statements import unchecked
 from refbayes.models.engine.statistics import Statistics
 from refbayes.models.engine.steps import MayVanish, at
 from refbayes.models.engine.tables import FORWARD, FiniteStep
+from refbayes.models.engine.totals import by_running_totals
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -72,7 +79,11 @@ def law_of(chain: Chain, formula: Number, name: str | None = None) -> Univariate
     has_law = unknown_of(formula) and not isinstance(chain.step(variables[0]), FiniteStep)
     if not has_law and (table := table_of(chain, sorted(variables), formula)) is not None:
         return table
-    name, split = name or f"<a function of {named(variables)}>", Split(chain, formula)
+    name = name or f"<a function of {named(variables)}>"
+    is_plain = not (has_choice(formula) or any(chain.step(x).parents for x in variables))
+    if variables[2:] and not (is_plain or unknown_of(formula)):
+        return Quantity(Part(chain, variables), formula, name)  # its moments may need no split
+    split = Split(chain, formula)
     # A long table's moments are quickest from its columns.
     steps = map(chain.step, split.outer)
     is_long = any(isinstance(step, Statistics) and step.length > _FEW_ROWS for step in steps)
@@ -126,6 +137,9 @@ class Quantity(Delegate):
     @_one_job
     def law(self) -> Any:
         chain, formula = self.part.chain, self._formula
+        is_event = is_indicator(chain.algebra.read(formula))
+        if is_event and (chance := _by_comparisons(chain, formula)) is not None:
+            return Finite.from_columns(Column.of([0, 1]), Column.of([1 - chance, chance]), ONE)
         split = Split(chain, formula)
         unknown = unknown_of(self._stated)
         is_replaced = unknown and self.part.variables[1:] and not split.is_plain
@@ -138,9 +152,14 @@ class Quantity(Delegate):
         with contextlib.suppress(InvalidInput, Undecided):
             if is_simple and not isinstance(law := split.law(self.name), unfit):
                 return law
+        with contextlib.suppress(InvalidInput, Undecided, TooLarge):
+            if split.outer and kinks(formula) and (mapped := self._of_sum()) is not None:
+                return mapped
         with contextlib.suppress(InvalidInput, Undecided):
             if not isinstance(joined := self._of_marginals(), unfit | None):
                 return joined
+        if self._table is not None:
+            return self._table
         if finite := few_valued(chain, split.outer):
             return chain.by_cases(finite).law_of(self._stated, self.name)
         if kink is not None:
@@ -150,6 +169,24 @@ class Quantity(Delegate):
             if (step := chain.together(self.part.variables)) is not None:
                 return functions.law_of(formula, [(variables_of(step), step.law)])
         return Unsolved(self.part, formula, self.part.values_by_name)
+
+    @cached_property
+    def _table(self) -> Any:
+        if self.part.variables[2:]:
+            with contextlib.suppress(TooLarge):
+                return by_running_totals(self.part.chain, self._formula, self.name)
+        return None
+
+    def _of_sum(self) -> Univariate | None:
+        """For a function of one polynomial, whose law may be closed given the outer unknowns."""
+        chain, formula, values = self.part.chain, self._formula, self.part.values_by_name.values()
+        inner = bottlenecks(formula, list(values))[0]
+        if inner is formula or not _is_product(chain, inner):
+            return None
+        law = law_of(chain, inner)
+        if isinstance(law := law.law if isinstance(law, Quantity) else law, Unsolved):
+            return None
+        return functions.law_of(replaced(formula, [(inner, t := variable())]), [(t, law)])
 
     def _by_branches(self, kink: Real) -> Any:
         """The model is solved on each side of a kink, where a condition serves in its place."""
@@ -170,7 +207,10 @@ class Quantity(Delegate):
         if is_infinite(x):
             return ONE if (x < 0) == upper else ZERO
         gap = self._stated - x
-        solution = chain.given(Comparison(gap, ">") if upper else Comparison(-gap, ">="))
+        event = Comparison(gap, ">") if upper else Comparison(-gap, ">=")
+        if (chance := _by_comparisons(chain, event.indicator)) is not None:
+            return chance
+        solution = chain.given(event)
         return shortened(solution.mass / chain.mass) if solution else ZERO
 
     cdf_at, sf_at = partialmethod(_tail, upper=False), partialmethod(_tail, upper=True)
@@ -204,15 +244,19 @@ class Quantity(Delegate):
         chain = self.part.chain
         try:
             power = (self._formula - centre) ** order
-            if _shared_kink(chain, self._stated) is None:
+            if self._needs_table(order) and self._table is not None:
+                return _moment_about(self._table, order, centre)
+            if (mean := _by_comparisons(chain, power)) is not None:
+                return mean
+            if not (is_kinked := _shared_kink(chain, self._stated) is not None):
                 with contextlib.suppress(NoClosedForm):
                     return chain.expect(power, by_closed_forms=True)
                 if not any(chain.density.ranges[x].is_continuous for x in self.part.variables):
                     with contextlib.suppress(Undecided):  # its law has an integral for each value
                         return chain.expect(power)
-            if not (_is_product(chain, self._formula) or self._has_closed_moments):
+            if not (is_kinked or _is_product(chain, self._formula) or self._has_closed_moments):
                 with contextlib.suppress(Undecided):
-                    if (mean := mean_over_error(chain, power)) is not None:
+                    if (mean := mean_over_errors(chain, power)) is not None:
                         return mean
             return _moment_about(self.law, order, centre)
         except MayVanish:
@@ -226,6 +270,14 @@ class Quantity(Delegate):
         except Undefined:
             kind = {1: "mean", 2: "variance"}.get(order, f"moment of order {order}")
             raise Undefined(f"{self} has no {kind}: its tails are too heavy") from None
+
+    def _needs_table(self, order: int) -> bool:
+        """A sum's mean takes its terms one by one, but any other moment would take many at once."""
+        chain = self.part.chain
+        if all(chain.step(x).rule == FORWARD for x in self.part.variables):
+            return False
+        is_linear = order == 1 and _is_product(chain, self._formula)
+        return not (is_linear or any(step.dimension for step in chain.steps))
 
     @cached_property
     def _has_closed_moments(self) -> bool:
@@ -254,6 +306,14 @@ class Quantity(Delegate):
 
     def draw(self, rng: Generator, count: int) -> Any:
         return Unsolved(self.part, self._formula, self.part.values_by_name).draw(rng, count)
+
+
+def _by_comparisons(chain: Chain, formula: Number) -> Number | None:
+    """Its mean. Comparisons of finite unknowns alone are left to their tables."""
+    if all(chain.density.ranges[x].is_finite for x in chain.algebra.scope(formula)):
+        return None
+    terms = plainer_terms(chain, formula)
+    return None if terms is None else total(law_of(chain, term).mean() for term in terms)
 
 
 def _moment_about(law: Univariate, order: int, centre: Number) -> Number:

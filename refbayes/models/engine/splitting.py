@@ -13,16 +13,19 @@ from refbayes.distributions import Finite, Normal
 from refbayes.distributions.base import Joint
 from refbayes.distributions.derived import functions
 from refbayes.distributions.derived.compound import compound
+from refbayes.distributions.derived.joint_density import JointDensity
 from refbayes.distributions.derived.joints import in_independent_normals
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided
 from refbayes.exact import (
+    INFINITY,
     ONE,
     WORK,
     ZERO,
     Column,
     Number,
     Real,
+    log,
     product,
     replaced,
     slope,
@@ -49,7 +52,7 @@ from refbayes.models.engine.tables import FORWARD, FiniteStep, Summed
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-_MOST_ROWS, _MOST_ENTANGLED, _MOST_CASES = 20_000, 6, 128
+_MOST_ROWS, _MOST_ENTANGLED, _MOST_CASES, _MOST_AXES = 20_000, 6, 128, 4
 
 Sources = list[tuple[Any, Any]]  # a variable and its law, or variables by name and their joint law
 
@@ -85,12 +88,8 @@ class Split:
             return _given(self.formula, self.sources, (), ())
         step = chain.step(outer[0])
         mixing: Any = table_of(chain, outer)
-        if (
-            mixing is None
-            and step.has_means
-            and not step.image
-            and set(outer) <= set(step.variables)
-        ):
+        has_law = step.has_means and not (step.image or isinstance(step, FiniteStep))
+        if mixing is None and has_law and set(outer) <= set(step.variables):
             mixing, outer = step.law, list(step.variables)
         if not isinstance(mixing, Finite) or not self.is_switched:
             self._require_one_form()
@@ -177,18 +176,36 @@ def _in_normals(chain: Chain, formula: Number, fewest: int = 2) -> tuple[Number,
     return restated, sources
 
 
-def mean_over_error(chain: Chain, formula: Number) -> Number | None:
-    """For a function of one normal and its scales: its error is one more dimension to integrate."""
+def mean_over_errors(chain: Chain, formula: Number) -> Number | None:
+    """For a function of normals and their scales: each error is one more dimension to integrate."""
     formula, sources = _in_normals(chain, chain.algebra.resolved(formula), fewest=1)
-    if len(sources) != 1:
+    errors = [variable() for _ in sources]
+    for (x, law), error in zip(sources, errors, strict=True):
+        formula = replaced(formula, [(x, law.loc + unchecked(law.std) * error)])
+    scales = chain.ordered(chain.algebra.scope(formula))
+    if not (sources and scales) or len(sources) + len(scales) > _MOST_AXES:
         return None
-    [(x, law)], error = sources, variable()
-    formula = replaced(formula, [(x, law.loc + unchecked(law.std) * error)])
-    steps = chain.lineage(chain.ordered(chain.algebra.scope(formula)))
-    if len(steps) != 1 or not isinstance(step := steps[0], Integrated) or step.dimension > 3:
+    first, *others = chain.lineage(scales)
+    step = first if first.dimension and not others else chain.together(scales)
+    if not isinstance(step, Integrated) or step.dimension + len(errors) > _MOST_AXES:
         return None
-    axes = [*(y.content.value for y in step.variables), error]
-    return step.with_error.expect(lambda *point: replaced(formula, zip(axes, point, strict=True)))
+    axes = [*(y.content.value for y in step.variables), *errors]
+    if (joint := chain.joints.get(key := (step, len(errors)))) is None:
+        joint = chain.joints.setdefault(key, _with_errors(*key))
+    return joint.expect(lambda *point: replaced(formula, zip(axes, point, strict=True)))
+
+
+def _with_errors(step: Integrated, count: int) -> JointDensity:
+    """The joint law of a step's unknowns and independent standard normals, which come last."""
+    own = step.law.log_density if step.dimension > 1 else lambda x: log(step.law.height(x))
+    ends = [step.density.ranges[x].ends for x in step.variables]
+    lowers, uppers = zip(*ends, *[(-INFINITY, INFINITY)] * count, strict=True)
+    names = [*(x.content.name for x in step.variables), *(f"error {k + 1}" for k in range(count))]
+
+    def log_density(*x: Number) -> Number:
+        return own(*x[:-count]) - total(z**2 for z in x[-count:]) / 2
+
+    return JointDensity(log_density, lowers, uppers, names)
 
 
 def _has_spread(chain: Chain, line: Linear) -> bool:
