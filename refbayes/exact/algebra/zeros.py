@@ -15,7 +15,7 @@ from refbayes.exact.algebra.unknowns import Pick
 from refbayes.exact.calculus.functions.structure import replaced
 from refbayes.exact.core.conditions import valid_by_construction
 from refbayes.exact.core.deciding import is_evidently_positive
-from refbayes.exact.core.piecewise import CHOICE, MAXIMUM
+from refbayes.exact.core.piecewise import CHOICE, MAXIMUM, QUOTIENT
 
 if TYPE_CHECKING:
     from refbayes.exact.algebra.algebra import Algebra
@@ -71,6 +71,8 @@ def _branches(atom: Atom) -> tuple[Poly, ...]:
 def _is_factor_seldom_zero(algebra: Algebra, atom: Atom) -> bool:
     if atom.kind is Kind.BASE:
         return is_seldom_zero(algebra, atom.args[0])
+    if atom.kind is Kind.SEALED and (floor := atom.args[1:]) and algebra.is_nonnegative(*floor):
+        return is_seldom_zero(algebra, *floor)
     if branches := _branches(atom):
         return all(is_seldom_zero(algebra, branch) for branch in branches)
     low, high = algebra.ranges.of_atom(atom)
@@ -131,4 +133,5 @@ def _inside(algebra: Algebra, x: Atom, share: Fraction) -> Fraction:
 
 def may_have_masses(algebra: Algebra, poly: Poly) -> bool:
     """By a kink or a discrete unknown. A finite sum checks its own counts, which have no names."""
-    return not is_smooth(poly) or any(x.content.name for x in poly.scope & algebra.discrete)
+    is_kinked = any(_branches(atom) or atom.content is QUOTIENT for atom in inner_atoms(poly))
+    return is_kinked or any(x.content.name for x in poly.scope & algebra.discrete)

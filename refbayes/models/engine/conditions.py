@@ -188,6 +188,8 @@ def is_negative_somewhere(density: Density, poly: Poly, between: bool = False) -
     algebra, scope = density.algebra, sorted(poly.scope)
     if any(x in density.algebra.simplexes or x not in density.ranges for x in scope):
         return False
+    if algebra.ranges.of(poly)[0] >= 0:
+        return False
     formula, probes = algebra.formula(poly), [_probes(density.ranges[x]) for x in scope]
     corners = islice(product(*(own[:2] for own in probes)), 16)
     for point in (*corners, *islice(product(*probes), 27 * (between and 1 < len(scope) < 4))):
