@@ -40,10 +40,10 @@ def test_a_zero_does_not_cancel_the_pole_of_a_normal_mass():
 def test_a_smooth_function_of_several_arguments_is_no_kink():
     m = rb.Model()
     a = m.unknown("a", rb.Uniform(1, 2))
-    m.observe(rb.Normal(m.unknown("x") * rb.Beta(a, 1.5).cdf(0.5), sd=1), 1)
+    m.observe(rb.Normal(m.unknown("x") * rb.Beta(1.5, 2.5).cdf(a / 3), sd=1), 1)
 
     def weight(a):
-        return 1 / mpmath.betainc(a, 1.5, 0, 0.5, regularized=True)
+        return 1 / mpmath.betainc(1.5, 2.5, 0, a / 3, regularized=True)
 
     mean = mpmath.quad(lambda a: a * weight(a), [1, 2]) / mpmath.quad(weight, [1, 2])
     assert abs(round(m.posterior()["a"].mean(), 6) - float(mean)) < 1e-6
