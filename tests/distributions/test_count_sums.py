@@ -7,7 +7,7 @@ import mpmath
 import pytest
 
 import refbayes as rb
-from refbayes.distributions.derived import atom_sums
+from refbayes.distributions.derived import many_chances
 from refbayes.exact import INFINITY, Column, approached, number, replaced, variable
 from refbayes.exact.core.deciding import glance
 from refbayes.exact.sums.convolution import convolved
@@ -46,6 +46,17 @@ def test_a_difference_of_poissons_has_skellams_entropy_and_region():
     assert gap.modes() == falling[:1]
 
 
+def test_a_difference_may_be_subtracted():
+    gap = rb.Poisson(2) - (rb.Poisson(5) - 3 * rb.Poisson(1))
+    masses = skellam(2, 5, range(-40, 40))
+
+    def cdf(z):
+        thirds = (mpmath.exp(-1) / mpmath.factorial(j) for j in range(20))
+        return sum(q * p for j, q in enumerate(thirds) for k, p in masses.items() if k + 3 * j <= z)
+
+    assert gap.ppf(0.37) == next(z for z in range(-9, 9) if cdf(z) >= 0.37)
+
+
 def test_a_quantile_may_lie_beyond_the_likely_masses():
     with mpmath.workdps(30):
         masses = skellam(4, 5, range(-200, -150))
@@ -55,7 +66,7 @@ def test_a_quantile_may_lie_beyond_the_likely_masses():
 
 
 def test_a_short_convolution_bounds_what_it_leaves_out(monkeypatch):
-    monkeypatch.setattr(atom_sums, "_TAIL_BITS", 8)
+    monkeypatch.setattr(many_chances, "_TAIL_BITS", 8)
     law, masses = (rb.Poisson(4) - rb.Poisson(5)).law, skellam(4, 5, range(-50, 50))
     for (value, doubt), true in (
         (law._chance_near(-INFINITY, number(3), 1), sum(masses[k] for k in range(-50, 4))),

@@ -192,3 +192,14 @@ def test_the_entropy_of_stages_that_nearly_cancel():
     step = rb.number("1e-7")
     law = gamma(1, 1 - step) + gamma(1) + gamma(1, 1 + step)
     assert shown(law.entropy(), 12) == shown(gamma(3).entropy(), 12)
+
+
+def test_a_sum_with_no_series_has_the_peak_of_its_convolution():
+    [mode] = (rb.Weibull(2, scale=1) + rb.Exponential(rate=2)).modes()
+
+    def rise(z):
+        """The slope is the exponential's rate times the Weibull's density less the sum's."""
+        own = 2 * z * mpmath.exp(-z * z)
+        return own - mpmath.quad(lambda x: 4 * x * mpmath.exp(-x * x - 2 * (z - x)), [0, z])
+
+    assert shown(mode, 12) == mpmath.nstr(mpmath.findroot(rise, 1), 12, strip_zeros=False)

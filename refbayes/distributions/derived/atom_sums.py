@@ -11,7 +11,6 @@ from refbayes.distributions.derived.atoms import (
     atoms,
     is_countable,
     is_short_sum,
-    likely_masses,
     table_of_pair,
     takes_wholes,
     value_count,
@@ -19,36 +18,30 @@ from refbayes.distributions.derived.atoms import (
 from refbayes.distributions.derived.delegates import delegated
 from refbayes.distributions.derived.geometric_sums import geometric_sum
 from refbayes.distributions.derived.images import affine
+from refbayes.distributions.derived.many_chances import ManyChances
 from refbayes.distributions.derived.pairs import MAXIMUM, PRODUCT, SUM, Operation, Pair
 from refbayes.distributions.derived.transformed import Relabelled
 from refbayes.distributions.derived.truncated import Truncated
 from refbayes.distributions.discrete import Discrete
 from refbayes.distributions.families.finite import Finite
-from refbayes.distributions.generic import counts
 from refbayes.distributions.generic.counts import (
     moment_less_head,
     outward_sum,
     times_mass,
 )
-from refbayes.distributions.generic.tables import MAX_LISTED, wholes
+from refbayes.distributions.generic.tables import wholes
 from refbayes.distributions.moments import Order
 from refbayes.distributions.symmetry import same
 from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided
 from refbayes.exact import (
-    HALF,
     INFINITY,
     ONE,
     ZERO,
-    Column,
     Number,
-    approached,
     brief,
-    entropy_term,
-    is_evidently_positive,
     is_infinite,
     listed_series,
-    log,
     maximum,
     number,
     sqrt,
@@ -58,8 +51,6 @@ from refbayes.exact import (
 
 # With up to this many values in one operand, a sum over them is quicker than a table of the whole.
 _FEW_TERMS = 32
-# A first table leaves out tails of 2**-192, so that it has digits well beyond those that matter.
-_TAIL_BITS = 192
 
 Quantity = Callable[[Number], Number]
 
@@ -230,8 +221,8 @@ class CountPair(AtomPair, Discrete):
     )
 
     @cached_property
-    def law(self) -> _ManyChances:
-        return _ManyChances(self)
+    def law(self) -> ManyChances:
+        return ManyChances(self)
 
     def pmf_inside(self, k: Number) -> Number:
         if (centre := self.symmetry_centre()) is not None and k < centre:
@@ -286,88 +277,6 @@ class CountPair(AtomPair, Discrete):
         if not is_infinite(upper - lower):
             return total(times_mass(self, function, k) for k in wholes(lower, upper))
         return super().partial_mean(function, lower, upper)
-
-
-class _ManyChances(Discrete):
-    """The same as `law`, for questions that need many of its chances.
-
-    For a sum, one convolution of the likely masses gives them all, to within the tails left out.
-    """
-
-    support, support_within, symmetry_centre, raw_moment, quantile_estimate = delegated(
-        "support support_within symmetry_centre raw_moment quantile_estimate"
-    )
-
-    def __init__(self, law: CountPair) -> None:
-        self.law = law
-        self._tables: dict[int, tuple[Number, Column]] = {}
-
-    def __repr__(self) -> str:
-        return repr(self.law)
-
-    def _table(
-        self, bits: int, lower: Number, upper: Number
-    ) -> tuple[Number, Column, range, Number]:
-        """The first value, the masses, the places of those in a range, and what they may lack."""
-        bits = _TAIL_BITS * math.ceil(1.5 * bits / _TAIL_BITS)
-        if bits not in self._tables:
-            self._tables[bits] = likely_masses(self.law, HALF**bits)
-        first, masses = self._tables[bits]
-        start, stop = (int(min(max(k - first, 0), len(masses))) for k in (lower, upper + 1))
-        return first, masses, range(start, stop), 2 * self.law.length * HALF**bits
-
-    @cached_property
-    def _is_convolved(self) -> bool:
-        far = number(MAX_LISTED // 2)
-        return self.law.operation is SUM and all(
-            is_evidently_positive(HALF**_TAIL_BITS - law.bound_from(far))
-            for law in self.law.arguments()
-        )
-
-    def _either_way(self, plain: Callable[[], Number], near: Any, *args: Number) -> Number:
-        return approached(plain, partial(near, *args)) if self._is_convolved else plain()
-
-    def _chance_near(self, lower: Number, upper: Number, bits: int) -> tuple[Number, Number]:
-        _, masses, places, missing = self._table(bits, lower, upper)
-        if len(places) == 1:
-            return masses.term(places.start), missing
-        return masses.sum(places.start, places.stop), missing
-
-    def pmf_inside(self, k: Number) -> Number:
-        if (centre := self.symmetry_centre()) is not None and k < centre:
-            return self.pmf_at(2 * centre - k)
-        return self._either_way(partial(self.law.pmf_at, k), self._chance_near, k, k)
-
-    def cdf_whole(self, k: Number) -> Number:
-        return self._either_way(partial(self.law.cdf_at, k), self._chance_near, -INFINITY, k)
-
-    def sf_whole(self, k: Number) -> Number:
-        return self._either_way(partial(self.law.sf_at, k), self._chance_near, k + 1, INFINITY)
-
-    def partial_moment(self, order: Any, lower: Number, upper: Number) -> Number:
-        plain = partial(self.law.summed_moment, order, lower, upper)
-        square = self.raw_moment(2 * order) if self._is_convolved else ZERO
-        return self._either_way(plain, self._moment_near, number(order), square, lower, upper)
-
-    def _moment_near(
-        self, order: Number, square: Number, lower: Number, upper: Number, bits: int
-    ) -> tuple[Number, Number]:
-        """Its doubt is Cauchy and Schwarz's bound, which halves the bits."""
-        first, masses, places, missing = self._table(3 * bits // 2, lower, upper)
-        powers = Column.of(range(len(masses))).map(lambda k: (first + k) ** order)
-        return (masses * powers).sum(places.start, places.stop), sqrt(square * missing)
-
-    def entropy_within(self, lower: Number, upper: Number, kept: Number) -> Number:
-        plain = partial(counts.entropy_within, self.law, lower, upper, kept)
-        return self._either_way(plain, self._entropy_near, lower, upper, kept)
-
-    def _entropy_near(
-        self, lower: Number, upper: Number, kept: Number, bits: int
-    ) -> tuple[Number, Number]:
-        _, masses, places, missing = self._table(bits, lower, upper)
-        entropy = masses.map(entropy_term).sum(places.start, places.stop)
-        doubt = counts.entropy_of_rest(missing, sqrt(self.raw_moment(2)))
-        return entropy / kept + log(kept), doubt / kept
 
 
 def atom_pair(operation: Operation, first: Univariate, second: Univariate) -> AtomPair:

@@ -96,25 +96,16 @@ def is_short_sum(pair: Pair) -> bool:
     return pair.operation.name == "sum" and takes_wholes(pair) and is_listed
 
 
-def likely_masses(dist: Univariate, tail: Number) -> tuple[Number, Column]:
-    """A value, and the masses from it on, once each term of a sum has lost both such tails."""
-    if isinstance(dist, Pair) and dist.operation.name == "sum":
-        (x, left), (y, right) = (likely_masses(law, tail) for law in dist.operands)
-        return x + y, convolved(left, right)
-    start, stop = (dist.quantile_at(tail, upper) for upper in (False, True))
-    return start, _masses(dist, wholes(start, stop))
-
-
 def _at_each_whole(dist: Univariate) -> Column:
     if isinstance(dist, Pair) and is_short_sum(dist):
         return convolved(*map(_at_each_whole, dist.operands))
-    return _masses(dist, wholes(*dist.support()))
+    return masses_at(dist, wholes(*dist.support()))
 
 
-def _masses(dist: Univariate, values: Column) -> Column:
+def masses_at(dist: Univariate, values: Column) -> Column:
     """At whole numbers within the support."""
     if isinstance(dist, MovedCount) and abs(dist.scale) == 1:
-        return _masses(dist.dist, values.map(dist.backward))
+        return masses_at(dist.dist, values.map(dist.backward))
     if isinstance(dist, Family) and len(values) > _MOST_FRACTIONS:
         return values.map(dist.pmf_inside)  # type: ignore[attr-defined]
     return Column.of(map(dist.pmf_at, values))

@@ -52,8 +52,8 @@ class Moments:
         mean, mixing = self._average(1, methodcaller("mean")), self.dist.mixing
         with mixing.tracing():
             own = self.dist.law.mean()
-        is_open = has_free_variable(own) and not mixing.is_tuple
-        shared = simplified(own, _SHORT_BITS) if is_open else None
+        is_free = has_free_variable(own) and not mixing.is_tuple
+        shared = simplified(own, _SHORT_BITS) if is_free else None
         return shared if isinstance(shared, Rational) else mean
 
     @cached_property

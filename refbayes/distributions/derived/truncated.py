@@ -66,8 +66,8 @@ class Truncated(WithMasses):
         self.dist = dist
         self.lower = -INFINITY if lower is None else dist.point(lower, "lower")
         self.upper = INFINITY if upper is None else dist.point(upper, "upper")
-        is_open = has_free_variable(self.lower) or has_free_variable(self.upper)
-        ends = self._open_ends() if is_open else self._ends_of_mass()
+        is_free = has_free_variable(self.lower) or has_free_variable(self.upper)
+        ends = self._free_ends() if is_free else self._ends_of_mass()
         law: Univariate = dist.whole if isinstance(dist, Truncated) else dist
         if not any(map(is_infinite, ends)):
             if isinstance(law, Flat):
@@ -77,7 +77,7 @@ class Truncated(WithMasses):
         self.whole: Univariate = law
         self.nesting = nesting_over(law)
         self._ends, self.is_proper = ends, law.is_proper
-        inside = [leaf for _, leaf in law.leaves() if is_open or leaf.support_within(*ends)]
+        inside = [leaf for _, leaf in law.leaves() if is_free or leaf.support_within(*ends)]
         self.has_atoms = any(leaf.has_atoms for leaf in inside)
         self.has_density = any(leaf.has_density for leaf in inside)
         self.is_whole = all(leaf.is_whole for leaf in inside)
@@ -98,7 +98,7 @@ class Truncated(WithMasses):
             )
         return ends
 
-    def _open_ends(self) -> tuple[Number, Number]:
+    def _free_ends(self) -> tuple[Number, Number]:
         """With a free variable in a bound, the check on their order is put off."""
         start, stop = self.dist.support()
         start, stop = maximum(self.lower, start), minimum(self.upper, stop)

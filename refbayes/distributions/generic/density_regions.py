@@ -85,10 +85,10 @@ def _highest(heights: dict[int, Number]) -> list[int]:
 
 
 def density_modes(dist: Univariate) -> list[Number]:
-    is_open = "monotone_intervals" not in vars(dist) and dist.has_searched_turns
+    needs_search = "monotone_intervals" not in vars(dist) and dist.has_searched_turns
     # Symmetry settles ties and the central peak, but only among all the intervals.
-    is_open = is_open and dist.symmetry_centre() is None
-    found = highest_intervals(dist.pdf_inside, *dist.support()) if is_open else None
+    needs_search = needs_search and dist.symmetry_centre() is None
+    found = highest_intervals(dist.pdf_inside, *dist.support()) if needs_search else None
     intervals = found or dist.monotone_intervals
     if all(s.sign and _ends(s)[1] is _ends(intervals[0])[1] for s in intervals):
         return [_ends(intervals[0])[1]]

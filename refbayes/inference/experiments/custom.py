@@ -113,7 +113,7 @@ class Likelihood(Experiment):
         with contextlib.suppress(Exception), TypeWatch():
             if callable(self.model) and self._count:
                 closed_form(look, self._count)
-                return None if any(map(_is_open, outcomes)) else outcomes or None
+                return None if any(map(_is_free, outcomes)) else outcomes or None
         return None
 
     def spellings(self, theta: Any) -> dict[int, tuple[Any, ...]]:
@@ -161,7 +161,7 @@ def _key(value: Any) -> Hashable:
 def _entry(theta: Any, entry: Any) -> Any:
     if isinstance(entry, Distribution):
         return entry
-    name = "the likelihood" if _is_open(theta) else f"the likelihood given {brief(theta)}"
+    name = "the likelihood" if _is_free(theta) else f"the likelihood given {brief(theta)}"
     if isinstance(entry, Mapping):
         return {_key(value): nonnegative(chance, name) for value, chance in entry.items()}
     if is_collection(entry):
@@ -173,7 +173,7 @@ def _entry(theta: Any, entry: Any) -> Any:
     return nonnegative(entry, name)
 
 
-def _is_open(theta: Any) -> bool:
+def _is_free(theta: Any) -> bool:
     return any(map(has_free_variable, theta if isinstance(theta, tuple) else (theta,)))
 
 
@@ -319,7 +319,7 @@ class _ModelKernel(Kernel):
         return _is_density(law), self.data is None or self.data.under(law) is self.data.seen
 
     def at(self, theta: Any) -> Number:
-        return self._value(set(), theta if _is_open(theta) else _key(theta))
+        return self._value(set(), theta if _is_free(theta) else _key(theta))
 
     def __call__(self, *theta: Any) -> Number:
         return self._value(set(), theta if len(theta) > 1 else theta[0])

@@ -25,10 +25,10 @@ from refbayes.exact.calculus.functions.sharing import names_of
 from refbayes.exact.calculus.searches.nonnegative import inside, require_nonnegative
 from refbayes.exact.calculus.searches.sign_intervals import (
     SignInterval,
+    intervals_of,
     is_nonnegative,
     may_have_gaps,
     nonnegative_if,
-    stretches_of,
 )
 from refbayes.exact.core import arithmetic, conditions, deciding, graph, powers
 from refbayes.exact.core.balls import precision
@@ -223,7 +223,7 @@ def _is_plainly_positive(margin: Function, lower: Number, upper: Number) -> bool
 
 
 def _signs(margin: Function, lower: Number, upper: Number) -> list[SignInterval]:
-    return stretches_of(without_cancellation(margin), lower, upper)
+    return intervals_of(without_cancellation(margin), lower, upper)
 
 
 def _prove(margin: Function, check: Check, lower: Number, upper: Number) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from refbayes.errors import InvalidInput, Undecided, Undefined
 from refbayes.exact.calculus.functions.complements import without_cancellation
 from refbayes.exact.calculus.functions.function import closed_form
-from refbayes.exact.calculus.searches.sign_intervals import is_nonnegative, stretches_of
+from refbayes.exact.calculus.searches.sign_intervals import intervals_of, is_nonnegative
 from refbayes.exact.core import deciding, inputs
 from refbayes.exact.core.formatting import brief
 from refbayes.exact.core.number import Number, is_infinite, rational
@@ -34,7 +34,7 @@ def require_nonnegative(
         return
     doubt = None
     try:
-        negative = [s[:2] for s in stretches_of(closed, lower, upper) if s.sign < 0]
+        negative = [s[:2] for s in intervals_of(closed, lower, upper) if s.sign < 0]
     except Undecided as problem:
         negative, doubt = [], problem
     rule = f"must be zero or more from {brief(lower)} to {brief(upper)}"

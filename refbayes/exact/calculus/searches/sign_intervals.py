@@ -224,7 +224,7 @@ def _smooth_pieces(
         yield function, lower, upper
         return
     margins = {
-        key: stretches_of(Function(function.parameters, kink[0]), lower, upper)
+        key: intervals_of(Function(function.parameters, kink[0]), lower, upper)
         for key, kink in kinks.items()
     }
 
@@ -240,7 +240,7 @@ def _smooth_pieces(
             yield from _smooth_pieces(function.rewritten(partial(branch, start)), start, stop)
 
 
-def stretches_of(
+def intervals_of(
     function: Function, lower: Number, upper: Number, slope: bool = False
 ) -> list[SignInterval]:
     with job(lambda: "the formula is long, or has many peaks or changes of sign"):
@@ -316,14 +316,14 @@ def sign_intervals(
     >>> [(s.stop, s.sign) for s in sign_intervals(lambda x: x**2 - 1, number(0), number(3))]
     [(Fraction(1, 1), -1), (Fraction(3, 1), 1)]
     """
-    return stretches_of(closed_form(function), lower, upper)
+    return intervals_of(closed_form(function), lower, upper)
 
 
 def monotone_intervals(
     function: Callable[[Number], Any], lower: Number, upper: Number
 ) -> list[SignInterval]:
     """A range, cut wherever the function turns or has a kink. Each sign is that of its slope."""
-    return stretches_of(without_cancellation(closed_form(function)), lower, upper, slope=True)
+    return intervals_of(without_cancellation(closed_form(function)), lower, upper, slope=True)
 
 
 def highest_intervals(
@@ -336,7 +336,7 @@ def highest_intervals(
     found: list[SignInterval] = []
     with contextlib.suppress(Undecided):
         for start, stop in high_ranges(closed, lower, upper):
-            parts = stretches_of(closed, start, stop, slope=True)
+            parts = intervals_of(closed, start, stop, slope=True)
             if not _kinks(closed):  # then it is low at a cut, and so on a slope that rises to one
                 first = start is not lower and parts[0].sign < 0
                 parts = parts[first : len(parts) - (stop is not upper and parts[-1].sign > 0)]
