@@ -4,6 +4,7 @@ import itertools
 import math
 from fractions import Fraction
 
+import mpmath
 import pytest
 
 import refbayes as rb
@@ -134,3 +135,41 @@ def test_the_variance_of_a_sum_of_many_new_throws():
     m.define("total", sum(throws))
     one = rb.Finite(dict(enumerate(alphas, 1))).var()  # as for a Dirichlet-multinomial
     assert m.posterior()["total"].var() == 12 * one * Fraction(13 + 12, 13 + 1)
+
+
+@pytest.mark.parametrize("most", [2_000, 2_100, 50_000])
+def test_a_count_with_a_long_range(most):
+    """Serial numbers 60, 30 and 90 give the fleet's size n the weight 1 / n³."""
+    m = rb.Model()
+    size = m.unknown("size", rb.DiscreteUniform(1, most))
+    m.observe(rb.DiscreteUniform(1, size), [60, 30, 90])
+    m.define("large", size > 150)
+    post = m.posterior()
+
+    def power_sum(order, start=90):
+        return mpmath.zeta(order, start) - mpmath.zeta(order, most + 1)
+
+    assert float(post["size"].mean()) == pytest.approx(power_sum(2) / power_sum(3), rel=1e-11)
+    assert float(post.evidence()) == pytest.approx(power_sum(3) / most, rel=1e-11)
+    if most < 10_000:
+        right = power_sum(3, 151) / power_sum(3)
+        assert float(post["large"].pmf(1)) == pytest.approx(right, rel=1e-11)
+
+
+def test_the_mean_of_a_count_of_comparisons():
+    m = rb.Model()
+    rates = m.unknown("rate", [rb.Exponential(rate=k) for k in range(1, 9)])
+    m.define("rank", sum(rates[0] > other for other in rates[1:]))
+    right = sum(Fraction(k, k + 1) for k in range(2, 9))
+    assert rb.digits(m.posterior()["rank"].mean(), 15) == rb.digits(right, 15)
+
+
+def test_a_gaussian_process_with_a_known_kernel():
+    xs, m = [Fraction(k * k, 50) for k in range(14)], rb.Model()
+    kernel = [[rb.exp(-((a - b) ** 2)) + Fraction(a == b, 100) for b in xs] for a in xs]
+    curve = m.unknown("f", rb.MultivariateNormal([0] * 14, cov=kernel))
+    m.observe(rb.Normal(curve, sd=1), xs)
+    with mpmath.workdps(40):
+        prior, ys = mpmath.matrix(kernel), mpmath.matrix(list(map(rb.number, xs)))
+        right = (prior * mpmath.lu_solve(prior + mpmath.eye(14), ys))[3]
+        assert abs(mpmath.mpf(rb.digits(m.posterior()["f[4]"].mean(), 30)) - right) < 1e-28

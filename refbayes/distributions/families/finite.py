@@ -37,7 +37,7 @@ from refbayes.exact import (
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-_FEW_FORMULAS = 50
+_SHORT = 50
 
 
 class Finite(Univariate):
@@ -64,7 +64,7 @@ class Finite(Univariate):
         self.entries, self.masses = values, weights
         total = weights.sum() if total is None else total
         # Chances that are formulas often add up to 1. For many, that is slow to show.
-        is_open = has_free_variable(total) and len(weights) <= _FEW_FORMULAS
+        is_open = has_free_variable(total) and len(weights) <= _SHORT
         self.total_mass = simplified(total) if is_open else total
         if has_free_variable(self.total_mass):
             positive(self.total_mass, "the sum of the weights")
@@ -89,7 +89,7 @@ class Finite(Univariate):
     @property
     def weights(self) -> list[Number]:
         """The chance of each of `values`."""
-        if isinstance(self.total_mass, Rational):
+        if isinstance(self.total_mass, Rational) and len(self.masses) > _SHORT:
             return list(self.masses * (1 / self.total_mass))
         return [weight / self.total_mass for weight in self.masses]
 

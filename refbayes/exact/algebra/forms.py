@@ -16,8 +16,9 @@ from typing import TypeAlias
 
 from refbayes.exact.algebra.algebra import Algebra
 from refbayes.exact.algebra.polynomial import NOUGHT, Atom, Kind, Poly
-from refbayes.exact.algebra.quotients import cancelled, factored
+from refbayes.exact.algebra.quotients import as_constant, cancelled, factored
 
+_WIDE = 8  # in a wider row, too little cancels among irrational numbers to be worth seeking
 CONSTANT = Atom(0)  # the place of 1: atoms are numbered from 1
 CORNER = CONSTANT, CONSTANT
 Matrix: TypeAlias = dict[tuple[Atom, Atom], Poly]  # the entries with i <= j
@@ -83,9 +84,14 @@ class Form:
     def complete(self, pivot: Poly, row: dict[Atom, Poly], rest: Matrix) -> Poly | None:
         """Put back a front's Schur complement. If that holds no variable, return it instead."""
         inverse = self.algebra.power(pivot, -1) if row else NOUGHT
+
+        def tidied(entry: Poly) -> Poly:
+            is_number = len(row) > _WIDE and not entry.scope
+            return (as_constant if is_number else cancelled)(self.algebra, entry)
+
+        slopes = {i: tidied(-entry * inverse) for i, entry in row.items()}
         for i, j in combinations_with_replacement(sorted(row), 2):
-            entry = rest.get((i, j), NOUGHT) - row[i] * row[j] * inverse
-            rest[i, j] = cancelled(self.algebra, entry)
+            rest[i, j] = tidied(rest.get((i, j), NOUGHT) + slopes[i] * row[j])
         self.add(rest)
         return None if _variables(rest) else rest.get(CORNER, NOUGHT)
 

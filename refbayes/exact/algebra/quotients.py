@@ -81,19 +81,20 @@ def _shortened(algebra: Algebra, poly: Poly) -> Poly:
     """With each long sum of constants as one."""
     if len(poly) <= _MOST_CONSTANTS or all(atom.scope for atom in poly.atoms()):
         return poly
-
-    def constant(c: Poly) -> Poly:
-        if len(c) <= _MOST_CONSTANTS:
-            return c
-        value = algebra.formula(c)
-        return (
-            Poly.number(value)
-            if type(value) is Rational
-            else algebra.term(Kind.CONSTANT, content=value)
-        )
-
     groups = poly.collected(lambda atom: atom.scope)
-    return Poly.sum(Poly.of(monomial) * constant(c) for monomial, c in groups.items())
+    return Poly.sum(
+        Poly.of(monomial) * (as_constant(algebra, c) if len(c) > _MOST_CONSTANTS else c)
+        for monomial, c in groups.items()
+    )
+
+
+def as_constant(algebra: Algebra, poly: Poly) -> Poly:
+    """One with no variables, as a single term."""
+    if poly.rational is not None:
+        return poly
+    if type(value := algebra.formula(poly)) is Rational:
+        return Poly.number(value)
+    return algebra.term(Kind.CONSTANT, content=value)
 
 
 def cancelled(algebra: Algebra, poly: Poly) -> Poly:

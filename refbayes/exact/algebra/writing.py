@@ -56,7 +56,8 @@ class Writer:
         return within(args[0], args[1], INFINITY) if args[1:] else args[0]
 
     def _monomial(self, monomial: Monomial) -> Number:
-        powers = [self.atom(atom) ** k for atom, k in monomial if atom.kind is not Kind.EXP]
+        pairs = ((self.atom(atom), k) for atom, k in monomial if atom.kind is not Kind.EXP)
+        powers = [x if k == 1 else x**k for x, k in pairs]
         if len(powers) < len(monomial):
             exponent = Poly.sum(atom.args[0] * k for atom, k in monomial if atom.kind is Kind.EXP)
             powers.append(self.exponential(exponent))
@@ -71,7 +72,8 @@ class Writer:
         if poly not in self._formulas:
             WORK.spend(30 * len(poly))
             with valid_by_construction():
-                self._formulas[poly] = self._plain(poly) if len(poly) == 1 else self._grouped(poly)
+                is_plain = len(poly) == 1 or not poly.scope
+                self._formulas[poly] = self._plain(poly) if is_plain else self._grouped(poly)
         return self._formulas[poly]
 
     def _grouped(self, poly: Poly) -> Number:

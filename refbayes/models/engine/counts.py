@@ -1,24 +1,52 @@
-"""A count with no largest value, which no closed form removes, is summed without end."""
+"""A count that is left alone, with too many values for a table, is summed from its formula."""
 
 from __future__ import annotations
 
 import contextlib
 from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from refbayes.distributions import BetaNegativeBinomial, Truncated
+from refbayes.distributions import BetaNegativeBinomial, Finite, Truncated
 from refbayes.distributions.derived.proportional import Proportional
 from refbayes.errors import TooLarge, Undecided, Undefined
-from refbayes.exact import GammaRatio, Number
-from refbayes.exact.algebra import NOUGHT, Algebra, Atom, Kind, Poly, telescoped
+from refbayes.exact import Column, GammaRatio, Number
+from refbayes.exact.algebra import NOUGHT, Algebra, Atom, Kind, Poly, is_smooth, telescoped
 from refbayes.inference.kernels import FormulaKernel
 from refbayes.inference.updating import update
-from refbayes.models.engine.density import Density, improper, named
+from refbayes.models.engine.density import MAX_TERMS, Density, improper, named
 from refbayes.models.engine.statements import Chosen, stated, unknowns_of
 from refbayes.models.engine.steps import Given, Step, at
+from refbayes.models.engine.tables import RULE, FiniteStep
 
-_MOST_GAMMAS = 400
+_MOST_GAMMAS, _LONG_RANGE = 400, 2_000
+
+
+def summed_as_a_grid(density: Density) -> tuple[Step, Poly] | None:
+    """For a long range, on which the density has one formula and no conditions."""
+    algebra, (x, *others) = density.algebra, sorted(density.remaining)
+    extent, contents = density.ranges[x], [factor.content for factor in density.factors]
+    is_long = extent.listed is None and _LONG_RANGE < extent.size <= MAX_TERMS
+    if others or not is_long or not all(isinstance(c, Poly | Number) for c in contents):
+        return None
+    terms = Poly.sum(c if isinstance(c, Poly) else algebra.read(c) for c in contents)
+    if not is_smooth(terms) or algebra.log_zero in terms.atoms():
+        return None
+    height = algebra.writer.exponential(telescoped(algebra, algebra.expanded(terms, most=1)))
+    step = _Grid(density, x, partial(at, height, [x.content]))
+    return step, algebra.log(algebra.read(step.law.total_mass))
+
+
+class _Grid(FiniteStep):
+    def __init__(self, density: Density, x: Atom, height: Callable[[Number], Number]) -> None:
+        super().__init__(density.algebra, [x], (), RULE)
+        values = Column.of(density.ranges[x].keys())
+        self.law = Finite.from_columns(values, values.map(height))
+
+    def chances(self, variables: Sequence[Atom]) -> tuple[list[tuple[Number, ...]], Any, Number]:
+        law, places = self.law, self.law.possible_places
+        return list(zip(law.points.take(places))), law.masses.take(places), law.total_mass
 
 
 def summed_without_end(density: Density) -> tuple[Step, Poly]:

@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from refbayes.exact import ONE, PI, ZERO, Effect, exp, within
-from refbayes.exact.algebra import NOUGHT, UNIT, Algebra, Atom, Kind, Monomial, Poly
+from refbayes.exact.algebra import NOUGHT, UNIT, Algebra, Atom, Kind, Monomial, Poly, inner_atoms
 from refbayes.models.engine.density import Density, Factor, Range
 from refbayes.models.engine.steps import Draws, Step, floats
 
@@ -162,7 +162,9 @@ def remove_effects(density: Density, free: Mapping[Atom, Sequence[Factor]]) -> l
     """Those that no term ties to each other, if there are enough of them."""
     scopes = {x: frozenset().union(*(factor.scope for factor in free[x])) for x in free}
     steps, near = list[EffectStep](), set[Atom]()
-    for x in sorted(free, key=lambda x: (len(scopes[x]), x)):
+    atoms = (atom for f in density.factors if f.is_read for atom in inner_atoms(f.content))
+    linked = frozenset().union(*(atom.scope for atom in atoms if atom.kind is Kind.EXP))
+    for x in sorted(linked.intersection(free), key=lambda x: (len(scopes[x]), x)):
         is_candidate = x not in near and len(scopes[x]) > 1 and density.ranges[x] == Range()
         if is_candidate and (step := _step(density, x, free[x])) and step.parents:
             steps.append(step)

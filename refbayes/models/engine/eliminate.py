@@ -10,7 +10,7 @@ from refbayes.exact import Number
 from refbayes.exact.algebra import Atom, Poly, is_smooth, kinks, larger_of
 from refbayes.models.engine.conjugate import conjugate_steps, remove_conjugates
 from refbayes.models.engine.contraction import Table
-from refbayes.models.engine.counts import summed_without_end
+from refbayes.models.engine.counts import summed_as_a_grid, summed_without_end
 from refbayes.models.engine.density import Density, Factor
 from refbayes.models.engine.effects import remove_effects
 from refbayes.models.engine.gaussian import gaussian_block, remove_gaussian
@@ -82,6 +82,8 @@ def _is_free(density: Density, x: Atom, factors: Sequence[Factor]) -> bool:
 
 
 def _of_part(density: Density, most_cases: int, kept: Collection[Atom]) -> tuple[list[Step], Poly]:
+    if grid := summed_as_a_grid(density):
+        return [grid[0]], grid[1]
     finite = density.finite(density.remaining)
     others = density.remaining.difference(finite)
     cells = tabulated(

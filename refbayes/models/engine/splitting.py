@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -47,7 +46,7 @@ from refbayes.models.engine.integrals import Integrated
 from refbayes.models.engine.normal_steps import Gaussian
 from refbayes.models.engine.statements import Chosen, numbers_in, unchecked
 from refbayes.models.engine.steps import Step, at, law_at
-from refbayes.models.engine.tables import FORWARD, FiniteStep, Summed
+from refbayes.models.engine.tables import FORWARD, FiniteStep, Summed, merged
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -252,11 +251,10 @@ def table_of(chain: Chain, variables: list[Atom], formula: Number | None = None)
     else:
         return None
     if formula is not None and not unknown_of(formula):
-        groups, plain = defaultdict(list), algebra.formula(algebra.read(formula))
-        for row, weight in zip(rows, weights, strict=True):
-            point = dict(zip(unknowns, map(algebra.read, row), strict=True))
-            groups[(algebra.formula(algebra.read(plain, point)),)].append(weight)
-        rows, weights = list(groups), list(map(total, groups.values()))
+        plain = algebra.formula(algebra.read(formula))
+        points = (zip(unknowns, map(algebra.read, row), strict=True) for row in WORK.rounds(rows))
+        values = ((algebra.formula(algebra.read(plain, dict(point))),) for point in points)
+        rows, weights = merged(values, Column.of(weights))
     if step is None or step.parents:
         is_forward = step and all(chain.step(x).rule == FORWARD for x in step.variables)
         mass = ONE if is_forward else mass
@@ -264,7 +262,9 @@ def table_of(chain: Chain, variables: list[Atom], formula: Number | None = None)
             formula is not None and bool(is_forward) and not any(s.dimension for s in chain.steps)
         )
         try:
-            weights = [chain.expect(weight / mass, is_closed) for weight in WORK.rounds(weights)]
+            weights = [
+                chain.expect(weight / mass, is_closed) for weight in WORK.rounds(list(weights))
+            ]
         except (NoClosedForm, Undecided) as problem:
             if isinstance(problem, Undecided) and (formula is None or chain.density.wanted):
                 raise

@@ -56,6 +56,7 @@ from refbayes.models.engine.tables import (
     FiniteStep,
     Summed,
     mapped,
+    merged,
     raise_faults,
 )
 
@@ -280,12 +281,8 @@ class Statistics(FiniteStep):
     def chances(self, variables: Sequence[Atom]) -> tuple[list[tuple[Number, ...]], Any, Number]:
         finite = [x for x in variables if x in self._finite]
         columns, weights = self._with_finite(finite) if finite else (self._columns, self._weights)
-        groups: dict[tuple[Any, ...], list[int]] = defaultdict(list)
-        for place, row in enumerate(zip(*map(columns.__getitem__, variables), strict=True)):
-            groups[row].append(place)
-        if len(groups) < len(weights):
-            weights = Column.of(weights.take(group).sum() for group in groups.values())
-        return [tuple(map(number, key)) for key in groups], weights, self._total
+        rows, weights = merged(zip(*map(columns.__getitem__, variables), strict=True), weights)
+        return [tuple(map(number, row)) for row in rows], weights, self._total
 
     @cached_property
     def _floats(self) -> tuple[Any, Any]:

@@ -212,6 +212,16 @@ def _scope(tables: Iterable[Table]) -> frozenset[Atom]:
     )
 
 
+def merged(rows: Iterable[Any], weights: Column) -> tuple[list[Any], Column]:
+    """Each row once, with the sum of its weights."""
+    groups = defaultdict(list)
+    for place, row in enumerate(rows):
+        groups[row].append(place)
+    if len(groups) < len(weights):
+        weights = Column.of(weights.take(group).sum() for group in groups.values())
+    return list(groups), weights
+
+
 class FiniteStep(Step):
     """Finite unknowns, whose chances are listed."""
 
