@@ -85,12 +85,13 @@ def telescoped(algebra: Algebra, poly: Poly) -> Poly:
     for key, counts in runs.items():
         # A product such as (1 - p) k shows the sign that its expansion hides.
         x, first, last = min(*spellings[key], key, key=len), min(counts), max(counts)
-        is_short = not sum(counts.values()) and last - first <= _MOST_STEPS
+        is_short = last - first <= _MOST_STEPS and min(counts.values()) < 0 < max(counts.values())
         if is_short and algebra.is_nonnegative(x + first):
             above = 0
             for k in range(first, last):
                 above -= counts.get(k, 0)
                 parts.append(algebra.log(x + k) * above)
+            parts.append(algebra.log_gamma(x + last) * sum(counts.values()))
         else:
             parts += [algebra.log_gamma(x + shift) * c for shift, c in counts.items()]
     return Poly.sum(parts)
