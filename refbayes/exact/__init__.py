@@ -54,6 +54,7 @@ from refbayes.exact.calculus.integration.averaged_densities import (
 )
 from refbayes.exact.calculus.integration.integrals import landmarks
 from refbayes.exact.calculus.integration.largest import Bump, chances_largest
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT
 from refbayes.exact.calculus.lattice.inner.primitive import Effect
 from refbayes.exact.calculus.lattice.known_bounds import within
 from refbayes.exact.calculus.lattice.many_rows import measure_if_long

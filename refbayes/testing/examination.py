@@ -98,8 +98,10 @@ class Examination:
         self.is_lumpy = False
         is_suspect = least(self.findings) <= max(rate, _SUSPECT)
         if is_suspect and self.mixing and times[0] < _UNCHAINED:
-            proved = [tally.variable for tally in self.tallies if not tally.variable.law.proved]
-            if lumps := lumpiness(proved):
+            places = [k for k, tally in enumerate(self.tallies) if not tally.variable.law.proved]
+            first, proved = ([x[k].variable for k in places] for x in (tallies, self.tallies))
+            # Estimated chances only add to the lumps, so dear ones are proved only if those show.
+            if lumps := lumpiness(first) and lumpiness(proved):
                 self.is_lumpy, self.mixing = least(self.findings) <= rate, self.mixing.slower(lumps)
                 self.findings = self._findings(min(sum(self.unseen.values()), _MOST_UNSEEN))
 

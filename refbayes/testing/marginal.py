@@ -170,14 +170,14 @@ class Tally:
             yield Finding(variable.name, "stray", told, min(self.count * chance / _STRAYS * 2, 1))
 
     def _is_in_line(self, draw: float, upper: bool) -> bool:
-        """Whether it is within two more bins like the last. If so, a dear proved tail is spared."""
+        """Whether it is within four more bins like the last. If so, a proved tail is spared."""
         cuts = self.bins.cuts[::-1] if upper else self.bins.cuts
         support = self.variable.law.support
         if len(cuts) < 8 or not support.is_interval:
             return False
         last, inner, end = float(cuts[0]), float(cuts[2]), support.ends[upper]
         shrinking = 1 if math.isinf(end) else (last - end) / (inner - end)
-        return abs(draw - last) < abs(inner - last) * shrinking
+        return abs(draw - last) < abs(inner - last) * (shrinking + shrinking**2)
 
     def _scores(self, mixing: Mixing | None, unseen: float) -> Iterator[Finding]:
         bins = self.bins

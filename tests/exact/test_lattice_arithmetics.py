@@ -181,9 +181,12 @@ def _working():
 def test_the_kernels_keep_to_their_stated_error(dtype):
     rng = np.random.default_rng(0)
     shares = rng.random(300).astype(dtype) / 3 * 3
+    middles = (2 * np.arange(-128, 128, 15, dtype=dtype) + 1) / 512  # between the tables' entries
     edges = [0.7071, 0.70711, 1.4142, 1.41422, 1 - 2**-53, 1 + 2**-52, 5e-324, 1e308]
     for ours, theirs, x in [
         (kernels.exp, m.exp, (shares * 2 - 1) * rng.choice([1e-9, 1, 690], 300)),
+        (kernels.exp, m.exp, np.append(middles, [-690, 690])),
+        (kernels.log1p, m.log1p, middles),
         (kernels.log1p, m.log1p, np.append(shares * 1.5 - 0.5, [-0.5, 1, 1e-300])),
         (kernels.log, m.log, np.append(shares * rng.choice([1e-200, 2, 1e9], 300), edges)),
     ]:
@@ -270,6 +273,15 @@ def test_erfc_has_a_positive_real_part_on_the_left_of_its_strip():
             assert side > 2**-12
             pieces += [(x + i, y + j, side / 2) for i in (0, side / 2) for j in (0, side / 2)]
     assert ZERO_FREE_HEIGHT <= 2
+
+
+def test_log_erfc_is_bounded_far_to_the_left_at_any_height():
+    """It is nearly log 2 while the height is below the distance, and has zeros just above that."""
+    x, y = np.meshgrid([-3.0, -40.0, -1000.0], [0.5, 0.9, 1.1])
+    found = LOG_ERFC.strip(Strip(Interval(x), Symmetric(-x * y)))
+    assert (found.height[:2] < 1).all()
+    assert (found.height[2] == np.inf).all()
+    assert (abs(np.angle(erfc(x - 1j * x * y)[:2])) <= found.height[:2]).all()
 
 
 def test_log_erfc_is_bounded_up_to_the_edge_of_its_strip():

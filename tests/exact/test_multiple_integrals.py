@@ -276,7 +276,7 @@ def test_a_value_near_a_tie_is_given_more_bits():
 
 def test_a_refusal_names_the_variable():
     with pytest.raises(rb.Undecided, match="along b"):
-        integral(lambda a, b: exp(a + abs(rb.sin(300 * b))), [0, 0], [1, 3])
+        integral(lambda a, b: exp(a + abs(rb.sin(30_000 * b))), [0, 0], [1, 3])
 
 
 def test_many_logistic_rows():

@@ -11,6 +11,7 @@ from refbayes.distributions.derived.density import Unnormalised
 from refbayes.distributions.derived.joint_density import JointDensity
 from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
 from refbayes.exact import (
+    ACCOUNT,
     INFINITY,
     MAX_DIMENSIONS,
     Number,
@@ -98,6 +99,7 @@ def _log_densities(density: Density) -> Iterator[Number]:
         yield total([within(stated, upper=ceiling), *map(log, indicators)])
 
 
+@ACCOUNT.opened()
 def _joint(density: Density, variables: list[Atom]) -> JointDensity:
     """In the first form whose mass can be bounded."""
     lowers, uppers, *_ = zip(*map(density.ranges.__getitem__, variables), strict=True)
@@ -111,6 +113,8 @@ def _joint(density: Density, variables: list[Atom]) -> JointDensity:
             _ = law.mass
         except Undecided as problem:
             refusals.append(problem)
+            if ACCOUNT.is_low:
+                break
         else:
             return law
     raise refusals[0]

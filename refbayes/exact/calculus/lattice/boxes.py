@@ -12,7 +12,7 @@ import numpy as np
 
 from refbayes.exact.calculus.lattice.arithmetics.intervals import NOTHING, Interval, Symmetric
 from refbayes.exact.calculus.lattice.arithmetics.jets import Jet
-from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
+from refbayes.exact.calculus.lattice.arithmetics.kernels import BLOCK, Array
 from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation, at_nodes
 from refbayes.exact.calculus.lattice.fitting import with_gradients
@@ -21,7 +21,7 @@ from refbayes.exact.calculus.lattice.terms import Terms
 
 # The Bernstein ellipses that are tried, by the sum of their half-axes.
 ELLIPSES = np.array([1.625, 2, 2.375, 3, 4, 5.5, 8, 16, 64])
-_MOST_SUMMANDS = 32
+_MOST_SUMMANDS, _MANY_BOXES = 32, 100
 
 
 def upper(x: Interval) -> Array:
@@ -106,14 +106,21 @@ def heights(density: Term, chart: Chart, lo: Array, hi: Array) -> Array:
 
     They may be crude, so rows are grouped, unless that alone leaves no bound at a box's centre.
     """
-    found, middle = np.zeros((lo.shape[1], len(ELLIPSES), len(lo))), (lo + hi) / 2
+    found, middle = np.full((lo.shape[1], len(ELLIPSES), len(lo)), np.inf), (lo + hi) / 2
     is_grouped = np.zeros(len(lo), bool)
     if density.may_be_grouped:
         at = on_ellipses(chart, middle, middle, ELLIPSES[:1], is_grouped=True)
         is_grouped |= (at(density).height < np.inf).all((0, 1))
-    for way in np.unique(is_grouped).tolist():
-        own = is_grouped == way
-        found[..., own] = on_ellipses(chart, lo[own], hi[own], is_grouped=way)(density).height
+    # Among many boxes, it pays to find first those that are too rough for even the least ellipse.
+    left = np.arange(len(lo))
+    for chosen in (slice(1), slice(1, None)) if len(lo) > _MANY_BOXES else (slice(None),):
+        step = BLOCK // found[:, chosen, 0].size
+        for way in (False, True):
+            places = left[is_grouped[left] == way]
+            for own in (places[k : k + step] for k in range(0, len(places), step)):
+                at = on_ellipses(chart, lo[own], hi[own], ELLIPSES[chosen], is_grouped=way)
+                found[:, chosen, own] = at(density).height
+        left = np.flatnonzero((found[:, 0] < np.inf).all(0))
     return found
 
 

@@ -10,6 +10,7 @@ from flint import arb, ctx
 
 from refbayes.errors import TooLarge, Undecided, Undefined
 from refbayes.exact.calculus.functions.function import Function, substituted
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT
 from refbayes.exact.core import arithmetic, balls, conditions, deciding, graph
 from refbayes.exact.core.limits import COSTLY_LOSS, FIRST_COSTLY_BITS
 from refbayes.exact.core.number import ONE, ZERO, Number, Real, has_free_variable
@@ -124,6 +125,7 @@ class Cubature(Primitive):
     def __init__(self, measure: Measure, weight: Function) -> None:
         self.measure, self.weight = measure, weight
 
+    @ACCOUNT.opened()
     def checked(self, *args: Number) -> Number:
         node = Real(self, *args)
         if not node.free:

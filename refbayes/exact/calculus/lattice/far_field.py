@@ -12,6 +12,7 @@ from refbayes.exact.calculus.lattice.arithmetics.growth import Growth
 from refbayes.exact.calculus.lattice.arithmetics.intervals import EVERYTHING, Interval
 from refbayes.exact.calculus.lattice.arithmetics.jets import Jet
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT, SECOND
 from refbayes.exact.calculus.lattice.boxes import upper
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.fitting import Peak, with_gradients
@@ -21,6 +22,7 @@ from refbayes.exact.calculus.lattice.terms import Terms
 
 _EXPONENTS = {"exp": slice(1), "logaddexp": slice(2, 3), "inner": slice(None)}
 _DEAR = 1_500
+_PATIENCE = 4.5 * SECOND
 _RADII = 2.0 ** np.arange(3, 24)
 
 
@@ -90,16 +92,18 @@ class FarField:
         ]
 
     def _by_sectors(self, weight: Term, goal: float) -> tuple[float, Array]:
-        """The way that serves comes first for later weights."""
+        """Each way has a share of the work that is left. One that serves comes first later."""
+        limit, refusals = ACCOUNT.spent + _PATIENCE, []
         for k, sectors in enumerate(self._sectors):
+            share = 1 if sectors is self._sectors[-1] else 0.7
             try:
-                found = sectors.bound(weight, goal)
+                found = sectors.bound(weight, goal, share * (limit - ACCOUNT.spent))
             except Undecided as problem:
-                refusal = problem
+                refusals.append(problem)
             else:
                 self._sectors.insert(0, self._sectors.pop(k))
                 return found
-        raise refusal
+        raise refusals[0]
 
     @cached_property
     def dome(self) -> Term:

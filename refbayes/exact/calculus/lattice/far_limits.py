@@ -7,15 +7,15 @@ integrated: each other box is charged all its mass.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from flint import arb
 
-from refbayes.errors import RefbayesError
+from refbayes.errors import RefbayesError, TooLarge
 from refbayes.exact.calculus.functions.function import Function
 from refbayes.exact.calculus.lattice.regions import Limits, working
 from refbayes.exact.calculus.lattice.spaces import Integrand, Space
@@ -25,11 +25,22 @@ from refbayes.exact.core.number import INFINITY, Number
 _FAR = 8  # spreads from the peak
 
 
+@contextmanager
+def _tried() -> Iterator[None]:
+    """A refusal without the limits, even a divergence, says nothing of the integral within them."""
+    try:
+        yield
+    except TooLarge:  # the account is empty
+        raise
+    except RefbayesError:
+        pass
+
+
 def space_of(formula: Function, limits: Limits, names: Sequence[str], is_log: bool) -> Space:
     """Limits on both sides of zero are tried. Others are mostly those of a scale or a chance."""
     ends = np.array([list(map(deciding.estimate, pair)) for pair in limits], float)
     is_far = np.isfinite(ends).all(1) & (ends[:, 0] < 0) & (ends[:, 1] > 0)
-    with working(), suppress(RefbayesError):
+    with working(), _tried():
         while is_far.any():
             pairs = list(zip(limits, map(graph.variable, formula.parameters), is_far, strict=True))
             wide = [(-INFINITY, INFINITY) if far else pair for pair, _, far in pairs]
@@ -46,8 +57,7 @@ def space_of(formula: Function, limits: Limits, names: Sequence[str], is_log: bo
 
 
 def _either(first: Callable[[], Any], second: Callable[[], Any]) -> Any:
-    """A refusal without the limits, even a divergence, says nothing of the integral within them."""
-    with suppress(RefbayesError):
+    with _tried():
         return first()
     return second()
 
@@ -67,7 +77,8 @@ class _Either(Integrand):
 class _Roomy(Space):
     def __init__(self, wide: Space, *whole: Any) -> None:
         super().__init__(*whole)
-        self.wide, self.reach, self.ceiling = wide, wide.reach, wide.ceiling  # type: ignore[method-assign]
+        self.wide, self.estimates = wide, wide.estimates
+        self.ceiling = wide.ceiling  # type: ignore[method-assign]
 
     def _by_either(self, method: str, *args: Any) -> Any:
         spaces = self.wide, super()

@@ -13,6 +13,7 @@ from refbayes.exact.calculus.lattice.arithmetics.intervals import TINY, Interval
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array, epsilon
 from refbayes.exact.calculus.lattice.arithmetics.specials import BINET, Opaque
 from refbayes.exact.calculus.lattice.arithmetics.strips import Strip
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT
 from refbayes.exact.calculus.lattice.panels import gauss_rule
 from refbayes.exact.calculus.lattice.term import POSITIVE, Term
 from refbayes.exact.calculus.lattice.terms import Terms
@@ -38,6 +39,7 @@ def _series(p: Array, q: Array, r: Array, most: int) -> Interval:
         if start >= most or not is_open.any():
             break
         p, q, r, places, term, total = (x[is_open] for x in (p, q, r, places, term, total))
+        ACCOUNT.pay_passes(12 * _STRIDE, p)
         for k in range(start, start + _STRIDE):
             term *= (p + k * q) / (r + k)
             total += term

@@ -19,25 +19,32 @@ from refbayes.errors import TooLarge, Undecided
 from refbayes.exact.calculus.lattice import boxes
 from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array, epsilon
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT
 from refbayes.exact.calculus.lattice.boxes import log_sum, upper, worst
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.far_field import FarField
 from refbayes.exact.calculus.lattice.panels import Interpolants, Panel, interpolation_counts
-from refbayes.exact.calculus.lattice.planning import Plans, gaps_for, groups, planned, trouble_with
+from refbayes.exact.calculus.lattice.planning import (
+    Plans,
+    Search,
+    gaps_for,
+    groups,
+    planned,
+    trouble_with,
+)
 from refbayes.exact.calculus.lattice.term import Term
 from refbayes.exact.calculus.lattice.tiling import MOST_NODES, Tiling, weighted
 from refbayes.exact.core import balls
 from refbayes.exact.core.balls import LN2
 from refbayes.exact.core.limits import FIRST_COSTLY_BITS
 
-# Work is counted in logarithms of doubles, which take about 30 ns each.
-MOST_WORK = 4e9
-SLOWNESS = {float: 1, np.longdouble: 10, object: 60}
+# The work of one logarithm at a node.
+PRICES = {float: 150, np.longdouble: 1500, object: 9000}
+_CALLS = 1.5e7  # the work of a panel, beside that of its nodes
 # Planning a box costs as much as so many nodes.
 _BOX_NODES = 1000
-_FAR_BELOW = 100  # in the logarithm of a mass
-# A search gives up after so many boxes, or after fewer if their number times the cost is too much.
-_MOST_BOXES, _FEW_BOXES, _MOST_SEARCH, _MOST_ROUNDS = 80_000, 4_000, 5e6, 200
+_FAR_BELOW = 25  # in the logarithm of a mass
+_MOST_ROUNDS = 200
 
 # The first weight is given more bits than it needs, so that later ones seldom need new boxes.
 _SPARE_BITS = 4
@@ -65,17 +72,17 @@ class Mesh:
         middle = radii if count < 3 else np.full(count, radii[0] / 2 - 0.25)
         middle, radii = (x + abs(self._start) for x in (middle, radii))
         lo, hi = self._inside(*boxes.ring(middle, radii))
-        self._boxes, self._allowance = 0, MOST_WORK
         masses = np.append(self._log_masses(lo, hi), np.inf)
         lo, hi = self._inside(np.vstack([lo, -middle]), np.vstack([hi, middle]))
         self.tiling = Tiling(chart, radii, [], lo, hi, masses)
+        self._latest = lo, hi  # the boxes that a refusal blames
 
     def _inside(self, lo: Array, hi: Array) -> tuple[Array, Array]:
         lo, hi = lo.clip(*self.window), hi.clip(*self.window)
         return lo[(lo < hi).all(1)], hi[(lo < hi).all(1)]
 
     def node_cost(self, dtype: Any) -> float:
-        return (self.density.cost if dtype is object else self.density.grid_cost) * SLOWNESS[dtype]
+        return (self.density.cost if dtype is object else self.density.grid_cost) * PRICES[dtype]
 
     @cached_property
     def _roundings(self) -> dict[Any, float]:
@@ -92,7 +99,8 @@ class Mesh:
         return next(dtype for dtype, loss in self._roundings.items() if loss < -bits * LN2)
 
     def serves(self, bits: int) -> bool:
-        return bits <= self.bits or (bits <= self.bits + 6 and self.type_for(bits) is self.dtype)
+        """It is refined for more bits, so long as its kind of number has them."""
+        return bits <= self.bits or self.type_for(bits) is self.dtype
 
     def integral(self, weight: Term, bits: int) -> arb:
         """A ball around ∫ weight exp(density), to so many bits of the integral of its size."""
@@ -102,10 +110,21 @@ class Mesh:
     def estimate(self, weight: Term, bits: int) -> tuple[arb, float]:
         """The rule's sum, and above the logarithm of its error."""
         self._require_own_bounds(weight)
-        spare = 0 if self.tiling.panels or len(self.far.names) > 2 else _SPARE_BITS
-        # The first few bits are worth less, and nobody has asked for them.
-        self._allowance = self.work + MOST_WORK / (1 if bits > FIRST_COSTLY_BITS else 2)
-        self._boxes, sums = 0, dict[int, Any]()
+        is_first = not self.tiling.panels or bits > self.bits + 2 * _SPARE_BITS
+        spare, self.bits = (
+            _SPARE_BITS * (is_first and len(self.far.names) < 3),
+            max(self.bits, bits),
+        )
+        try:
+            return self._refined(weight, bits, spare)
+        except TooLarge:
+            names, trouble = ", ".join(self.far.names), self._trouble()
+            raise TooLarge(
+                f"an integral over {names} would take too long, most of all {trouble}"
+            ) from None
+
+    def _refined(self, weight: Term, bits: int, spare: int) -> tuple[arb, float]:
+        self._search, sums = Search(self.bits > FIRST_COSTLY_BITS), dict[int, Any]()
         previous, log_size = np.inf, self.terms.log_size(weight)
         for _ in range(_MOST_ROUNDS):
             value, sizes, bounds, errors = self.tiling.sums(weight, sums)
@@ -122,8 +141,10 @@ class Mesh:
             spare, previous = spare + 3 * (previous - 0.1 < log_error < np.inf), log_error
             costs = np.append(self.tiling.nodes, np.zeros(len(self.tiling.lo))) + _BOX_NODES
             is_bad, allowed = worst(errors, goal + 0.3 - spare * LN2, costs)
+            start = ACCOUNT.spent
             self._mend(weight, is_bad, allowed - 0.8, bounds, scale)
-        raise self._refusal(self.tiling.lo, self.tiling.hi)
+            self.work += ACCOUNT.spent - start
+        raise self._refusal()
 
     def _require_own_bounds(self, weight: Term) -> None:
         """A bound that was stated for a variable within its limits may be false past a fence."""
@@ -139,13 +160,11 @@ class Mesh:
 
     def _log_masses(self, lo: Array, hi: Array) -> Array:
         """Plain bounds come first, and serve where they are far below the peak."""
-        self._boxes += len(lo)
         masses, volumes = np.full(len(lo), np.inf), boxes.log_volumes(self.chart, lo, hi)
         at = boxes.on_boxes(self.chart, lo, hi, is_grouped=True)
         for form in self.far.forms if len(lo) else ():
             masses = np.minimum(masses, upper(at(form) + volumes))
         places = np.flatnonzero(masses > self._negligible)
-        self._spend(len(places) * self.density.cost * (6 + 3 * lo.shape[1]), lo, hi)
         for start in range(0, len(places), 4096):
             own = places[start : start + 4096]
             where = self.chart, lo[own], hi[own], self.far.dome
@@ -192,10 +211,9 @@ class Mesh:
         loose = [(old.lo[~is_loose], old.hi[~is_loose], old.log_masses[~is_loose])]
         ready, budget, spent = list[Plans](), allowed + np.log(1 + is_bad.sum()), 0.0
         while len(lo) or ready:
+            start = ACCOUNT.spent
             if len(lo):
-                guesses = (self.density.cost + weight.cost) * 3 ** lo.shape[1]
-                ellipses = (self.density.grouped_cost + weight.cost) * 40 * lo.shape[1]
-                self._spend(len(lo) * (guesses + ellipses), lo, hi)
+                self._latest = lo, hi
                 axes, plans, gain = planned(
                     self.density, weight, self.chart, lo, hi, bounds, known, allowed, scale
                 )
@@ -206,11 +224,12 @@ class Mesh:
                 # The work is least if each box has a share of the error in proportion to its own.
                 costs = plans.counts.prod(1) + _BOX_NODES
                 spent += costs.sum()
-                lo, hi = plans.lo, plans.hi
+                lo, hi = self._latest = plans.lo, plans.hi
                 axes = self._integrate(plans, budget + np.log(costs / spent), panels)
+                start = ACCOUNT.spent
             is_cut = axes.any(1)
             if ((hi - lo)[axes] < 2.0**-44 * np.maximum(-lo, hi).clip(1e-20)[axes]).any():
-                raise self._refusal(lo[is_cut], hi[is_cut])
+                raise self._refusal()
             before, (lo, hi) = len(lo), boxes.cut(lo[is_cut], hi[is_cut], axes[is_cut])
             masses = self._log_masses(lo, hi)
             bounds = weighted(log_size, boxes.on_boxes(self.chart, lo, hi), masses)
@@ -218,8 +237,9 @@ class Mesh:
             loose.append((lo[is_small], hi[is_small], masses[is_small]))
             lo, hi, bounds = lo[~is_small], hi[~is_small], bounds[~is_small]
             known = np.full(len(lo), -np.inf)
-            if len(lo) > 1.5 * before:  # a search that still spreads has most of its boxes to come
-                self._require_patience(2 * len(masses), lo, hi)
+            self._search.add(len(masses), ACCOUNT.spent - start)
+            if self._search.is_hopeless(len(lo) / before):
+                raise self._refusal()
         self.tiling = Tiling(
             self.chart, old.radii, panels, *map(np.concatenate, zip(*loose, strict=True))
         )
@@ -233,12 +253,12 @@ class Mesh:
         counts = interpolation_counts(plans.heights.T, gaps)
         # A box with little mass needs few digits.
         types = np.array([self.type_for(min(1 - gap / LN2, self.bits)) for gap in gaps])
-        for dtype in SLOWNESS:
+        for dtype, price in PRICES.items():
             places = np.flatnonzero([x is dtype for x in types])
             cost, nodes = self.node_cost(dtype), counts[places].prod(1)
             is_small = nodes.sum() < MOST_NODES[dtype] and (nodes < MOST_NODES[dtype] / 4).all()
-            self._spend(nodes.sum() * cost if is_small else np.inf, plans.lo, plans.hi)
-            for shape, group in groups(counts[places], 1e5 / (cost + 10 * SLOWNESS[dtype])):
+            ACCOUNT.require(nodes.sum() * cost / 2 if is_small else np.inf)
+            for shape, group in groups(counts[places], _CALLS / (cost + 10 * price)):
                 _PROGRESS.info("integrating over %s", ", ".join(self.far.names))
                 part = plans[own := places[group]]
                 where, rounding = (
@@ -257,9 +277,8 @@ class Mesh:
         needed = np.nan_to_num(fits.gauss_counts(log_sizes, allowed - 2), nan=np.inf)
         axes = (needed > 20 + 1.2 * self.bits) & (needed >= 0.7 * needed.max(1, keepdims=True))
         kept = np.flatnonzero(~axes.any(1))
-        for rule, part in groups(needed[kept], 1e4 / SLOWNESS[dtype]):
+        for rule, part in groups(needed[kept], _CALLS / (10 * PRICES[dtype])):
             nodes = len(part) * rule.prod()
-            self._spend(3 * nodes * SLOWNESS[dtype], fits.lo, fits.hi)
             is_live = np.ones(len(part), bool)
             panel = Panel(fits[kept[part]], rule.tolist(), self.chart, dtype, is_live)
             used = sum(x.nodes / MOST_NODES[x.dtype] for x in panels if x.kept)
@@ -267,21 +286,11 @@ class Mesh:
             panels.append(panel)
         return axes
 
-    def _spend(self, work: float, lo: Array, hi: Array) -> None:
-        if self.work + work > self._allowance:
-            raise TooLarge(f"an integral over {', '.join(self.far.names)} would take too long")
-        self._require_patience(0, lo, hi)
-        self.work += work
+    def _trouble(self) -> str:
+        return trouble_with(self.far, self.chart, *self._latest)
 
-    def _require_patience(self, expected: int, lo: Array, hi: Array) -> None:
-        most = min(_MOST_BOXES, max(_FEW_BOXES, _MOST_SEARCH / self.density.cost))
-        # An integral whose first few bits were had is worth a longer search.
-        if self._boxes + expected > most * (1 if self.bits <= FIRST_COSTLY_BITS else 3):
-            raise self._refusal(lo, hi)
-
-    def _refusal(self, lo: Array, hi: Array) -> Exception:
-        names, trouble = ", ".join(self.far.names), trouble_with(self.far, self.chart, lo, hi)
+    def _refusal(self) -> Exception:
         return Undecided(
-            f"an integral over {names} has too many kinks, ridges or singularities {trouble} "
-            "for its error to be bounded"
+            f"an integral over {', '.join(self.far.names)} has too many kinks, ridges or "
+            f"singularities {self._trouble()} for its error to be bounded"
         )

@@ -17,6 +17,7 @@ from flint import arb, arb_mat, ctx
 from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
 from refbayes.exact.calculus.lattice.arithmetics.kernels import BLOCK, Array
 from refbayes.exact.calculus.lattice.arithmetics.precise import of_balls, of_floats
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT
 from refbayes.exact.calculus.lattice.boxes import ELLIPSES, log_sum, log_volumes, upper
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation, at_nodes
 from refbayes.exact.calculus.lattice.term import Term
@@ -52,6 +53,7 @@ def _cosines(rule: Rule, count: int, bits: int) -> arb_mat:
 
 
 @lru_cache(maxsize=1024)
+@ACCOUNT.waived()
 def _matrix(count: int, rule: Rule | None, dtype: Any, bits: int) -> Any:
     """From values at Chebyshev's points to values at a rule's nodes, or else to coefficients."""
     rows = _cosines(("chebyshev", count), count, bits).transpose().tolist()
@@ -61,6 +63,7 @@ def _matrix(count: int, rule: Rule | None, dtype: Any, bits: int) -> Any:
 
 
 @lru_cache(maxsize=1024)
+@ACCOUNT.waived()
 def _column(rule: Rule, which: int, dtype: Any, bits: int) -> Any:
     return of_balls(_rule(*rule, bits)[which], dtype)
 

@@ -9,12 +9,15 @@ import numpy as np
 
 from refbayes.exact.calculus.lattice import boxes
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT, SECOND
 from refbayes.exact.calculus.lattice.evaluation import Chart
 from refbayes.exact.calculus.lattice.far_field import FarField
 from refbayes.exact.calculus.lattice.panels import interpolation_counts
 from refbayes.exact.calculus.lattice.term import Term
 
 _LARGEST_GROUP = 2**21
+# A search that still spreads gives up after so much work or so many boxes, unless those are few.
+_PATIENCE, _FEW_BOXES, _MOST_BOXES = 5 * SECOND, 1_500, 80_000
 _THIN = 2  # a height on the least ellipse, below which the density varies little along a line
 _LARGEST_WEIGHT = 340  # a logarithm: past it, the weight's square overflows
 
@@ -52,6 +55,25 @@ class Plans:
     @staticmethod
     def joined(parts: list[Plans]) -> Plans:
         return Plans(*map(np.concatenate, zip(*(vars(x).values() for x in parts), strict=True)))
+
+
+@dataclass
+class Search:
+    """The boxes that have been tried for one weight, and the work of choosing them."""
+
+    is_patient: bool  # an integral whose first few bits were had is worth a longer search
+    totals: Array = 0
+    latest: Array = 0
+
+    def add(self, count: int, work: float) -> None:
+        self.latest = np.array([count, work])
+        self.totals = self.totals + self.latest
+
+    def is_hopeless(self, growth: float) -> bool:
+        """From how many boxes are left for each one of the latest round."""
+        expected = self.totals + self.latest * growth
+        limits = np.array([_MOST_BOXES, _PATIENCE]) * (3 if self.is_patient else 1)
+        return bool(growth > 1.5 and self.totals[0] > _FEW_BOXES and (expected > limits).any())
 
 
 def gaps_for(room: Array) -> Array:
@@ -111,6 +133,7 @@ def planned(
     return axes, Plans(lo, hi, heights.T, log_sizes.T, sizes, counts)[~axes.any(1)], gain
 
 
+@ACCOUNT.waived()
 def trouble_with(far: FarField, chart: Chart, lo: Array, hi: Array) -> str:
     """The tail in which most of these boxes lie, or else their roughest axis."""
     spreads = np.maximum(np.linalg.norm(chart.matrix, axis=1), far.is_mapped / 2)

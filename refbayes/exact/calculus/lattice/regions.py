@@ -20,13 +20,14 @@ from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
 from refbayes.exact.calculus.functions.function import Function, slope_of, substituted
 from refbayes.exact.calculus.lattice import boxes
 from refbayes.exact.calculus.lattice.arithmetics.precise import Balls
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT
 from refbayes.exact.calculus.lattice.ceilings import forms_of
 from refbayes.exact.calculus.lattice.draws import Sampler
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.far_field import FarField
 from refbayes.exact.calculus.lattice.fitting import Peak, at_points, peak_of
 from refbayes.exact.calculus.lattice.marginals import Profile
-from refbayes.exact.calculus.lattice.mesh import MOST_WORK, SLOWNESS, Mesh
+from refbayes.exact.calculus.lattice.mesh import PRICES, Mesh
 from refbayes.exact.calculus.lattice.solving import sign_factors
 from refbayes.exact.calculus.lattice.term import POSITIVE, Term
 from refbayes.exact.calculus.lattice.terms import Terms
@@ -40,18 +41,21 @@ from refbayes.exact.core.number import INFINITY, ZERO, Number, Real, is_infinite
 Limits = Sequence[tuple[Number, Number]]
 
 _MOST_CUTS = 6
-# By the number of variables: 20, 10 and 6 digits.
-_QUICK_BITS = {1: 74, 2: 41, 3: 27}
+_DRAW_BITS = 22  # it would take over 10**13 draws to tell them from the true law's
 # Its threads gain nothing on these small products, and on a busy machine they cost twenty times.
 _BLAS = ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
-def working(bits: int = 0) -> Iterator[None]:
+def working(bits: int = 0, estimate: float = 0) -> Iterator[None]:
     """Infinities and NaNs have their meanings here. The precision's lock guards the meshes too."""
     with balls.precision(128 + bits // 32 * 32), np.errstate(all="ignore"):
         try:
-            with conditions.valid_by_construction(), _BLAS.limit(limits=1):
+            with (
+                conditions.valid_by_construction(),
+                _BLAS.limit(limits=1),
+                ACCOUNT.opened(estimate),
+            ):
                 yield
         except RecursionError:
             raise TooLarge("a formula is nested too deeply to be integrated") from None
@@ -283,21 +287,22 @@ class Region:
                 raise
 
     @cached_property
-    def reach(self) -> tuple[int, int]:
-        """About how many bits come quickly, and how many at all, from what the first few took."""
-        count, mesh = len(self.names), self.mesh(FIRST_COSTLY_BITS)
+    def _first_look(self) -> tuple[Mesh, int, int, int, float]:
+        """The mesh, and as it then was: its bits, its two numbers of nodes, and its work."""
+        mesh = self.mesh(FIRST_COSTLY_BITS)
         if not mesh.tiling.panels:
             mesh.integral(self._density[1], FIRST_COSTLY_BITS)
-        nodes = sum(math.prod(x.interpolants.values.shape) for x in mesh.tiling.panels)
         stored = sum(x.nodes for x in mesh.tiling.panels)
-        quick = most = FIRST_COSTLY_BITS + 2
-        for bits in range(20, 400, 3):
-            dtype, growth = mesh.type_for(bits), ((bits + 14) / (FIRST_COSTLY_BITS + 14)) ** count
-            work = (nodes * mesh.node_cost(dtype) + 3 * stored * SLOWNESS[dtype]) * growth
-            if work > MOST_WORK or nodes * growth > MOST_NODES[dtype]:
-                break
-            quick, most = bits if work < MOST_WORK / 8 else quick, bits
-        return min(quick, _QUICK_BITS[min(count, 3)]), most
+        return mesh, mesh.bits, int(mesh.tiling.nodes.sum()), stored, mesh.work
+
+    def work_for(self, bits: int) -> float:
+        """About what so many bits take, from what the first few took."""
+        mesh, first, nodes, stored, work = self._first_look
+        dtype, growth = mesh.type_for(bits), ((bits + 14) / (first + 14)) ** len(self.names)
+        if nodes * growth > MOST_NODES[dtype]:
+            return math.inf
+        at_nodes = nodes * mesh.node_cost(dtype) + 3 * stored * PRICES[dtype]
+        return max(at_nodes * growth, work * growth**0.75)
 
     def profile(self, axis: int, weight: Term, bits: int) -> Profile:
         """For a variable whose limits are numbers. Its series loses a few bits to rounding."""
@@ -356,7 +361,7 @@ class Region:
 
     @cached_property
     def sampler(self) -> Sampler:
-        mesh = self.mesh(bits := _QUICK_BITS[3] if len(self.names) < 4 else FIRST_COSTLY_BITS)
+        mesh = self.mesh(bits := _DRAW_BITS if len(self.names) < 4 else FIRST_COSTLY_BITS)
         return Sampler(mesh, self.variables, mesh.integral(self.terms.one, bits))
 
     def typical(self, weight: Term) -> float:

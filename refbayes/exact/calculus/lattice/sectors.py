@@ -18,18 +18,22 @@ from refbayes.errors import Undecided, Undefined
 from refbayes.exact.calculus.lattice.arithmetics.growth import Growth
 from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT, SECOND
 from refbayes.exact.calculus.lattice.boxes import halves, log_sum, on_boxes, upper, worst
 from refbayes.exact.calculus.lattice.evaluation import Chart, Evaluation
 from refbayes.exact.calculus.lattice.fitting import Peak
 from refbayes.exact.calculus.lattice.term import Term
 from refbayes.exact.calculus.lattice.terms import Terms
 
-_MOST_CELLS, _MOST_WORK, _MOST_ROUNDS = 60_000, 8e6, 48
+_MOST_CELLS, _MOST_ROUNDS = 60_000, 48
+_PRICE = 8_000  # about the work of one logarithm on a cell
+# After so much work, the near field gets whatever has a bound, but not a small enough one.
+_HASTE = SECOND
 # Cells that have no bound at all get less patience: so many for each sector, or so much work.
-_SECTOR_CELLS, _HOPELESS_WORK, _CELL_COST = 25, 4e5, 60
+_SECTOR_CELLS, _HOPELESS_WORK = 25, 0.5 * SECOND
 # By whether a variable is a logarithm: how far out m is cheap to integrate, and possible at all.
 _CHEAP, _FARTHEST = np.array([8, 128]), np.array([300, 2**16])
-_ROOM, _EASY_CELLS, _SLACK, _MANY_RAYS = (8, 3), 3_000, 150, 200
+_ROOM, _EASY_CELLS, _SLACK, _MANY_RAYS = 10, 3_000, 150, 200
 
 
 @dataclass
@@ -124,13 +128,11 @@ class Sectors:
         self._centred = Chart(peak.place, np.eye(len(names)))
         ends = np.full((1, len(names)), np.inf)
         self._everywhere = on_boxes(self._centred, -ends, ends)
-        self._kinds, self._work, self._top = is_straight.astype(int), 0.0, np.inf
+        self._kinds, self._top = is_straight.astype(int), np.inf
+        self._limit, self._is_hasty = np.inf, False
         # The cells, and how far out each m has been left to the near field.
         self._state = self._sectors(), np.zeros(1)
         self._latest: dict[bytes, tuple[Evaluation, Growth]] = {}
-
-    def _cost(self, *terms: Term) -> float:
-        return sum(x.grouped_cost if self.is_grouped else x.cost for x in terms)
 
     def _evaluation(self, cells: _Cells) -> tuple[Evaluation, Growth]:
         """Of terms on the cells; and the logarithm of the Jacobian. The latest are kept."""
@@ -174,14 +176,15 @@ class Sectors:
         self, cells: _Cells, form: Term | None, weight: Term, widths: Array, errors: Array
     ) -> Array:
         """Where a form's line gives a smaller error, the cells take it."""
+        cost = (form or weight).grouped_cost if self.is_grouped else (form or weight).cost
+        if ACCOUNT.spent + len(cells) * cost * _PRICE > self._limit:
+            self._limit = -np.inf
+            return errors
         (at, jacobian), gaps = self._evaluation(cells), cells.directions()
         size = at.remembering(self.terms.log_size(weight), _MOST_CELLS / len(cells))
         widths = np.where(widths < np.inf, widths, 1)
         is_endless = np.take_along_axis(cells.hi == np.inf, gaps, 1).T
         volumes = Interval(widths.T).log().total()
-        self._work += len(cells) * self._cost(weight, form or self.terms.zero)
-        if self._work > 1.5 * _MOST_WORK:
-            return errors
 
         def lowered(base: Array, slopes: Array) -> Array:
             height = size.base + base + volumes, size.slopes + slopes
@@ -231,27 +234,28 @@ class Sectors:
         sides, ranks = np.moveaxis(np.array(list(itertools.product(sides, ranks))), 1, 0)
         return _Cells.of(sides, ranks, np.zeros(sides.shape), np.full(sides.shape, np.inf))
 
-    def bound(self, weight: Term, goal: float) -> tuple[float, Array]:
-        (cells, reach), self._work = self._state, 0
+    def bound(self, weight: Term, goal: float, patience: float = np.inf) -> tuple[float, Array]:
+        """It gives up rather than do more work than `patience`."""
+        (cells, reach), start = self._state, ACCOUNT.spent
+        self._limit, self._is_hasty = start + patience, False
         self._top = upper(self._everywhere.remembering(self.terms.log_size(weight))).max()
-        cells, room = cells[np.arange(len(cells))], _ROOM[len(self.names) > 2]
+        cells = cells[np.arange(len(cells))]
         errors = self._errors(cells, weight, cells.hi - cells.lo, goal - math.log(len(cells)))
         spent, easy, unbounded = 0, 0, [0]
         for turn in itertools.count():
             # Once it is being refined, some room is left for later weights, if that comes easily.
             is_easy = spent < _EASY_CELLS
-            if (total := log_sum(errors)) <= goal - room * (turn > 0 and is_easy and easy < 4):
+            self._is_hasty = ACCOUNT.spent - start > _HASTE or spent > 3 * _EASY_CELLS
+            if (total := log_sum(errors)) <= goal - _ROOM * (turn > 0 and is_easy and easy < 4):
                 break
             easy += total <= goal
-            is_bad, allowed = worst(errors, goal - 2 - room * is_easy)
+            is_bad, allowed = worst(errors, goal - 2 - _ROOM * is_easy)
             bad = cells[is_bad]
             spent += len(bad) * (1 if turn > 2 else 2 ** max(0, len(self.names) - 2))
             unbounded.append(int((errors == np.inf).sum()))
             is_lost = (bad.distances(bad.lo) > _FARTHEST[self._kinds]).any()
-            is_lost |= self._is_spreading(unbounded)
-            # A search in which every cell has a bound is likelier to end well.
-            most = _MOST_WORK * (1 if unbounded[-1] else 1.4)
-            is_lost |= self._work > most / (3 if self.forms[-1].may_be_grouped else 1)
+            is_lost |= self._is_spreading(unbounded, ACCOUNT.spent - start)
+            is_lost |= ACCOUNT.spent > self._limit
             if is_lost or turn > _MOST_ROUNDS or spent > _MOST_CELLS:
                 if total <= goal:
                     break
@@ -269,18 +273,20 @@ class Sectors:
         widths = (Interval(reach).exp() * self.spreads).hi
         return log_sum(errors), np.where(self.is_straight, reach, widths)
 
-    def _is_spreading(self, unbounded: list[int]) -> bool:
+    def _is_spreading(self, unbounded: list[int], work: float) -> bool:
         """From the cells with no bound in each turn: whether cuts are only making more of them."""
-        count, cost = len(self.names), self._cost(*self.forms) + _CELL_COST
-        most = max(_SECTOR_CELLS * 2**count * math.factorial(count), _HOPELESS_WORK / cost)
-        return sum(unbounded) > most and unbounded[-1] > 1.2 * unbounded[-2]
+        most = _SECTOR_CELLS * 2 ** len(self.names) * math.factorial(len(self.names))
+        rises = [b > 1.2 * a for a, b in itertools.pairwise(unbounded[1:])]
+        is_long = sum(unbounded) > most or rises[-3:] == [True] * 3
+        return is_long and rises[-1:] == [True] and work > _HOPELESS_WORK
 
     def _is_near(self, cells: _Cells, excess: Array) -> Array:
         """Whether a cheap step outwards may do, which costs far less than cuts in other ways."""
         # Most slopes are those of a tangent to an exponential.
         steps = np.log1p(excess[:, None] / (-cells.slopes).clip(1e-9))
         ends = np.where(cells.hi == np.inf, cells.lo + steps, cells.hi)
-        return (cells.distances(ends) <= _CHEAP[self._kinds]).all(1)
+        is_cheap = (cells.distances(ends) <= _CHEAP[self._kinds]).all(1)
+        return is_cheap | (self._is_hasty & (excess < np.inf))
 
     def _refined(
         self, cells: _Cells, errors: Array, weight: Term, allowed: float, reach: Array
@@ -296,6 +302,7 @@ class Sectors:
         is_near |= probes > allowed - 2
         is_given = ~is_endless.any(1) & (is_cheap | (finite.max(1) <= np.where(is_near, 4, 0.5)))
         is_given |= ~is_endless.any(1) & is_near & self.is_straight.all()
+        is_given |= ~is_endless.any(1) & self._is_hasty & (errors < np.inf)
         # With no bound at all, either may be the trouble, so the two take turns.
         is_wide = finite.max(1) * starts.min(1) >= 4
         is_near |= (errors == np.inf) & (finite.max(1) * starts.min(1) < 0.25)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from flint import arb
 
 from refbayes.exact.calculus.functions.function import Function
+from refbayes.exact.calculus.lattice.arithmetics.work import SECOND
 from refbayes.exact.calculus.lattice.levels import Levels
 from refbayes.exact.calculus.lattice.regions import Limits, Region, working
 from refbayes.exact.calculus.lattice.term import Term
@@ -20,20 +22,25 @@ from refbayes.exact.core import (
     piecewise,
     powers,
 )
+from refbayes.exact.core.limits import FIRST_COSTLY_BITS
 from refbayes.exact.core.number import INFINITY, ONE, ZERO, Number, has_free_variable
 
 _NEAR = 32  # spreads from the peak
+# By their estimates, the digits that are shown take at most the first, and any at most the second.
+_QUICK_WORK, _MOST_WORK = 12 * SECOND, 120 * SECOND
+# By the number of variables: 20, 10 and 6 digits.
+_QUICK_BITS = {1: 74, 2: 41, 3: 27}
 
 
 class Integrand:
     """A weight on each part of a space."""
 
-    def __init__(self, parts: list[tuple[Region, Term]]) -> None:
-        self.parts, self.is_zero = parts, not parts
+    def __init__(self, space: Space, parts: list[tuple[Region, Term]]) -> None:
+        self.space, self.parts, self.is_zero = space, parts, not parts
         self._best = 0, balls.NAN
 
     def ball(self, bits: int) -> arb:
-        with working(bits):
+        with self.space.working(bits):
             if self._best[0] < bits:
                 found = (region.integral(weight, bits) for region, weight in self.parts)
                 self._best = bits, sum(found, arb(0))
@@ -54,18 +61,31 @@ class Space:
         self.region = Region(formula, limits, names, range(len(names)), is_log, fences)
         self._one = Function(formula.parameters, ONE)
         self._parts: dict[int, list[Region]] = {}
+        self.estimates: dict[int, float] = {}  # of the work, by bits
         # Each entry holds its share, so that the id is not used again.
         self._highest: dict[tuple[int, int], tuple[int, Any, list[arb | Number]]] = {}
 
     def integrand(self, weight: Function) -> Integrand:
         with working():
-            return Integrand(self.region.weighted(weight))
+            return Integrand(self, self.region.weighted(weight))
 
     def reach(self) -> tuple[int, int]:
+        """About how many bits come quickly, and how many at all."""
         with working():
-            parts = self.region.weighted(self._one)
-            quick, most = zip(*(region.reach for region, _ in parts), strict=True)
-        return min(quick), min(most)
+            if not self.estimates:
+                parts = [region for region, _ in self.region.weighted(self._one)]
+                works = {k: sum(x.work_for(k) for x in parts) for k in range(20, 400, 3)}
+                self.estimates = {FIRST_COSTLY_BITS + 2: 0} | works
+        quick, most = (
+            max(bits for bits, work in self.estimates.items() if work < limit)
+            for limit in (_QUICK_WORK, _MOST_WORK)
+        )
+        return min(quick, _QUICK_BITS[min(len(self.region.names), 3)]), most
+
+    def working(self, bits: int) -> AbstractContextManager[None]:
+        """With an account that suits so many bits."""
+        estimate = next((work for most, work in self.estimates.items() if bits <= most), 0)
+        return working(bits, min(estimate, _MOST_WORK))
 
     def _along(self, axis: int) -> list[Region]:
         """Parts in which the limits of one variable are numbers."""
@@ -104,7 +124,7 @@ class Space:
 
     def share(self, axis: int, x: arb, is_upper: bool, bits: int) -> arb:
         """Of the mass, on one side of a point."""
-        with working(bits):
+        with self.working(bits):
             below = above = arb(0)
             for part in self._along(axis):
                 profile = part.profile(axis, part.terms.one, bits)
@@ -126,12 +146,12 @@ class Space:
 
     def tail(self, axis: int, x: arb, is_upper: bool, bits: int) -> arb:
         """The mass on one side of a point, to so many bits of itself."""
-        with working(bits):
+        with self.working(bits):
             return sum((part.tail(axis, x, is_upper, bits) for part in self._along(axis)), arb(0))
 
     def highest(self, axis: int, share: Number | None, bits: int) -> list[arb | Number]:
         """A marginal's modes, or the ends of a region. Those that are limits of parts are exact."""
-        with working(bits):
+        with self.working(bits):
             if self._highest.get(key := (axis, id(share)), (0,))[0] < bits:
                 levels = Levels(self._along(axis), axis, bits)
                 below = partial(self.share, axis, is_upper=False, bits=bits)

@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from refbayes.errors import Undecided, Undefined
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT, BALL
 from refbayes.exact.calculus.lattice.cancellations import (
     complement,
     gathered_factor,
@@ -105,6 +106,7 @@ class Terms:
         return self.combination([(self.one, x), (self.minus_one, y)])
 
     def combination(self, pairs: Iterable[tuple[Term, Term]]) -> Term:
+        ACCOUNT.pay(100 * BALL)
         shift, scales = self.zero, dict[Term, Term]()
         for by, x in pairs:
             start, parts = self.expanded(x)

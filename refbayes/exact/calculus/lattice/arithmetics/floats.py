@@ -28,6 +28,7 @@ from refbayes.exact.calculus.lattice.arithmetics.kernels import (
     Array,
     epsilon,
 )
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT
 
 # It covers the rounding of the bounds themselves.
 _SAFELY = 1 + 2.0**-40
@@ -44,6 +45,7 @@ class Floats:
     @classmethod
     def rounded(cls, middle: Array, error: Any, roundings: float, size: Any = None) -> Floats:
         """For entries that are also off by so many times eps, relatively."""
+        ACCOUNT.pay_passes(4, middle)
         size = float(abs(middle).max() if size is None else size) * _SAFELY + TINY
         error = float(error) + roundings * epsilon(middle.dtype) * size
         return cls(middle, error * _SAFELY + TINY, size)
@@ -135,6 +137,7 @@ def softplus_sum(summands: Sequence[Floats], rows: int, shape: Sequence[int]) ->
         for row in range(start, min(rows, start + step * together), step):
             terms = functools.reduce(operator.mul, (x[row : row + step] for x in factors))
             product[: len(terms)] *= terms + 1
+            ACCOUNT.pay_passes(4, terms)
         logs.append(Floats.rounded(kernels.log(product), 0, ERROR + 1).total())
     whole, roundings = Floats.sum(logs), (ERROR + 1) * len(factors) + 1
     error += roundings * epsilon(factors[0].dtype)

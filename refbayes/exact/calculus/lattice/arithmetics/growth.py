@@ -15,8 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from refbayes.exact.calculus.lattice.arithmetics.intervals import EVERYTHING, Interval
+from refbayes.exact.calculus.lattice.arithmetics.intervals import EVERYTHING, TINY, Interval
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT
 
 # γ <= _REACH × exp(_SLOW × γ).
 _SLOW, _REACH = 1 / 16, 6.0
@@ -29,21 +30,32 @@ _UNKNOWN: Pair = EVERYTHING + _FLAT, _FLAT
 
 def _is_short(x: Array) -> Array:
     """Sums and products of such numbers are exact, so that equal rates cancel to zero."""
-    return (np.rint(x * 4096) == x * 4096) & ((abs(x) < 2**14) | np.isinf(x))
+    steps = x * 4096
+    return (np.rint(steps) == steps) & ((abs(x) < 2**14) | np.isinf(x))
 
 
 def _times(x: Interval, y: Interval) -> Interval:
     if x is _FLAT:
         return x
-    is_exact = _is_short(x.lo) & _is_short(x.hi) & _is_short(y.lo) & _is_short(y.hi)
-    return Interval(*x.corners(y)).where(is_exact, x * y)
+    is_exact = _is_short(y.lo) & _is_short(y.hi)
+    if not is_exact.any():
+        return x * y
+    is_exact = is_exact & _is_short(x.lo) & _is_short(x.hi)
+    exact = Interval(*x.corners(y))
+    return exact if is_exact.all() else exact.where(is_exact, x * y)
+
+
+def _above_total(x: Array) -> Array:
+    """Above the sum along the first axis."""
+    x = np.maximum(x, -1e290)
+    rounding = np.where(np.logical_and.reduce(_is_short(x)), 0, np.add.reduce(abs(x)))
+    return np.add.reduce(x) + len(x) * 2.0**-51 * rounding
 
 
 def _total(x: Interval) -> Interval:
-    ends = np.array(Interval(np.minimum(x.lo, 1e290), np.maximum(x.hi, -1e290)).ends)
-    rounding = np.where(_is_short(ends).all(1), 0, len(ends[0]) * 2.0**-51 * abs(ends).sum(1))
-    lo, hi = ends.sum(1)
-    return Interval(lo - rounding[0], hi + rounding[1])
+    lo, hi = x.ends
+    below, above = _above_total(np.array([-lo, hi]).swapaxes(0, 1))
+    return Interval(-below, above)
 
 
 def _all(x: Array) -> Array:
@@ -64,8 +76,10 @@ def _line_above(factor: Interval, rates: Interval) -> tuple[Array, Array]:
     """A negative monomial that grows lies below its tangent."""
     is_falling = (factor.hi < 0) & _all(rates.lo >= 0)
     slopes = np.where((factor.hi > 0) & (rates.hi > 0), np.inf, 0)
-    slopes = np.where(is_falling, (Interval(factor.hi) * rates.lo.clip(None, 64)).hi, slopes)
-    return np.where(is_falling, factor.hi, factor.hi.clip(0)), slopes
+    tangent = np.fmin(factor.hi * np.minimum(rates.lo, 64) * (1 - 2.0**-50) + TINY, 0)
+    return np.where(is_falling, factor.hi, np.maximum(factor.hi, 0)), np.where(
+        is_falling, tangent, slopes
+    )
 
 
 def _factor_above(base: Interval, slopes: Interval) -> Array:
@@ -83,10 +97,8 @@ def _sum_above(factors: Array, rates: Array) -> tuple[Array, Array]:
     counts = (factors < 0) & _all(rates >= rising)
     merit = np.where(counts, (rates.clip(-9, 9) + 100 * (rates > 0)).sum(-2, keepdims=True), -1e9)
     falling = np.take_along_axis(rates, merit.argmax(0)[None], 0)[0]
-    steep, gentle = (
-        _total(Interval(np.where(~(factors <= 0) | _all(rates >= pivot), factors, 0))).hi
-        for pivot in (falling, rising)
-    )
+    is_counted = ~(factors <= 0) | _all(rates >= np.array([falling, rising])[:, None])
+    steep, gentle = _above_total(np.where(is_counted, factors, 0).swapaxes(0, 1))
     is_steep = counts.any(0) & (steep < 0)
     return np.where(is_steep, steep, gentle), np.where(is_steep, falling, rising)
 
@@ -101,8 +113,9 @@ def _between(below: tuple[Array, Array], above: tuple[Array, Array]) -> Pair:
 
 
 def _monomial_sum(factor: Interval, rates: Interval) -> Pair:
-    below, above = (_sum_above(*_monomial_above(x, rates)) for x in (-factor, factor))
-    return _between(below, above)
+    """Both sides are worked together, on a second axis."""
+    sides = _monomial_above(Interval(0.0, np.array([-factor.lo, factor.hi])), rates)
+    return _between(*zip(*_sum_above(*(x.swapaxes(0, 1) for x in sides)), strict=True))
 
 
 @dataclass
@@ -116,6 +129,7 @@ class Growth:
     def of(cls, line: Pair = _UNKNOWN, monomial: Pair | None = None) -> Growth:
         """From what is known of either form."""
         (base, slopes), is_bounded = line, False
+        ACCOUNT.pay_passes(550, (monomial or line)[1].lo)
         is_straight = base.is_finite & _all(slopes.is_finite)
         factor = Interval(-_factor_above(-base, -slopes), _factor_above(base, slopes))
         rates = Interval(np.zeros(slopes.shape), _SLOW * (slopes.size > 0))
@@ -271,7 +285,7 @@ class Growth:
     def total(self) -> Growth:
         """Terms that grow faster than a line may cancel, so they are also added as monomials."""
         shape = np.broadcast_shapes(self.base.shape, self.factor.shape)
-        base, slopes, factor, rates = (_stacked([x], shape)[0] for x in self.parts())
+        base, slopes, factor, rates = (_widened(x, shape) for x in self.parts())
         line = _total(base), _total(slopes)
         is_straight = base.is_finite & _all(slopes.is_finite)
         if not (line[0].is_finite.all() and line[1].is_finite.all()):
@@ -285,6 +299,11 @@ class Growth:
 
 def _sides(keeps: list[Array], first: Interval, second: Interval) -> Interval:
     return Interval(first.where(keeps[0], second).lo, first.where(keeps[1], second).hi)
+
+
+def _widened(x: Interval, shape: tuple[int, ...]) -> Interval:
+    is_wide = len(x.shape) == len(shape) and x.shape[:-2] + x.shape[-1:] == shape[:-2] + shape[-1:]
+    return x if is_wide and x.lo.shape == x.hi.shape else _stacked([x], shape)[0]
 
 
 def _stacked(items: Sequence[Interval], shape: tuple[int, ...]) -> Interval:

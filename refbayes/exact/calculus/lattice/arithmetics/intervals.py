@@ -16,11 +16,14 @@ from flint import arb
 
 from refbayes.exact.calculus.lattice.arithmetics import kernels
 from refbayes.exact.calculus.lattice.arithmetics.kernels import EXP_RANGE, Array, epsilon
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT, BALL
 
 # Above anything that underflow can lose, and above exp(-EXP_RANGE).
 TINY = 2.0**-990
 _HUGE, _NARROW = 2.0**1000, 2.0**-30
 _UP = 1 + 2.0**-50  # a factor that covers two roundings and its own
+# NumPy takes these far sooner than it does Python's floats.
+_LOWEST, _HIGHEST, _TINY = map(np.array, (-_HUGE, _HUGE, TINY))
 _SHORT = 1000  # on a longer array, a test is quicker than a clip
 
 
@@ -45,9 +48,10 @@ class Interval:
     @staticmethod
     def outward(lo: Array, hi: Array, errors: int = 1) -> Interval:
         """For ends that are off by less than so many times eps, relatively."""
-        share = errors * epsilon(np.result_type(lo, hi))
+        ACCOUNT.pay_passes(32, lo)
+        share = np.array(errors * epsilon(np.promote_types(lo.dtype, hi.dtype)))
         if lo.size < _SHORT or not (lo.max() < _HUGE and hi.min() > -_HUGE):
-            lo, hi = np.minimum(lo, _HUGE), np.maximum(hi, -_HUGE)
+            lo, hi = np.minimum(lo, _HIGHEST), np.maximum(hi, _LOWEST)
         return Interval(lo - abs(lo) * share, hi + abs(hi) * share)
 
     @staticmethod
@@ -56,6 +60,7 @@ class Interval:
 
     @staticmethod
     def of_balls(balls: Sequence[arb], dtype: Any = float) -> Interval:
+        ACCOUNT.pay(8 * BALL * len(balls))
         head = np.array(list(map(float, balls)))
         rests = list(map(operator.sub, balls, head.tolist()))
         tail = np.array(list(map(float, rests)))
@@ -75,6 +80,7 @@ class Interval:
         return result
 
     def balls(self) -> Array:
+        ACCOUNT.pay(8 * BALL * self.lo.size)
         return np.frompyfunc(lambda lo, hi: _ball(lo).union(_ball(hi)), 2, 1)(self.lo, self.hi)
 
     def doubles(self) -> Interval:
@@ -93,7 +99,8 @@ class Interval:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.ends[0].shape
+        lo, hi = self.lo.shape, self.hi.shape
+        return lo if lo == hi else np.broadcast_shapes(lo, hi)
 
     @property
     def middle(self) -> Array:
@@ -162,33 +169,35 @@ class Interval:
     def __rsub__(self, other: Any) -> Interval:
         return -self + other
 
-    def _extremes(self) -> tuple[Array, ...]:
-        return (self.lo,) if self.lo is self.hi else (self.lo, self.hi)
-
     def corners(self, other: Interval) -> tuple[Array, Array]:
         """The least and greatest products of ends, as rounded."""
-        ends = [a * b for a in self._extremes() for b in other._extremes()]
+        x, y = (other, self) if self.lo is self.hi else (self, other)
+        ends = [x.lo * y.lo, x.hi * y.lo]
+        if y.lo is not y.hi:
+            ends += x.lo * y.hi, x.hi * y.hi
         lo = functools.reduce(np.minimum, ends)
-        if np.isnan(lo).any():
-            missing = np.where(np.isnan(self.size + other.size), np.nan, 0)
-            ends = [np.where(np.isnan(end), missing, end) for end in ends]
-            lo = functools.reduce(np.minimum, ends)
-        return lo, functools.reduce(np.maximum, ends)
+        if not np.count_nonzero(is_unclear := np.isnan(lo)):
+            return lo, functools.reduce(np.maximum, ends)
+        missing = np.where(np.isnan(x.size + y.size), np.nan, 0)
+        lo, hi = (functools.reduce(pick, ends) for pick in (np.fmin, np.fmax))
+        return (
+            np.where(is_unclear, np.minimum(np.fmin(lo, 0), missing), lo),
+            np.where(is_unclear, np.maximum(np.fmax(hi, 0), missing), hi),
+        )
 
     def __mul__(self, other: Any) -> Interval:
         other = other if isinstance(other, Interval) else Interval(other)
         if self is NOTHING or other is NOTHING:
             return NOTHING
         product = self.outward(*self.corners(other))
-        if not (np.minimum(abs(product.lo), abs(product.hi)) < TINY).any():
+        lo, hi = product.lo, product.hi
+        if not np.count_nonzero(np.minimum(abs(lo), abs(hi)) < _TINY):
             return product
-        (up, down), (above, below) = ((x.hi > 0, x.lo < 0) for x in (self, other))
+        up, down, above, below = self.hi > 0, self.lo < 0, other.hi > 0, other.lo < 0
         # Underflow may have rounded an end either way, so one so small starts from zero.
-        lo = np.where(product.lo < TINY, np.minimum(product.lo, 0), product.lo)
-        hi = np.where(product.hi > -TINY, np.maximum(product.hi, 0), product.hi)
         return Interval(
-            lo - TINY * ((up & below) | (down & above)),
-            hi + TINY * ((up & above) | (down & below)),
+            np.where(up & below | down & above, lo - _TINY, lo * (lo >= _TINY)),
+            np.where(up & above | down & below, hi + _TINY, hi * (hi <= -_TINY)),
         )
 
     __rmul__ = scaled = __mul__
@@ -281,6 +290,7 @@ class Interval:
             x.astype(float) for x in (radius, abs(middle), abs(centre), doubt.T)
         )
         slack = radius @ (reach + doubt) + sizes @ (doubt + rounding * reach)
+        ACCOUNT.pay_passes(centre.shape[1], middle)
         result = Interval.around(middle @ centre, 1.001 * slack + TINY)
         return result.map(lambda x: np.moveaxis(x, -1, axis))
 

@@ -1,16 +1,19 @@
-"""exp, log and log1p on arrays, from + - × / alone, since NumPy promises no accuracy for its own.
+"""exp, log and log1p on arrays, from tables and + - × /: NumPy promises no accuracy for its own.
 
 Each is within ERROR × eps of the true value, relatively: docs/lattice.md counts the roundings.
 """
 
 from __future__ import annotations
 
-import math
-from fractions import Fraction
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
+from flint import arb
+
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT
+from refbayes.exact.core import balls
 
 Array: TypeAlias = Any
 
@@ -24,8 +27,8 @@ ERROR = 6
 # exp is held to this range, so that it neither overflows nor loses bits to underflow.
 EXP_RANGE = 690.0
 
-_LN2 = sum(Fraction(2, (2 * k + 1) * 3 ** (2 * k + 1)) for k in range(45))
-_LN2_HEAD = Fraction(round(_LN2 * 2**32), 2**32)
+# The tables have so many entries for each unit.
+_FINE = 256
 
 
 @cache
@@ -35,58 +38,80 @@ def epsilon(dtype: Any) -> float:
     return 2.0**-63 if np.finfo(dtype).nmant in (63, 112) and one + 2.0**-63 > one else 2.0**-52
 
 
-def _nearest(x: Any, dtype: Any) -> Array:
-    return dtype.type(float(x)) + dtype.type(float(x - Fraction(float(x))))
+def _nearest(values: Iterable[arb], dtype: Any) -> Array:
+    with balls.precision(128):
+        heads, tails = np.array([(float(x), float(x - float(x))) for x in values], dtype).T
+    return heads + tails
 
 
 @cache
-def _constants(dtype: Any) -> tuple[list[Array], list[Array], list[Array]]:
-    """log 2 whole and in two parts, and the coefficients of exp and of 2 atanh(t) / t."""
-    is_long = epsilon(dtype) < 2.0**-52
-    lists = (
-        [_LN2, _LN2_HEAD, _LN2 - _LN2_HEAD],
-        [Fraction(1, math.factorial(k)) for k in range(17 if is_long else 14)],
-        [Fraction(2, 2 * k + 1) for k in range(20 if is_long else 17)],
-    )
-    ln2, factorials, odd = ([_nearest(x, dtype) for x in items] for items in lists)
-    return ln2, factorials, odd
+def _exponentials(dtype: Any) -> tuple[Array, list[Array]]:
+    """The table from -EXP_RANGE up, and the coefficients of exp(r / _FINE)."""
+    wholes = _nearest((arb(k).exp() for k in range(-int(EXP_RANGE), int(EXP_RANGE) + 1)), dtype)
+    parts = _nearest((arb(k / _FINE).exp() for k in range(_FINE)), dtype)
+    degrees = range(7 if epsilon(dtype) < 2.0**-52 else 5)
+    series = _nearest((1 / arb.fac_ui(k) / _FINE**k for k in degrees), dtype)
+    return np.outer(wholes, parts).ravel(), list(series)
+
+
+@cache
+def _logarithms(dtype: Any) -> tuple[Array, list[Array]]:
+    """The table from 1/2 to 2, and the coefficients of 2 atanh(t) / t."""
+    table = _nearest((arb(k / _FINE).log() for k in range(_FINE // 2, 2 * _FINE + 1)), dtype)
+    degrees = range(4 if epsilon(dtype) < 2.0**-52 else 3)
+    return table, list(_nearest((2 / arb(2 * k + 1) for k in degrees), dtype))
 
 
 def horner(coefficients: Any, x: Array) -> Array:
+    ACCOUNT.pay_passes(28, x)
     total = x * coefficients[-1]
     for coefficient in coefficients[-2:0:-1]:
         total += coefficient
         total *= x
-    return total + coefficients[0]
+    total += coefficients[0]
+    return total
 
 
 def _series(coefficients: list[Array], x: Array) -> Array:
-    """Terms from the sixth power on are below 2**-17, so doubles, which are quicker, serve them."""
+    """Terms from the square on are below 2**-18, so doubles, which are quicker, serve them."""
     if x.dtype == float:
         return horner(coefficients, x)
-    tail = horner(np.array(coefficients[6:], float), x.astype(float))
-    return horner([*coefficients[:6], tail], x)
+    tail = horner(np.array(coefficients[2:], float), x.astype(float))
+    return horner([*coefficients[:2], tail], x)
+
+
+def _entries(table: Array, places: Array) -> Array:
+    """Any entry serves a NaN, which the series passes on."""
+    return table.take(places.astype(np.intp), mode="clip")
 
 
 def exp(x: Array) -> Array:
     """For |x| <= EXP_RANGE."""
-    (_, head, tail), coefficients, _ = _constants(x.dtype)
-    count = np.rint(x.astype(float) * 1.4426950408889634)
-    reduced = x - count * head - count * tail
-    return _series(coefficients, reduced) * np.ldexp(1.0, count.astype(np.int32))
+    (table, series), rest = _exponentials(x.dtype), x * _FINE
+    steps = np.rint(rest, dtype=float)
+    rest -= steps
+    steps += EXP_RANGE * _FINE
+    value = _series(series, rest)
+    value *= _entries(table, steps)
+    return value
 
 
-def log1p(x: Array, skipped: int = 0) -> Array:
-    """For -1/2 <= x <= 1. Between -0.3 and 0.42, six terms of its series may be skipped."""
-    t, coefficients = x / (x + 2), _constants(x.dtype)[2]
-    return t * _series(coefficients[: len(coefficients) - skipped], t * t)
+def log1p(x: Array) -> Array:
+    """For -1/2 <= x <= 1."""
+    (table, series), x = _logarithms(x.dtype), x * _FINE
+    steps = np.rint(x, dtype=float)
+    t = (x - steps) / (x + steps + 2 * _FINE)
+    value = _series(series, t * t)
+    value *= t
+    value += _entries(table, steps + _FINE // 2)
+    return value
 
 
 def log(x: Array) -> Array:
     mantissa, exponent = np.frexp(x)
     is_low = (mantissa < 0.7071).astype(exponent.dtype)
-    value = log1p(np.ldexp(mantissa, is_low) - 1, 6)
-    value += (exponent - is_low) * _constants(x.dtype)[0][0]
+    value = log1p(np.ldexp(mantissa, is_low) - 1)
+    value += (exponent - is_low) * _logarithms(x.dtype)[0][-1]
     if x.min(initial=1) > 0 and x.max(initial=1) < np.inf:
         return value
     return np.where(x > 0, np.where(x < np.inf, value, x), np.where(x == 0, -np.inf, np.nan))

@@ -10,6 +10,7 @@ from flint import arb, arb_mat
 
 from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval, balanced_sum
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT, BALL
 from refbayes.exact.core import graph, piecewise
 from refbayes.exact.core.number import Number, Rational, is_infinite
 
@@ -19,8 +20,10 @@ class Balls:
 
     def __init__(self, array: Any) -> None:
         self.array = np.asarray(array, object)
+        ACCOUNT.pay(BALL * self.array.size)
 
     def each(self, function: Callable[..., arb], *others: Balls) -> Balls:
+        ACCOUNT.pay(3 * BALL * self.array.size)
         arrays = (x.array for x in (self, *others))
         return Balls(np.frompyfunc(function, 1 + len(others), 1)(*arrays))
 
@@ -90,6 +93,7 @@ class Balls:
     def mapped(self, matrix: Balls, axis: int) -> Balls:
         lines = np.moveaxis(self.array, axis, -1)
         count = lines.shape[-1]
+        ACCOUNT.pay(BALL * lines.size * len(matrix.array) / 8)
         product = arb_mat(lines.size // count, count, list(lines.flat)) * arb_mat(
             matrix.array.T.tolist()
         )

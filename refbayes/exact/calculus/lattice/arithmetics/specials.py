@@ -15,6 +15,7 @@ from refbayes.exact.calculus.lattice.arithmetics.growth import Growth
 from refbayes.exact.calculus.lattice.arithmetics.intervals import Interval, Symmetric
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array, epsilon
 from refbayes.exact.calculus.lattice.arithmetics.strips import RIGHT_ANGLE, Strip
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT, BALL
 from refbayes.exact.core import balls
 from refbayes.exact.core.primitive import Primitive
 from refbayes.exact.special import tail_balls
@@ -25,6 +26,7 @@ _FAR, _NARROW = 2.0**20, 2.0**-30
 ZERO_FREE_HEIGHT = 1.9375
 # A table has a row of cells for each power of two up to there.
 _ROW, _CELLS = 129, 129 * 22
+_OPAQUE = 100 * BALL
 
 
 class Special:
@@ -56,6 +58,7 @@ class Special:
         steps = np.rint(x.astype(float) / unit)
         places, centre = exponent * _ROW + steps.astype(int) - _ROW // 2, steps * unit
         table = _table(self, x.dtype)
+        ACCOUNT.pay_passes(6 * len(table), x)
         if (is_new := np.isnan(table[0].take(places))).any():
             for place, k in zip(*np.unique(places[is_new], return_index=True), strict=True):
                 table[:, place] = _cell(self, float(centre[is_new][k]), x.dtype)
@@ -78,6 +81,7 @@ def _table(function: Special, dtype: Any) -> Array:
     return np.full((10 if epsilon(dtype) == 2.0**-52 else 13, _CELLS), np.nan, dtype)
 
 
+@ACCOUNT.waived()
 def _cell(function: Special, centre: float, dtype: Any) -> Array:
     """An error bound and Taylor coefficients, for within a sixteenth of the disc's radius.
 
@@ -239,11 +243,17 @@ class LogErfc(Special):
         hazard = self._hazard(x)
         return -hazard, (hazard * (x * 2 - hazard)).clip(-2, 0)
 
+    def _change(self, z: Strip) -> Array:
+        """Above |erfc(x + iy) - erfc(x)|."""
+        height = Interval(z.height)
+        return (height * Interval((height.power(2) - z.real.power(2)).hi).exp() * 1.1284).hi
+
     def strip(self, z: Strip) -> Strip:
         x, height = z.real, Interval(z.height)
         values, square = self.interval(x), height.power(2)
-        # |erfc(x + iy) / erfc(x) - 1| is at most this.
-        change = Interval((self._hazard(x) * height * square.exp()).hi)
+        # Above |erfc(x + iy) / erfc(x) - 1|. On the left, erfc(x) is over 1.
+        on_right = (self._hazard(x) * height * square.exp()).hi
+        change = Interval(np.where(x.hi < 0, np.fmin(self._change(z), on_right), on_right))
         near = Symmetric(np.where(change.hi < 1, (change / (1 - change)).hi, np.inf))
         # exp(z**2) erfc(z) has a positive real part on the right, and erfc(z) on a strip's left.
         has_no_zero = (x.lo >= 0) | (z.height <= ZERO_FREE_HEIGHT)
@@ -254,8 +264,7 @@ class LogErfc(Special):
 
     def exp_strip(self, z: Strip) -> Strip:
         """erfc itself, which is entire."""
-        height = Interval(z.height)
-        change = Symmetric((height * (height.power(2) - z.real.power(2)).exp() * 1.1284).hi)
+        change = Symmetric(self._change(z))
         anywhere = Strip(self.interval(z.real).exp() + change, change).provided(z.height < np.inf)
         near = self.strip(z).exp()
         return Strip(
@@ -276,6 +285,7 @@ class Opaque(Special):
         self.op, self.ball = op, op.ball
 
     def interval(self, *args: Interval) -> Interval:
+        ACCOUNT.pay(_OPAQUE * max(x.lo.size for x in args))
         with balls.precision(80):
             values = np.asarray(np.frompyfunc(self.ball, len(args), 1)(*(x.balls() for x in args)))
             result = Interval.of_balls(list(values.flat), args[0].lo.dtype)
@@ -286,6 +296,7 @@ class Opaque(Special):
             z = self.op.box(*map(acb, parts[::2], parts[1::2])) if self.op.box else balls.BOX_NAN
             return z.real, z.imag
 
+        ACCOUNT.pay(_OPAQUE * max(z.real.lo.size for z in args))
         with balls.precision(64):
             parts = [x.balls() for z in args for x in (z.real, z.imag)]
             found = [np.asarray(x) for x in np.frompyfunc(box, len(parts), 2)(*parts)]

@@ -17,6 +17,7 @@ from flint import arb
 from refbayes.exact.calculus.lattice.arithmetics.intervals import NOTHING, Interval, Symmetric
 from refbayes.exact.calculus.lattice.arithmetics.kernels import Array
 from refbayes.exact.calculus.lattice.arithmetics.precise import Balls, of_balls, of_floats
+from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT, BALL
 from refbayes.exact.calculus.lattice.inner.bounds import (
     LOG_ROOT_TAU,
     MOST_HEIGHT,
@@ -120,6 +121,7 @@ def _power_sums(table: Any, starts: Array, counts: Array, a: Any, b: Any, most: 
     """For each j up to `most`, Σ k**j table[start + k] exp(a k + b k²), over 0 < k <= count."""
     order = np.argsort(-counts, kind="stable")
     entries, ratio, change = map(_ends, (table, (a + b).exp()[order], (b + b).exp()[order]))
+    ACCOUNT.pay((8 + 2 * most) * counts.sum() * (BALL if isinstance(table, Balls) else 3))
     starts, factor = starts[order], np.ones_like(ratio)
     sums = np.zeros((most + 1, *ratio.shape), ratio.dtype)
     live = np.searchsorted(-counts[order], -np.arange(1, counts.max() + 1), "right")
