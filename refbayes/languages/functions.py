@@ -14,7 +14,7 @@ from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import HALF, PI, exp, extended, has_free_variable, log, sqrt
 from refbayes.exact.algebra import Algebra, unknowns_in
 from refbayes.exact.core.conditions import valid_by_construction
-from refbayes.exact.core.partial import is_nought
+from refbayes.exact.core.partial import is_nought, may_have_atoms
 from refbayes.languages.arrays import (
     ARITHMETIC,
     Array,
@@ -158,11 +158,11 @@ def _eliminated(matrix: Array, others: Array) -> tuple[Array, list[Any]]:
     spend(0, ahead=matrix.size * (len(matrix) + others.shape[1]))
     rows, pivots = [array(map(_plain, row)) for row in np.hstack([matrix, others])], []
     for i in range(len(rows)):
-        j = next(
-            (j for j in range(i, len(rows)) if has_free_variable(rows[j][i]) or rows[j][i]), None
-        )
-        if j is None:
+        live = [j for j in range(i, len(rows)) if has_free_variable(rows[j][i]) or rows[j][i]]
+        if not live:
             return others[:0], [exact.ZERO]
+        fixed = [j for j in live if not has_free_variable(rows[j][i])]
+        j = fixed[0] if fixed and may_have_atoms(rows[live[0]][i]) else live[0]  # it may be zero
         rows[i], rows[j] = rows[j], rows[i]
         pivots.append(rows[i][i] if i == j else -rows[i][i])
         unit = ARITHMETIC["/"](rows[i], rows[i][i])

@@ -87,3 +87,18 @@ def test_a_population_by_augmentation():
     law, whole = law_of(m, sum(present)), sum(weights.values())
     assert law.mean() == sum(n * weight for n, weight in weights.items()) / whole
     assert law.pmf(5) == weights[5] / whole
+
+
+def test_revenue_in_two_arms():
+    m = rb.Model()
+    a, b, c = m.unknown("u", rb.Uniform(0, 1), size=3)
+    rate = m.unknown("rate", rb.Gamma(30, rate=1), size=2)
+    assert near(law_of(m, a * b > c).mean(), 1 / 4)
+    assert near(law_of(m, a / rate[0] > b / rate[1]).mean(), 1 / 2)
+
+
+def test_two_betas_whose_gap_has_no_closed_tail():
+    m = rb.Model()
+    t = m.unknown("t", rb.Uniform(1, 2))
+    gap = m.unknown("x", rb.Beta(t, 1)) - m.unknown("y", rb.Beta(2, 1))
+    assert near(law_of(m, gap > 0).mean(), 1 - 2 * math.log(4 / 3), places=5)

@@ -12,7 +12,17 @@ import numpy as np
 
 from refbayes import distributions as ours
 from refbayes.errors import TooLarge
-from refbayes.exact import HALF, choose, exp, log, log_gamma, number, positive, sqrt
+from refbayes.exact import (
+    HALF,
+    choose,
+    exp,
+    has_free_variable,
+    log,
+    log_gamma,
+    number,
+    positive,
+    sqrt,
+)
 from refbayes.languages import functions as shared
 from refbayes.languages import laws
 from refbayes.languages.arrays import (
@@ -149,6 +159,8 @@ OBSERVABLE: dict[str, Callable[..., Event]] = {
 
 
 def _hypergeometric(white: Any, black: Any, drawn: Any, odds: Any) -> Any:
+    if not has_free_variable(odds) and odds == 1:
+        return ours.Hypergeometric(population=white + black, successes=white, draws=drawn)
     counts = range(max(0, fixed(drawn - black, "dhyper")), min(fixed(white, "dhyper"), drawn) + 1)
     odds = positive(odds, "the odds ratio")
     return ours.Finite(

@@ -137,6 +137,11 @@ def gram(x: Array) -> Array:
     return matrix_product(x, x.T)
 
 
+def _thin_r(x: Array) -> Array:
+    """Stan makes its diagonal positive. The columns must be independent."""
+    return shared.cholesky(gram(x.T)).T
+
+
 def _covariances(correlation: Callable[..., Any]) -> Callable[..., Array]:
     """Of a Gaussian process, given its correlation at a squared distance over a squared scale."""
 
@@ -169,6 +174,8 @@ TO_MATRIX: Table = {
     "inverse_spd": inverse,
     "chol2inv": lambda x: inverse(gram(x)),
     "cholesky_decompose": shared.cholesky,
+    "qr_thin_R": _thin_r,
+    "qr_thin_Q": lambda x: solved_right(x, _thin_r(x)),
     "gp_exp_quad_cov": _covariances(lambda d: exp(-d / 2)),
     "cov_exp_quad": _covariances(lambda d: exp(-d / 2)),
     "gp_exponential_cov": _covariances(lambda d: exp(-sqrt(d))),

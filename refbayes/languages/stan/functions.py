@@ -14,6 +14,7 @@ from refbayes.distributions import Beta, Gamma
 from refbayes.errors import InvalidInput, TooLarge, suggestion
 from refbayes.exact import PI, exp, expit, extended, log, log_gamma, sqrt
 from refbayes.exact.algebra import has_choice
+from refbayes.exact.core.partial import may_have_atoms
 from refbayes.languages import functions as shared
 from refbayes.languages.arrays import (
     add_up,
@@ -26,7 +27,15 @@ from refbayes.languages.arrays import (
     picked,
     power,
 )
-from refbayes.languages.events import COMPARISONS, exceeds, indicator, is_missing, is_number, select
+from refbayes.languages.events import (
+    COMPARISONS,
+    equal,
+    exceeds,
+    indicator,
+    is_missing,
+    is_number,
+    select,
+)
 from refbayes.languages.functions import determinant, solved, summed
 from refbayes.languages.stan.containers import (
     CONTAINERS,
@@ -60,6 +69,19 @@ _UNSUPPORTED = re.compile(
 
 def _log_beta(a: Any, b: Any) -> Any:
     return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
+
+
+def _gamma(x: Any) -> Any:
+    """Ours is for positive numbers alone, and Euler's reflection gives the rest."""
+    if (is_positive := exceeds(x, 0, True)) is True:
+        return exact.gamma(x)
+    reflected = PI / (exact.sin(PI * x) * exact.gamma(1 - x))
+    return select(is_positive, is_positive and exact.gamma(x), reflected)
+
+
+def _times_log(x: Any, y: Any) -> Any:
+    is_zero = (may_have_atoms(x) or not exact.has_free_variable(x)) and equal(x, 0)
+    return 0 if is_zero is True else select(is_zero, 0, x * log(y))
 
 
 def _log_mix(weights: Any, *terms: Any) -> Any:
@@ -120,14 +142,14 @@ _SCALAR: Table = {
     "log_inv_logit": lambda x: log(expit(x)),
     "log1m_inv_logit": lambda x: log(expit(-x)),
     "log_inv_logit_diff": lambda x, y: log(expit(x) - expit(y)),
-    "lmultiply": lambda x, y: x * log(y) if exact.has_free_variable(x) or x else 0,
+    "lmultiply": _times_log,
     "binary_log_loss": lambda y, p: -log(p if y else 1 - p),
     "erf": lambda x: 1 - exact.erfc(x),
     "erfc": exact.erfc,
     "inv_erfc": lambda x: -shared.SCALAR["inv_Phi"](divide(x, 2)) / sqrt(2),
     "Phi_approx": lambda x: expit(extended("0.07056") * power(x, 3) + extended("1.5976") * x),
     "std_normal_qf": shared.SCALAR["inv_Phi"],
-    "tgamma": exact.gamma,
+    "tgamma": _gamma,
     "digamma": lambda x: exact.digamma(exact.positive(x, "digamma's argument")),
     "beta": exact.beta,
     "lbeta": _log_beta,

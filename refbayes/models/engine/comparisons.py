@@ -13,7 +13,17 @@ from functools import reduce
 
 from refbayes.distributions.univariate import Univariate
 from refbayes.exact import ZERO, Comparison, Number, product
-from refbayes.exact.algebra import NOUGHT, UNIT, Atom, Kind, Monomial, Poly, has_choice, is_smooth
+from refbayes.exact.algebra import (
+    NOUGHT,
+    UNIT,
+    Atom,
+    Kind,
+    Monomial,
+    Poly,
+    has_choice,
+    is_seldom_zero,
+    is_smooth,
+)
 from refbayes.exact.core.piecewise import CHOICE
 from refbayes.models.engine.chain import Chain
 from refbayes.models.engine.conditions import parts_of
@@ -128,7 +138,7 @@ def _with_tails(chain: Chain, events: Monomial) -> Poly:
     algebra, left, tails = chain.algebra, [atom for atom, _ in events], list[Number]()
     variables = chain.variables(Poly.of(events))
     if not events[1:]:  # the law of its margin has fewer dimensions
-        return Poly.of(events)
+        return _as_ratio(chain, left[0], variables)
     needed = set(chain.lineage(y for x in variables for y in chain.step(x).parents))
     for x in variables:
         step, own = chain.step(x), [atom for atom in left if x in atom.scope]
@@ -139,6 +149,18 @@ def _with_tails(chain: Chain, events: Monomial) -> Poly:
             left = [atom for atom in left if atom not in own]
             tails.append(tail)
     return algebra.product([algebra.read(product(tails)), Poly.of(tuple((x, 1) for x in left))])
+
+
+def _as_ratio(chain: Chain, event: Atom, variables: list[Atom]) -> Poly:
+    """Products of independent positive unknowns have a law for their ratio, not their gap."""
+    algebra, (margin, *branches) = chain.algebra, event.args
+    terms = sorted(margin.terms.items(), key=lambda term: -term[1])
+    is_apart = len(chain.lineage(variables)) == len(variables) > 2 == len(terms)
+    if is_apart and algebra.discrete.isdisjoint(variables) and all(m for m, _ in terms):
+        top, bottom = Poly(dict(terms[:1])), -Poly(dict(terms[1:]))
+        if all(algebra.is_nonnegative(x) and is_seldom_zero(algebra, x) for x in (top, bottom)):
+            margin = top * algebra.power(bottom, -1) - 1
+    return algebra.term(Kind.CALL, margin, *branches, content=CHOICE)
 
 
 def _tail(chain: Chain, x: Atom, events: list[Atom]) -> Number | None:

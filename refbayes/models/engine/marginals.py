@@ -14,7 +14,7 @@ from refbayes.distributions.derived.delegates import Delegate
 from refbayes.distributions.derived.independent import Unsolved
 from refbayes.distributions.derived.joint_density import Marginal
 from refbayes.distributions.univariate import Univariate
-from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
+from refbayes.errors import InvalidInput, RefbayesError, TooLarge, Undecided, Undefined
 from refbayes.exact import (
     ONE,
     ZERO,
@@ -152,7 +152,7 @@ class Quantity(Delegate):
         with contextlib.suppress(InvalidInput, Undecided):
             if is_simple and not isinstance(law := split.law(self.name), unfit):
                 return law
-        with contextlib.suppress(InvalidInput, Undecided, TooLarge):
+        with contextlib.suppress(RefbayesError):
             if split.outer and kinks(formula) and (mapped := self._of_sum()) is not None:
                 return mapped
         with contextlib.suppress(InvalidInput, Undecided):
@@ -178,10 +178,12 @@ class Quantity(Delegate):
         return None
 
     def _of_sum(self) -> Univariate | None:
-        """For a function of one polynomial, whose law may be closed given the outer unknowns."""
+        """For a function of one polynomial, whose law is closed given the outer unknowns."""
         chain, formula, values = self.part.chain, self._formula, self.part.values_by_name.values()
         inner = bottlenecks(formula, list(values))[0]
         if inner is formula or not _is_product(chain, inner):
+            return None
+        if not is_explicit(unchecked(Split(chain, inner).given_outer().cdf_at, ZERO)):
             return None
         law = law_of(chain, inner)
         if isinstance(law := law.law if isinstance(law, Quantity) else law, Unsolved):
@@ -283,8 +285,9 @@ class Quantity(Delegate):
     def _has_closed_moments(self) -> bool:
         """Whether they need no integral, given the outer unknowns."""
         with contextlib.suppress(InvalidInput, Undecided):
-            law = Split(self.part.chain, self._formula).given_outer()
-            return law is not None and is_explicit(unchecked(law.mean) + unchecked(law.var))
+            if len((split := Split(self.part.chain, self._formula)).sources) == 1:
+                law = split.given_outer()
+                return is_explicit(unchecked(law.mean) + unchecked(law.var))
         return False
 
     def raw_moment(self, order: int) -> Number:

@@ -81,10 +81,8 @@ class Split:
 
     def law(self, name: str | None) -> Univariate:
         chain, outer = self.chain, self.outer
-        if not self.has_laws:
-            raise Undecided("an unknown is known only by its means and its draws")
-        if not outer:
-            return _given(self.formula, self.sources, (), ())
+        if not (outer and self.has_laws):
+            return self.given_outer()
         step = chain.step(outer[0])
         mixing: Any = table_of(chain, outer)
         has_law = step.has_means and not (step.image or isinstance(step, FiniteStep))
@@ -105,12 +103,10 @@ class Split:
         law: Univariate = compound(mixing, given, traceable=not self.is_switched, name=name)
         return _given(self.formula, [(x, law)], (), ()) if is_late else law
 
-    def given_outer(self) -> Univariate | None:
-        return (
-            _given(self.formula, self.sources, (), ())
-            if self.has_laws and len(self.sources) == 1
-            else None
-        )
+    def given_outer(self) -> Univariate:
+        if not self.has_laws:
+            raise Undecided("an unknown is known only by its means and its draws")
+        return _given(self.formula, self.sources, (), ())
 
     def _require_one_form(self) -> None:
         """Traced once for all values of the outer unknowns, it must rise or fall alike at each."""
