@@ -10,7 +10,6 @@ from refbayes import digits, exp, integral
 from refbayes.distributions.derived.joint_density import JointDensity
 from refbayes.exact import ACCOUNT, cheap_digits
 from refbayes.exact.calculus.lattice import sectors, spaces
-from refbayes.exact.calculus.lattice.arithmetics import work
 
 pytestmark = pytest.mark.spec("NUM-MULTIPLE")
 
@@ -44,21 +43,21 @@ def test_the_same_integral_always_costs_the_same():
 
 @pytest.mark.parametrize("share", [0.02, 0.2, 0.5, 0.9])
 def test_no_stage_passes_the_limit(share, monkeypatch):
-    monkeypatch.setattr(work, "_USUAL", limit := share * cost_of(mass))
+    monkeypatch.setattr(ACCOUNT, "limit", limit := share * cost_of(mass))
     assert cost_of_refusal(mass, "too long") <= limit
 
 
 def test_a_refusal_for_work_names_a_variable_and_spoils_nothing(monkeypatch):
     law = JointDensity(gumbels, *PLANE, "ab")
     with monkeypatch.context() as patch:
-        patch.setattr(work, "_USUAL", 0.9 * cost_of(mass))
+        patch.setattr(ACCOUNT, "limit", 0.9 * cost_of(mass))
         with pytest.raises(rb.TooLarge, match=r"most of all (along|towards the \w+ end of) [ab]"):
             _ = law.mass
     assert digits(law["a"].mean(), 6) == mp.nstr(-mp.euler, 6)
 
 
 def test_more_digits_are_allowed_work_by_their_estimate(monkeypatch):
-    monkeypatch.setattr(work, "_USUAL", 1.01 * cost_of(mass))
+    monkeypatch.setattr(ACCOUNT, "limit", 1.01 * cost_of(mass))
     value = mass() / 3
     assert digits(value, 20) == "0." + "3" * 20
 

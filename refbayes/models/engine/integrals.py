@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from refbayes.distributions.derived.density import Unnormalised
@@ -99,7 +99,7 @@ def _log_densities(density: Density) -> Iterator[Number]:
         yield total([within(stated, upper=ceiling), *map(log, indicators)])
 
 
-@ACCOUNT.opened()
+@ACCOUNT.shared()
 def _joint(density: Density, variables: list[Atom]) -> JointDensity:
     """In the first form whose mass can be bounded."""
     lowers, uppers, *_ = zip(*map(density.ranges.__getitem__, variables), strict=True)
@@ -200,15 +200,6 @@ class Integrated(Step):
         rule = f"A proved integral in {count} dimension{'s' * (count > 1)} removes {{}}."
         super().__init__(density.algebra, variables, (), rule)
         self.density, self.law, self.dimension = density, law, count
-
-    @cached_property
-    def with_error(self) -> JointDensity:
-        """The joint law of its unknowns and an independent standard normal, which comes last."""
-        own = self.law.log_density if self.dimension > 1 else lambda x: log(self.law.height(x))
-        ends = [self.density.ranges[x].ends for x in self.variables]
-        lowers, uppers = zip(*ends, (-INFINITY, INFINITY), strict=True)
-        names = [*(x.content.name for x in self.variables), "a normal error"]
-        return JointDensity(lambda *x: own(*x[:-1]) - x[-1] ** 2 / 2, lowers, uppers, names)
 
 
 class Marginal(Unnormalised):

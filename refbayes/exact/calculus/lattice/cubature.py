@@ -125,7 +125,7 @@ class Cubature(Primitive):
     def __init__(self, measure: Measure, weight: Function) -> None:
         self.measure, self.weight = measure, weight
 
-    @ACCOUNT.opened()
+    @ACCOUNT.shared()
     def checked(self, *args: Number) -> Number:
         node = Real(self, *args)
         if not node.free:

@@ -257,7 +257,7 @@ class Mesh:
             places = np.flatnonzero([x is dtype for x in types])
             cost, nodes = self.node_cost(dtype), counts[places].prod(1)
             is_small = nodes.sum() < MOST_NODES[dtype] and (nodes < MOST_NODES[dtype] / 4).all()
-            ACCOUNT.require(nodes.sum() * cost / 2 if is_small else np.inf)
+            ACCOUNT.spend(0, ahead=nodes.sum() * cost / 2 if is_small else np.inf)
             for shape, group in groups(counts[places], _CALLS / (cost + 10 * price)):
                 _PROGRESS.info("integrating over %s", ", ".join(self.far.names))
                 part = plans[own := places[group]]

@@ -54,7 +54,7 @@ def working(bits: int = 0, estimate: float = 0) -> Iterator[None]:
             with (
                 conditions.valid_by_construction(),
                 _BLAS.limit(limits=1),
-                ACCOUNT.opened(estimate),
+                ACCOUNT.shared(estimate),
             ):
                 yield
         except RecursionError:

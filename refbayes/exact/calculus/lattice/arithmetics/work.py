@@ -1,72 +1,57 @@
-"""The one account of an integral's work. It counts, and reads no clock, so refusals repeat.
+"""The one account of an integral's work.
 
 Each arithmetic pays as it goes, so no stage can pass the limit. The unit is one addition in a long
-array of doubles. The precision's lock guards the account.
+array of doubles.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from flint import ctx
-
 from refbayes.errors import TooLarge
-from refbayes.exact.core import balls
+from refbayes.exact.core.work import WORK, Budget
 
 SECOND = 6e9  # about, on the machine of docs/lattice.md
 # What one operation of Arb costs, and one call of NumPy.
 BALL, _CALL = 800, 3_000
 _LONG_DOUBLE = 11
-# Any answer may take so much, or so many times its estimate.
-_USUAL, _LEEWAY = 20 * SECOND, 2.5
+_LEEWAY = 2.5  # how many times its estimate an answer may take
 
 
-class Account:
-    def __init__(self) -> None:
-        self.spent, self.limit = 0.0, math.inf
-
-    def require(self, estimate: float) -> None:
-        """Refuse now what would empty the account later."""
-        if not self.spent + estimate <= self.limit:
-            raise TooLarge("an integral would take too long")
+class Account(Budget):
+    spent = 0.0  # a running total, from which each stage measures its own work
 
     def pay(self, work: float) -> None:
-        self.require(work)
+        self.spend(work)
+        WORK.spend(work * (1e6 / SECOND))
         self.spent += work
-
-    @property
-    def is_low(self) -> bool:
-        """Whether too much has gone for another attempt to start."""
-        return self.limit - self.spent < 0.75 * _USUAL
 
     def pay_passes(self, count: float, array: Any) -> None:
         """For so many operations on all of an array of floats."""
         self.pay(count * (_CALL + array.size * (_LONG_DOUBLE if array.itemsize > 8 else 1)))
 
+    @property
+    def is_low(self) -> bool:
+        """Whether too much has gone for another attempt to start."""
+        return (self._left.get() or [math.inf])[0] < 0.75 * self.limit
+
     @contextmanager
-    def opened(self, estimate: float = 0) -> Iterator[None]:
-        """The outermost block sets the limit, so that all attempts at one answer share it."""
-        with balls.precision(ctx.prec):
-            limit = self.limit
-            try:
-                if limit == math.inf:
-                    self.limit = self.spent + max(_USUAL, _LEEWAY * estimate)
-                yield
-            finally:
-                self.limit = limit
+    def shared(self, estimate: float = 0) -> Iterator[None]:
+        """The outermost block sets the limit, for all the attempts at one answer."""
+        multiple = max(1, _LEEWAY * estimate / self.limit)
+        with nullcontext() if self.is_open else self.opened(multiple):
+            yield
 
     @contextmanager
     def waived(self) -> Iterator[None]:
         """For wording a refusal; and for shared tables, so that no integral pays for another."""
-        spent, limit = self.spent, self.limit
-        try:
-            self.limit = math.inf
+        spent = self.spent
+        with self.opened(math.inf), WORK.opened(math.inf):
             yield
-        finally:
-            self.spent, self.limit = spent, limit
+        self.spent = spent
 
 
-ACCOUNT = Account()
+ACCOUNT = Account(20 * SECOND, lambda: TooLarge("an integral would take too long"))
