@@ -47,3 +47,11 @@ def test_a_smooth_function_of_several_arguments_is_no_kink():
 
     mean = mpmath.quad(lambda a: a * weight(a), [1, 2]) / mpmath.quad(weight, [1, 2])
     assert abs(round(m.posterior()["a"].mean(), 6) - float(mean)) < 1e-6
+
+
+def test_a_kinked_column_keeps_its_closed_form():
+    m = rb.Model()
+    a, b = m.unknown("ab", rb.Normal(0, sd=1), size=2)
+    c = m.unknown("c", rb.Uniform(0, 4))
+    m.observe(rb.Normal([a + b * rb.maximum(t - c, 0) for t in (1, 2, 3)], sd=1), [0, 1, 3])
+    assert m.posterior().dimension == 1

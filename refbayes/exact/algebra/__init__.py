@@ -45,7 +45,7 @@ from refbayes.exact.algebra.unknowns import (
     unknown_of,
     unknowns_in,
 )
-from refbayes.exact.algebra.zeros import is_ever_nonzero, is_seldom_zero, may_have_masses
+from refbayes.exact.algebra.zeros import has_kink, is_ever_nonzero, is_seldom_zero
 from refbayes.exact.calculus.functions.function import substituted
 from refbayes.exact.core.conditions import gathered as gathered_checks
 from refbayes.exact.core.piecewise import kink_of
@@ -77,6 +77,7 @@ __all__ = [
     "factored",
     "gathered_checks",
     "has_choice",
+    "has_kink",
     "inner_atoms",
     "is_ever_nonzero",
     "is_nested",
@@ -87,7 +88,6 @@ __all__ = [
     "kinks",
     "larger_of",
     "matrix_of",
-    "may_have_masses",
     "only_argument",
     "pencil_of",
     "pick",

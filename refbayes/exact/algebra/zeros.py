@@ -131,7 +131,5 @@ def _inside(algebra: Algebra, x: Atom, share: Fraction) -> Fraction:
     return Fraction(lower) + share * (1 if upper == math.inf else Fraction(upper - lower))
 
 
-def may_have_masses(algebra: Algebra, poly: Poly) -> bool:
-    """By a kink or a discrete unknown. A finite sum checks its own counts, which have no names."""
-    is_kinked = any(_branches(atom) or atom.content is QUOTIENT for atom in inner_atoms(poly))
-    return is_kinked or any(x.content.name for x in poly.scope & algebra.discrete)
+def has_kink(poly: Poly) -> bool:
+    return any(_branches(atom) or atom.content is QUOTIENT for atom in inner_atoms(poly))

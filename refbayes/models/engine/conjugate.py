@@ -33,7 +33,6 @@ from refbayes.exact.algebra import (
     Atom,
     Monomial,
     Poly,
-    may_have_masses,
     telescoped,
 )
 from refbayes.models.engine.conditions import is_met
@@ -275,8 +274,7 @@ class ConjugateStep(Step):
 def _may_degenerate(density: Density, form: Form) -> bool:
     """With a positive chance. The pole of its mass could then cancel a zero of the other terms."""
     return any(
-        may_have_masses(density.algebra, poly) and not _is_positive(density, poly)
-        for poly in form.positives
+        density.may_hide(poly) and not _is_positive(density, poly) for poly in form.positives
     )
 
 

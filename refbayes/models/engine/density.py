@@ -19,9 +19,9 @@ from refbayes.exact.algebra import (
     Unknown,
     addends,
     has_choice,
+    has_kink,
     is_proved_nonnegative,
     is_seldom_zero,
-    may_have_masses,
 )
 from refbayes.exact.algebra.unknowns import as_key
 from refbayes.models.engine.statements import Condition
@@ -211,10 +211,26 @@ class Density:
                 raise improper(variables, why)
         elif self.algebra.ranges.of(poly)[0] > 0:
             return
-        elif not may_have_masses(self.algebra, poly):
+        elif not self.may_hide(poly):
             self.assumed.append((poly, variables))
         elif not (is_proved_nonnegative(self.algebra, poly) and is_seldom_zero(self.algebra, poly)):
             self._check_rows(Condition(self.algebra.formula(poly), ">", improper(variables, why)))
+
+    def may_hide(self, poly: Poly) -> bool:
+        """Whether an integral could miss that it is zero or less with a positive chance.
+
+        A finite sum checks its own counts, which have no names. With a kink the mass has a pole,
+        which only a zero of the other terms could cancel.
+        """
+        if any(x.content.name for x in poly.scope & self.algebra.discrete):
+            return True
+        near = (x for x in self.factors if not (x.is_condition or x.scope.isdisjoint(poly.scope)))
+        return has_kink(poly) and any(not x.is_read or self._may_vanish(x.content) for x in near)
+
+    def _may_vanish(self, log_weight: Poly) -> bool:
+        logs = ((atom, c) for m, c in log_weight.terms.items() for atom, _ in m)
+        zeros = (x.args[0] for x, c in logs if x.kind is Kind.LOG and c > 0)
+        return any(has_kink(x) and not is_seldom_zero(self.algebra, x) for x in zeros)
 
     def _check_rows(self, condition: Condition) -> None:
         """The terms so far stay apart, since a zero of theirs must not cancel a pole to come."""
