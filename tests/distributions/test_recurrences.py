@@ -93,3 +93,18 @@ def test_a_long_table_of_gammas_with_many_rates_has_the_peak_of_its_density():
         return mpmath.fsum(((a - 1) / x - b) * mpmath.exp(height) for a, b, height in terms)
 
     assert rise(float(mode) - 1e-6) > 0 > rise(float(mode) + 1e-6)
+
+
+@pytest.mark.spec("DIST-HPD")
+def test_a_mixture_of_one_recurrence_has_a_region():
+    """These Bernstein weights give a density in proportion to n (n - 1) x (1 - x) + 1 - x**n."""
+    n = 60
+    laws = [rb.Beta(k + 1, n + 1 - k) for k in range(n)]
+    [ends] = rb.Mixture(laws, [k * (n - k) + 1 for k in range(n)]).hpd(0.9)
+
+    def height(x):
+        return n * (n - 1) * x * (1 - x) + 1 - x**n
+
+    start, stop = map(mpmath.mpf, ends)
+    assert height(start) == pytest.approx(height(stop), rel=1e-12)
+    assert mpmath.quad(height, [start, stop]) / mpmath.quad(height, [0, 1]) == pytest.approx(0.9)

@@ -62,7 +62,7 @@ def _heights(dist: Univariate, intervals: list[SignInterval]) -> Callable[[int, 
         key = id(interval.function), id(end)
         if key not in found:
             inwards = 1 if end is interval.start else -1
-            is_outer = end is dist.support()[inwards < 0] or is_infinite(end)
+            is_outer = is_infinite(end) or same(end, dist.support()[inwards < 0])
             found[key] = (
                 dist.pdf_at(end) if is_outer else dist.height_beside(interval, end, inwards)
             )
