@@ -66,10 +66,12 @@ class Form:
         for y in found:
             if len(found) > most:
                 break
-            near = {z for matrix in self._holding[y].values() for z in _variables(matrix)}
-            found += sorted(near - seen)
+            found += sorted((near := self.neighbours(y)) - seen)
             seen |= near
         return found
+
+    def neighbours(self, x: Atom) -> set[Atom]:
+        return {y for matrix in self._holding[x].values() for y in _variables(matrix)}
 
     def diagonal(self, x: Atom) -> Poly:
         return Poly.sum(matrix.get((x, x), NOUGHT) for matrix in self._holding[x].values())

@@ -30,8 +30,10 @@ from refbayes.exact.calculus.lattice.ratios.primitives import (
     Ratio,
     Written,
 )
+from refbayes.exact.core.work import WORK
 
-_MOST_UNKNOWNS, _MOST_TERMS, _MOST_WORK = 250, 2_500, 3e8
+_MOST_UNKNOWNS, _MOST_TERMS, _MOST_WORK = 590, 2_500, 2e10
+_MOST_GROUPS = 250  # formulas serve more, if they share only a few unknowns
 # A determinant whose factors all have so few terms is better left to the formulas.
 _SHORT, _MOST_FACTORED, _FEW_SHARED = 4, 150, 16
 
@@ -258,7 +260,11 @@ def pencil_of(squares: Floors, work: int, has_parent: bool) -> Pencil | None:
     `work` is the number of entries that elimination changes.
     """
     order = squares.order
-    if len(order) > _MOST_UNKNOWNS or not squares.by_weight:
+    turns = {x: k for k, x in enumerate(order)}
+    pairs = (at for matrix in squares.matrices for at in matrix if all(at) and at[0] != at[1])
+    shared = {max(at, key=turns.__getitem__) for at in pairs}
+    most = _MOST_UNKNOWNS if len(shared) > _FEW_SHARED else _MOST_GROUPS
+    if len(order) > most or not squares.by_weight:
         return None
     groups = {
         weight: {at: c.rational for at, c in added(matrices).items()}
@@ -273,8 +279,11 @@ def pencil_of(squares: Floors, work: int, has_parent: bool) -> Pencil | None:
     ranks = {weight: _rank(matrix) for weight, matrix in groups.items()}
     *weights, largest = sorted(groups, key=ranks.__getitem__)
     terms = math.prod(ranks[weight] + 1 for weight in weights)
-    if not _SHORT < terms <= _MOST_TERMS or work * terms * len(order) > _MOST_WORK:
+    entries = (c for matrix in groups.values() for at, c in matrix.items() if c and all(at))
+    bits = len(order) * (2 + max((c.height_bits() for c in entries), default=0))
+    if not _SHORT < terms <= _MOST_TERMS or work * terms * bits > _MOST_WORK:
         return None
+    WORK.spend(work * terms * bits / 2_000)
     groups = {weight: groups[weight] for weight in [largest, *weights]}
     own = [ranks[weight] for weight in groups]
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from fractions import Fraction
 from functools import cached_property
 
@@ -31,7 +32,7 @@ from refbayes.models.engine.integrals import too_many
 from refbayes.models.engine.normal_steps import NormalBlock, NormalStep
 from refbayes.models.engine.steps import Step
 
-_MOST_WORK, _MOST_CENTRED = 3_000_000, 16
+_MOST_WORK, _MOST_CENTRED, _WIDEST = 3_000_000, 16, 32
 
 RULE = "The log density is quadratic in {}, which the Gaussian rule removes exactly."
 
@@ -155,7 +156,7 @@ class _Elimination:
     def remove(self, x: Atom) -> NormalStep:
         algebra, form = self.algebra, self.form
         if x not in self.shifts and _is_sealed(diagonal := cancelled(algebra, form.diagonal(x))):
-            _require_few_scales(self.density, diagonal)
+            _require_few_scales(self.density, diagonal, form.neighbours(x))
             self._centre(form.tied_to(x, _MOST_CENTRED))
         pivot, row, rest = form.front(x)
         pivot = factored(algebra, pivot)
@@ -215,11 +216,16 @@ def _is_sealed(entry: Poly) -> bool:
     return bool(entry.scope) and any(atom.kind is Kind.SEALED for atom in entry.atoms())
 
 
-def _require_few_scales(density: Density, pivot: Poly) -> None:
+def _require_few_scales(density: Density, pivot: Poly, tied: Collection[Atom]) -> None:
     """No rule sees into a sealed sum, though one common scale may come out of it."""
     sealed = frozenset().union(*(x.scope for x in pivot.atoms() if x.kind is Kind.SEALED))
     if len(scales := [x for x in sealed if density.ranges[x].is_continuous]) > MAX_DIMENSIONS + 1:
         raise too_many(scales, "at least ")
+    if scales[1:] and len(tied) > _WIDEST:
+        raise TooLarge(
+            f"{named(tied)} are all tied together, which is too many with the unknown scales "
+            f"{named(scales)}: fix a scale at a known value, or use fewer groups"
+        )
 
 
 def _residuals(density: Density, squares: list[Poly]) -> list[Poly]:

@@ -16,6 +16,7 @@ from refbayes.exact.core import conditions, graph, inputs, intervals
 from refbayes.exact.core.conditions import FREE_VARIABLE_ADVICE, Condition, Domain
 from refbayes.exact.core.number import ONE, ZERO, Comparison, Number, Real, has_free_variable
 from refbayes.exact.core.primitive import Primitive, Variable
+from refbayes.exact.core.work import WORK
 
 if TYPE_CHECKING:
     from refbayes.exact.core.identities import Normaliser
@@ -234,6 +235,7 @@ def substituted(
             else:
                 stack.append((wanted, steps(wanted)))
             if not stack:
+                WORK.spend(8 * len(done))
                 return cast("Number", result)
             try:
                 wanted = stack[-1][1].send(result)
