@@ -36,6 +36,7 @@ from refbayes.exact import (
 )
 from refbayes.exact.algebra import (
     Atom,
+    Poly,
     has_choice,
     kink_of,
     kinks,
@@ -80,8 +81,12 @@ def law_of(chain: Chain, formula: Number, name: str | None = None) -> Univariate
     if not has_law and (table := table_of(chain, sorted(variables), formula)) is not None:
         return table
     name = name or f"<a function of {named(variables)}>"
-    is_plain = not (has_choice(formula) or any(chain.step(x).parents for x in variables))
-    if variables[2:] and not (is_plain or unknown_of(formula)):
+    is_tied = any(chain.step(x).rule != FORWARD for x in variables)  # then no moment is plainer
+    is_tied &= not any(step.dimension for step in chain.steps)
+    if is_tied and (table := by_running_totals(chain, formula, name)) is not None:
+        return table
+    is_apart = not (has_choice(formula) or any(chain.step(x).parents for x in variables))
+    if variables[2:] and not (is_apart or unknown_of(formula) or _is_linear(chain, poly)):
         return Quantity(Part(chain, variables), formula, name)  # its moments may need no split
     split = Split(chain, formula)
     # A long table's moments are quickest from its columns.
@@ -93,6 +98,11 @@ def law_of(chain: Chain, formula: Number, name: str | None = None) -> Univariate
             if not isinstance(law := split.law(name), Unsolved):
                 return law
     return Quantity(Part(chain, variables), formula, name)
+
+
+def _is_linear(chain: Chain, poly: Poly) -> bool:
+    terms = chain.algebra.expanded(poly, most=1).collected(lambda atom: atom.scope)
+    return all(not x.args and power == len(m) == 1 for m in terms for x, power in m)
 
 
 def _is_better_integrated(chain: Chain, x: Atom) -> bool:
@@ -158,8 +168,8 @@ class Quantity(Delegate):
         with contextlib.suppress(InvalidInput, Undecided):
             if not isinstance(joined := self._of_marginals(), unfit | None):
                 return joined
-        if self._table is not None:
-            return self._table
+        if (table := by_running_totals(chain, formula, self.name)) is not None:
+            return table
         if finite := few_valued(chain, split.outer):
             return chain.by_cases(finite).law_of(self._stated, self.name)
         if kink is not None:
@@ -169,13 +179,6 @@ class Quantity(Delegate):
             if (step := chain.together(self.part.variables)) is not None:
                 return functions.law_of(formula, [(variables_of(step), step.law)])
         return Unsolved(self.part, formula, self.part.values_by_name)
-
-    @cached_property
-    def _table(self) -> Any:
-        if self.part.variables[2:]:
-            with contextlib.suppress(TooLarge):
-                return by_running_totals(self.part.chain, self._formula, self.name)
-        return None
 
     def _of_sum(self) -> Univariate | None:
         """For a function of one polynomial, whose law is closed given the outer unknowns."""
@@ -246,8 +249,6 @@ class Quantity(Delegate):
         chain = self.part.chain
         try:
             power = (self._formula - centre) ** order
-            if self._needs_table(order) and self._table is not None:
-                return _moment_about(self._table, order, centre)
             if (mean := _by_comparisons(chain, power)) is not None:
                 return mean
             if not (is_kinked := _shared_kink(chain, self._stated) is not None):
@@ -272,14 +273,6 @@ class Quantity(Delegate):
         except Undefined:
             kind = {1: "mean", 2: "variance"}.get(order, f"moment of order {order}")
             raise Undefined(f"{self} has no {kind}: its tails are too heavy") from None
-
-    def _needs_table(self, order: int) -> bool:
-        """A sum's mean takes its terms one by one, but any other moment would take many at once."""
-        chain = self.part.chain
-        if all(chain.step(x).rule == FORWARD for x in self.part.variables):
-            return False
-        is_linear = order == 1 and _is_product(chain, self._formula)
-        return not (is_linear or any(step.dimension for step in chain.steps))
 
     @cached_property
     def _has_closed_moments(self) -> bool:

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
 
 from refbayes.distributions import DiscreteUniform
+from refbayes.distributions.univariate import Univariate
+from refbayes.errors import TooLarge
 from refbayes.exact import ZERO, Comparison, Number, bottlenecks, number, replaced
 from refbayes.exact.algebra import Poly, Unknown
 from refbayes.models.engine.chain import Chain
@@ -18,11 +20,12 @@ from refbayes.models.engine.statements import Prior
 _MOST_ENTRIES = 500_000  # in all the new tables
 
 
-def by_running_totals(chain: Chain, formula: Number, name: str) -> Any:
+def by_running_totals(chain: Chain, formula: Number, name: str) -> Univariate | None:
     """The law of a function of one sum of whole numbers, or None for any other formula."""
     algebra, ranges = chain.algebra, chain.density.ranges
-    variables = algebra.scope(formula)
-    if not all(ranges[x].is_finite and x in chain.density.priors for x in variables):
+    variables = algebra.scope(formula := algebra.resolved(formula))
+    is_finite = all(ranges[x].is_finite and x in chain.density.priors for x in variables)
+    if not is_finite or len(variables) < 3:
         return None
     inner = bottlenecks(formula, [x.content.value for x in variables])[0]
     if not algebra.writer.is_whole(poly := algebra.read(inner)):
@@ -38,7 +41,10 @@ def by_running_totals(chain: Chain, formula: Number, name: str) -> Any:
         statements.priors.append(Prior(DiscreteUniform(*map(number, ends)), (new,)))
         statements.requirements.append(Comparison(new.value - last - algebra.formula(term), "=="))
         last = new.value
-    return chain.again(statements=statements).law_of(replaced(formula, [(inner, last)]), name)
+    with suppress(TooLarge):
+        solution = chain.again(statements=statements)
+        return solution.law_of(replaced(formula, [(inner, last)]), name)  # type: ignore[no-any-return]
+    return None
 
 
 def _terms(poly: Poly) -> Iterator[Poly]:
