@@ -141,3 +141,22 @@ def test_a_bound_on_a_count_must_be_whole():
     m.observe(rb.Truncated(rb.Poisson(3), upper=m.unknown("n", rb.Uniform(3, 9))), 2)
     with pytest.raises(rb.InvalidInput, match="a bound"):
         m.posterior()
+
+
+@pytest.mark.parametrize("most", [2_000, 2_100, 50_000])
+def test_a_count_with_a_long_range(most):
+    """Serial numbers 60, 30 and 90 give the fleet's size n the weight 1 / n³."""
+    m = rb.Model()
+    size = m.unknown("size", rb.DiscreteUniform(1, most))
+    m.observe(rb.DiscreteUniform(1, size), [60, 30, 90])
+    m.define("large", size > 150)
+    post = m.posterior()
+
+    def power_sum(order, start=90):
+        return mpmath.zeta(order, start) - mpmath.zeta(order, most + 1)
+
+    assert float(post["size"].mean()) == pytest.approx(power_sum(2) / power_sum(3), rel=1e-11)
+    assert float(post.evidence()) == pytest.approx(power_sum(3) / most, rel=1e-11)
+    if most < 10_000:
+        right = power_sum(3, 151) / power_sum(3)
+        assert float(post["large"].pmf(1)) == pytest.approx(right, rel=1e-11)

@@ -1,5 +1,6 @@
 """The sum engine and its models, against brute force."""
 
+import itertools
 import math
 import pickle
 from fractions import Fraction
@@ -14,6 +15,7 @@ from hypothesis import given
 
 import refbayes as rb
 from refbayes.distributions.derived.delegates import Delegate
+from refbayes.exact import WORK
 from refbayes.models.posterior import Posterior
 from tests.models import instances as some
 from tests.reference import models as reference
@@ -261,3 +263,51 @@ def test_the_mode_of_a_long_ladder(positives, tested):
     [mode] = map(mpmath.mpf, law.modes())
     others = [mode - 1e-4, mode + 1e-4, *mpmath.linspace(0, 1, 11)]
     assert all(density(x) < density(mode) for x in others if 0 <= x <= 1 and x != mode)
+
+
+def test_two_change_points(monkeypatch):
+    counts = [(t * t) % 3 + 4 * (12 <= t < 25) for t in range(40)]
+    m = rb.Model()
+    first, second = m.unknown(["first", "second"], rb.DiscreteUniform(1, 39), size=2)
+    m.require(first < second)
+    rates = m.unknown("rate", rb.Gamma(1, rate=1), size=3)
+    for t, count in enumerate(counts):
+        m.observe(rb.Poisson(rb.choose((first <= t) + (second <= t), list(rates))), count)
+
+    def mass(part):
+        return Fraction(math.factorial(sum(part)), (len(part) + 1) ** (sum(part) + 1))
+
+    weights = {
+        (j, k): mass(counts[:j]) * mass(counts[j:k]) * mass(counts[k:])
+        for j, k in itertools.combinations(range(1, 40), 2)
+    }
+    right = sum(k * weight for (_, k), weight in weights.items()) / sum(weights.values())
+    monkeypatch.setattr(WORK, "limit", 5e5)
+    assert rb.digits(m.posterior()["second"].mean(), 30) == rb.digits(right, 30)
+
+
+@pytest.mark.parametrize("most", [9, 60])
+def test_a_draw_from_the_shares_of_a_written_sum(most):
+    m = rb.Model()
+    p = m.unknown("p", rb.Beta(1, 1))
+    parts = {n: math.comb(n, 3) * p**3 * (1 - p) ** (n - 3) for n in range(3, most)}
+    whole = sum(parts.values())
+    m.add_log_density(rb.log(whole))
+    m.unknown("n", rb.Finite({n: part / whole for n, part in parts.items()}))
+    # Under a flat chance, each count of successes in n trials has the chance 1 / (n + 1).
+    total = sum(Fraction(1, n + 1) for n in parts)
+    assert m.posterior()["n"].pmf(5) == Fraction(1, 6) / total
+
+
+def test_a_long_chain_with_unknown_chances_of_moving():
+    """With the states all but seen, the posterior is that of the counted moves."""
+    seen, m = [(t * t // 7) % 2 for t in range(110)], rb.Model()
+    moves = m.unknown(["from 0", "from 1"], rb.Beta(1, 1), size=2)
+    state = m.unknown("start", rb.Bernoulli(0.5))
+    for t, y in enumerate(seen):
+        if t:
+            state = m.unknown(f"state[{t}]", rb.Bernoulli(rb.choose(state, list(moves))))
+        m.observe(rb.Bernoulli(rb.choose(state, ["1/100000", "99999/100000"])), y)
+    after_zero = [b for a, b in itertools.pairwise(seen) if not a]
+    right = Fraction(sum(after_zero) + 1, len(after_zero) + 2)
+    assert abs(m.posterior()["from 0"].mean() - right) < 1e-4

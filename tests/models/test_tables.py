@@ -162,3 +162,12 @@ def test_labels_have_no_order():
             compare()
     m.define("same", first == second)
     assert 2 * m.posterior()["same"].mean() == 1
+
+
+def test_the_variance_of_a_sum_of_many_new_throws():
+    m, alphas = rb.Model(), [3, 1, 2, 2, 1, 4]
+    chances = m.unknown("p", rb.Dirichlet(alphas))
+    throws = m.unknown("y", rb.Finite(dict(enumerate(chances, 1))), size=12)
+    m.define("total", sum(throws))
+    one = rb.Finite(dict(enumerate(alphas, 1))).var()  # as for a Dirichlet-multinomial
+    assert m.posterior()["total"].var() == 12 * one * Fraction(13 + 12, 13 + 1)

@@ -3,8 +3,10 @@
 import itertools
 import math
 import pickle
+from fractions import Fraction
 from functools import cache
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -156,3 +158,31 @@ def test_a_slope_with_a_laplace_prior_stays_once_the_intercept_is_gone():
         logs = (gaps @ np.linalg.inv(whole) * gaps).sum(1) + np.linalg.slogdet(whole)[1]
         heights += sigma * widths * np.exp(-logs / 2 - abs(slopes) - sigma**2 / 8)
     assert is_near(m.posterior()["b"].mean(), np.average(slopes, weights=heights), 8)
+
+
+def test_a_gaussian_process_with_a_known_kernel():
+    xs, m = [Fraction(k * k, 50) for k in range(14)], rb.Model()
+    kernel = [[rb.exp(-((a - b) ** 2)) + Fraction(a == b, 100) for b in xs] for a in xs]
+    curve = m.unknown("f", rb.MultivariateNormal([0] * 14, cov=kernel))
+    m.observe(rb.Normal(curve, sd=1), xs)
+    with mpmath.workdps(40):
+        prior, ys = mpmath.matrix(kernel), mpmath.matrix(list(map(rb.number, xs)))
+        right = (prior * mpmath.lu_solve(prior + mpmath.eye(14), ys))[3]
+        assert abs(mpmath.mpf(rb.digits(m.posterior()["f[4]"].mean(), 30)) - right) < 1e-28
+
+
+def test_a_long_walk_with_two_unknown_scales():
+    """Against Kalman's filter, on a grid of the scales."""
+    rng, m = np.random.default_rng(2), rb.Model()
+    ys = np.round(rng.normal(size=310).cumsum() + 2 * rng.normal(size=310))
+    step, noise = m.unknown(["step", "noise"], rb.HalfNormal(sd=2), size=2)
+    s, t = np.meshgrid(np.linspace(0.2, 2.5, 150), np.linspace(1, 3.5, 150))
+    level, mean, variance, height = 0, 0, 0, -(s**2 + t**2) / 8
+    for k, y in enumerate(ys):
+        level = m.unknown(f"level[{k + 1}]", rb.Normal(level, sd=step))
+        m.observe(rb.Normal(level, sd=noise), y)
+        spread = (variance := variance + s**2) + t**2
+        height = height - np.log(spread) / 2 - (y - mean) ** 2 / spread / 2
+        mean, variance = mean + variance / spread * (y - mean), variance * t**2 / spread
+    right = np.average(mean, weights=np.exp(height - height.max()))
+    assert float(rb.digits(m.posterior()["level[310]"].mean(), 6)) == pytest.approx(right, rel=1e-5)
