@@ -83,8 +83,8 @@ def law_of(chain: Chain, formula: Number, name: str | None = None) -> Univariate
     name = name or f"<a function of {named(variables)}>"
     is_tied = any(chain.step(x).rule != FORWARD for x in variables)  # then no moment is plainer
     is_tied &= not any(step.dimension for step in chain.steps)
-    if is_tied and (table := by_running_totals(chain, formula, name)) is not None:
-        return table
+    if is_tied and (summed := by_running_totals(chain, formula, name)) is not None:
+        return summed
     is_apart = not (has_choice(formula) or any(chain.step(x).parents for x in variables))
     if variables[2:] and not (is_apart or unknown_of(formula) or _is_linear(chain, poly)):
         return Quantity(Part(chain, variables), formula, name)  # its moments may need no split
