@@ -25,7 +25,7 @@ QUESTIONS = {
     "a loss among counts": lambda: rb.expected_loss(OTHER, [SLOW, rb.Poisson(3)]),
     "a count and a density": lambda: (SLOW + rb.Normal(0, sd=9)).sf(1),
     "an excess": lambda: rb.expected_loss(SLOW, rb.Gamma("5/2", rate="1/9")),
-    "the entropy of a difference": lambda: (SLOW - OTHER).entropy(),
+    "the entropy of a maximum": lambda: rb.maximum(SLOW, OTHER).entropy(),
     "the mean of a maximum": lambda: rb.maximum(SLOW, OTHER).mean(),
 }
 
