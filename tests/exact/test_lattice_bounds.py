@@ -314,6 +314,33 @@ def test_asymptotes_lie_above_a_density_and_near_it(row):
 
 
 @in_lattice
+def test_a_negative_binomial_is_bounded_closely_where_its_means_are_huge():
+    """The terms k log(mean) and k log(mean + shape) must cancel before they are enclosed."""
+
+    def log_density(x, y, exp, log):
+        return sum(k * (k * x - log(exp(y) + exp(k * x))) for k in range(2, 8)) - y**2
+
+    formula = closed_form(lambda x, y: log_density(x, y, exp, log), 2)
+    density = Region(formula, list(zip(*PLANE, strict=True)), "xy", range(2)).far_field.density
+    points = np.random.default_rng(0).uniform(-5, 5, (50, 2))
+    truth = log_density(*points.T, np.exp, np.log)
+    assert np.allclose(at_points(PLAIN, points)(density).middle, truth)
+    assert boxes.on_boxes(PLAIN, np.array([[50.0, 3]]), np.array([[99.0, 4]]))(density).hi < -8
+
+
+@in_lattice
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="long doubles have no more bits")
+def test_a_weight_that_cancels_gets_long_doubles():
+    region = region_of([NORMAL, NORMAL])
+    formula = closed_form(lambda x, y: (x + 10**5) ** 2 - 10**10 - 2 * 10**5 * x, 2)
+    x, y = map(graph.variable, region.formula.parameters)
+    [(_, weight)] = region.weighted(Function(region.formula.parameters, formula(x, y)))
+    found = region.integral(weight, 24)
+    assert holds(found, m.pi / 2)
+    assert found.rad() < 2**-22
+
+
+@in_lattice
 def test_the_size_of_a_weight_whose_terms_vanish_in_a_row():
     """As past the bend of a broken stick. Their logarithms must still have a difference."""
     terms = Terms()

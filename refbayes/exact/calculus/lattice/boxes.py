@@ -124,18 +124,22 @@ def heights(density: Term, chart: Chart, lo: Array, hi: Array) -> Array:
     return found
 
 
-def guessed_masses(density: Term, weight: Term, chart: Chart, lo: Array, hi: Array) -> Array:
-    """About log ∫ |weight| exp(density) on each box, by Simpson's rule: a guide, and no bound."""
+def guessed_masses(
+    density: Term, weight: Term, chart: Chart, lo: Array, hi: Array, is_grouped: bool = False
+) -> Array:
+    """About log ∫ |weight| exp(density) on each box, by Simpson's rule: a guide, and no bound.
+
+    From groups of rows, it is too high.
+    """
     count = lo.shape[1]
     shares = np.ix_(*[(0.02, 0.5, 0.98)] * count)
     parts: Array = sum(np.ix_(*[np.log([0.2, 0.6, 0.2])] * count))
     z = [Interval(a + x[..., None] * (b - a)) for x, a, b in zip(shares, lo.T, hi.T, strict=True)]
-    at = Evaluation(chart, z, (*[3] * count, len(lo)))
-    logs = (
-        (at_nodes(density, chart, z, at.shape, float, 0.1) + at(weight).log_size()).lo
-        + parts[..., None]
-        + np.zeros(at.shape)
+    at = Evaluation(chart, z, (*[3] * count, len(lo)), float, is_grouped)
+    heights = (
+        upper(at(density)) if is_grouped else at_nodes(density, chart, z, at.shape, float, 0.1).lo
     )
+    logs = heights + at(weight).log_size().lo + parts[..., None] + np.zeros(at.shape)
     means = np.logaddexp.reduce(np.fmax(logs, -1e300).reshape(-1, len(lo)))
     return means + log_volumes(chart, lo, hi).hi
 

@@ -26,7 +26,8 @@ def forms_of(terms: Terms, density: Term, count: int) -> list[Term]:
         if by is terms.one and x.op == "within" and x.args[0] is x.args[1]:
             density, _, stated = (terms.sum(terms.minus(density, x), y) for y in x.args)
             ceilings.append(stated)
-    density = min(density, _rewritten(terms, density, _hazard_apart), key=lambda x: len(x.parts))
+    for rule in (_hazard_apart, _rows_apart):
+        density = min(density, _rewritten(terms, density, rule), key=lambda x: len(x.parts))
     ceilings.append(_without_cross_terms(terms, density, count) or density)
     ceilings += [_rewritten(terms, density, _asymptote)] * (len(ceilings) < 2)
     whole = (x for x in ceilings if sum(y.op == "variable" for y in x.walk()) == count)
@@ -55,6 +56,14 @@ def _hazard_apart(terms: Terms, x: Term) -> Term:
         if rise.sign == POSITIVE:
             excess = terms.exp(terms.sum(x.args[0], terms.apply(LOG_RISK, terms.log(rise))))
             return terms.sum(excess, terms.exp(terms.minus(x.args[0], rise)))
+    return x
+
+
+def _rows_apart(terms: Terms, x: Term) -> Term:
+    """log(s + m) as log(m) + log(1 + s / m), where m has rows: a count's k log(m) may cancel."""
+    if x.op == "logaddexp" and x.rows and not any(y.is_constant for y in x.args):
+        other, own = sorted(x.args[:2], key=lambda y: y.rows)
+        return terms.sum(own, terms.logaddexp(terms.zero, terms.minus(other, own)))
     return x
 
 

@@ -22,7 +22,6 @@ from refbayes.exact.calculus.lattice.row_groups import RowGroups
 from refbayes.exact.calculus.lattice.term import GROUPS, Term
 from refbayes.exact.core import arithmetic
 
-_MOST_SHARED, _DEAR = 2**20, ("exp", "logaddexp")
 _SUMS, _MOST_REMEMBERED = ("total", "table"), 256
 
 
@@ -96,15 +95,13 @@ class Evaluation:
         self.is_grouped = is_grouped
         self.chart, self.z, self.shape, self.dtype = chart, z, shape, dtype
         self._values: dict[Term, Any] = {}  # in the order of their last use
-        # By range of rows, the dear terms that several sums over one table may hold.
-        self._shared: dict[tuple[int, int], dict[Term, Any]] = {}
 
     def __call__(self, term: Term) -> Any:
         return self._value(term, slice(None), {})
 
     def remembering(self, term: Term, room: float = _MOST_REMEMBERED) -> Any:
         """Its value. The latest few values and all sums over rows stay, for other terms."""
-        value, self._shared = self(term), {}
+        value = self(term)
         others = [x for x in self._values if x.op not in _SUMS]
         for x in others[: max(0, len(others) - int(min(room, _MOST_REMEMBERED)))]:
             del self._values[x]
@@ -186,11 +183,7 @@ class Evaluation:
     def _total(self, summand: Term, start: int, stop: int) -> Any:
         block = BLOCK if type(self.z[0]) is Interval else 4 * BLOCK
         if stop - start == 1 or (stop - start) * math.prod(self.shape) <= block:
-            in_rows = dict(self._shared.get((start, stop), {}))
-            value = self._value(summand, slice(start, stop), in_rows)
-            if summand.rows * math.prod(self.shape) <= _MOST_SHARED:
-                self._shared[start, stop] = {x: y for x, y in in_rows.items() if x.op in _DEAR}
-            return value.total()
+            return self._value(summand, slice(start, stop), {}).total()
         middle = (start + stop) // 2
         return self._total(summand, start, middle) + self._total(summand, middle, stop)
 

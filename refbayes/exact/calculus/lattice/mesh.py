@@ -136,7 +136,12 @@ class Mesh:
             errors = np.concatenate([errors, loose])
             log_error = log_sum(np.append(errors, outside))
             if self.tiling.panels and log_error <= goal:
-                return value, log_error
+                if not (
+                    value.rad() > arb(goal + 2).exp()
+                    and self._lengthen(weight, sums, goal, bounds, scale)
+                ):
+                    return value, log_error
+                continue
             # Plans are estimates. Where one gained nothing, the next aims lower.
             spare, previous = spare + 3 * (previous - 0.1 < log_error < np.inf), log_error
             costs = np.append(self.tiling.nodes, np.zeros(len(self.tiling.lo))) + _BOX_NODES
@@ -145,6 +150,16 @@ class Mesh:
             self._mend(weight, is_bad, allowed - 0.8, bounds, scale)
             self.work += ACCOUNT.spent - start
         raise self._refusal()
+
+    def _lengthen(
+        self, weight: Term, sums: dict[int, Any], goal: float, sizes: Array, scale: float
+    ) -> bool:
+        """Give long doubles to the boxes in which terms cancel most, if any has doubles."""
+        is_bad, allowed = worst(self.tiling.roundings(sums), goal)
+        if is_bad.any():
+            is_bad = np.append(is_bad, np.zeros(len(self.tiling.lo), bool))
+            self._mend(weight, is_bad, allowed - 1, sizes, scale, np.longdouble)
+        return bool(is_bad.any())
 
     def _require_own_bounds(self, weight: Term) -> None:
         """A bound that was stated for a variable within its limits may be false past a fence."""
@@ -186,7 +201,13 @@ class Mesh:
             self.tiling = Tiling(self.chart, radii, old.panels, *map(np.concatenate, pairs))
 
     def _mend(
-        self, weight: Term, is_bad: Array, allowed: float, sizes: Array, scale: float
+        self,
+        weight: Term,
+        is_bad: Array,
+        allowed: float,
+        sizes: Array,
+        scale: float,
+        least: Any = float,
     ) -> None:
         """Replace some boxes by panels or by smaller boxes, each with an error below `allowed`."""
         old, count = self.tiling, len(sizes)
@@ -225,7 +246,7 @@ class Mesh:
                 costs = plans.counts.prod(1) + _BOX_NODES
                 spent += costs.sum()
                 lo, hi = self._latest = plans.lo, plans.hi
-                axes = self._integrate(plans, budget + np.log(costs / spent), panels)
+                axes = self._integrate(plans, budget + np.log(costs / spent), panels, least)
                 start = ACCOUNT.spent
             is_cut = axes.any(1)
             if ((hi - lo)[axes] < 2.0**-44 * np.maximum(-lo, hi).clip(1e-20)[axes]).any():
@@ -244,7 +265,7 @@ class Mesh:
             self.chart, old.radii, panels, *map(np.concatenate, zip(*loose, strict=True))
         )
 
-    def _integrate(self, plans: Plans, allowed: Array, panels: list[Panel]) -> Array:
+    def _integrate(self, plans: Plans, allowed: Array, panels: list[Panel], least: Any) -> Array:
         """Add panels. The boxes on which exp(P) is too steep get axes to cut."""
         at = boxes.on_boxes(self.chart, plans.lo, plans.hi)
         if not all((at(fence).lo > 0).all() for fence in self.fences):
@@ -252,7 +273,8 @@ class Mesh:
         gaps, axes = gaps_for(allowed - plans.sizes), np.zeros(plans.lo.shape, bool)
         counts = interpolation_counts(plans.heights.T, gaps)
         # A box with little mass needs few digits.
-        types = np.array([self.type_for(min(1 - gap / LN2, self.bits)) for gap in gaps])
+        types = [self.type_for(min(1 - gap / LN2, self.bits)) for gap in gaps]
+        types = [least if x is float else x for x in types]
         for dtype, price in PRICES.items():
             places = np.flatnonzero([x is dtype for x in types])
             cost, nodes = self.node_cost(dtype), counts[places].prod(1)

@@ -18,6 +18,7 @@ from refbayes.exact.calculus.lattice.term import Term
 _LARGEST_GROUP = 2**21
 # A search that still spreads gives up after so much work or so many boxes, unless those are few.
 _PATIENCE, _FEW_BOXES, _MOST_BOXES = 5 * SECOND, 1_500, 80_000
+_FAR_BELOW = 1000  # in the logarithm of a mass: so far, a rough guess serves
 _THIN = 2  # a height on the least ellipse, below which the density varies little along a line
 _LARGEST_WEIGHT = 340  # a logarithm: past it, the weight's square overflows
 
@@ -102,7 +103,10 @@ def planned(
 
     `bounds` and `known` are for the boxes' weighted masses, as proved and as integrated before.
     """
-    count, sizes = lo.shape[1], boxes.guessed_masses(density, weight, chart, lo, hi)
+    count, sizes = lo.shape[1], np.full(len(lo), np.inf)
+    for is_grouped in [True] * density.may_be_grouped + [False]:
+        if (own := sizes > allowed - _FAR_BELOW).any():
+            sizes[own] = boxes.guessed_masses(density, weight, chart, lo[own], hi[own], is_grouped)
     # In a wide box, a sample may have met a narrow ridge.
     gain = max(0, (sizes - np.log((hi - lo).clip(8) / 8).sum(1)).max() - 2 - scale)
     allowed += gain
@@ -130,6 +134,9 @@ def planned(
     is_faint = (sizes < allowed) & (counts.prod(1) > 40 * count * cuts) & ~axes.any(1)
     steepness = heights[:, 0].T
     axes |= is_faint[:, None] & (steepness >= 0.5 * steepness.max(1, keepdims=True))
+    # Far down, a box needs a better bound rather than smoothness, so a steep axis is cut too.
+    depth, rises = (allowed - sizes)[:, None], np.where(steepness < np.inf, steepness, 0)
+    axes |= (depth > _FAR_BELOW) & (rises > depth / 5) & (rises == rises.max(1, keepdims=True))
     return axes, Plans(lo, hi, heights.T, log_sizes.T, sizes, counts)[~axes.any(1)], gain
 
 

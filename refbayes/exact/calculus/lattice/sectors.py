@@ -33,7 +33,7 @@ _HASTE = SECOND
 _SECTOR_CELLS, _HOPELESS_WORK = 25, 0.5 * SECOND
 # By whether a variable is a logarithm: how far out m is cheap to integrate, and possible at all.
 _CHEAP, _FARTHEST = np.array([8, 128]), np.array([300, 2**16])
-_ROOM, _EASY_CELLS, _SLACK, _MANY_RAYS = 10, 3_000, 150, 200
+_ROOM, _EASY_CELLS, _SLACK = 10, 3_000, 150
 
 
 @dataclass
@@ -157,19 +157,16 @@ class Sectors:
         )
 
     def _errors(self, cells: _Cells, weight: Term, widths: Array, allowed: float) -> Array:
-        """Above the logarithm of each cell's integral. Those with one way out cost far less."""
-        errors, is_ray = np.full(len(cells), np.inf), (cells.hi == np.inf).sum(1) < 2
-        for group in (is_ray, ~is_ray) if is_ray.sum() > _MANY_RAYS else (np.True_,):
-            # The line that is known comes first, and then the cheap forms.
-            for form in [None] * bool((cells.base < np.inf).any()) + self.forms:
-                is_left = errors <= allowed
-                is_left |= self._is_near(cells, errors - allowed) & (form is not self.forms[0])
-                if len(places := np.flatnonzero(group & ~is_left)):
-                    part = cells[places]
-                    errors[places] = self._lowered(
-                        part, form, weight, widths[places], errors[places]
-                    )
-                    cells.base[places], cells.slopes[places] = part.base, part.slopes
+        """Above the logarithm of each cell's integral."""
+        errors = np.full(len(cells), np.inf)
+        # The line that is known comes first, and then the cheap forms.
+        for form in [None] * bool((cells.base < np.inf).any()) + self.forms:
+            is_left = errors <= allowed
+            is_left |= self._is_near(cells, errors - allowed) & (form is not self.forms[0])
+            if len(places := np.flatnonzero(~is_left)):
+                part = cells[places]
+                errors[places] = self._lowered(part, form, weight, widths[places], errors[places])
+                cells.base[places], cells.slopes[places] = part.base, part.slopes
         return errors
 
     def _lowered(

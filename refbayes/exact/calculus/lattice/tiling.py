@@ -120,6 +120,12 @@ class Tiling:
         size, bound = (np.where(is_sound, x, -np.inf) for x in (size, upper(most * 0.5)))
         return self._total(sums), size, bound, errors
 
+    def roundings(self, known: dict[int, Any]) -> Array:
+        """By live box in doubles, about the logarithm of what its sum loses to rounding."""
+        sums = [(x.dtype is float, known[id(x.interpolants)][0].doubles()) for x in self.panels]
+        widths = np.concatenate([(x.hi - x.lo) * is_short for is_short, x in sums])
+        return np.where(self.is_live & (widths > 0), np.log(widths) + self._log_scales.hi, -np.inf)
+
     def rings(self, widths: Array) -> tuple[Array, Array, Array]:
         """Radii that hold a box of the terms' own variables, and the boxes that are lacking."""
         matrix, wanted = abs(self.chart.matrix), np.zeros(len(widths))
