@@ -174,3 +174,20 @@ def test_a_spread_that_grows_with_a_covariate():
     weights = np.exp(rows.sum(-1) - (means**2 + cs**2 + ds**2) / 2)
     right = np.average(ds.ravel(), weights=np.einsum("ijk,i,j,k->k", weights, u, v, w))
     assert float(rb.digits(model.posterior()["d"].mean(), 3)) == pytest.approx(right, 1e-3)
+
+
+def test_a_missing_predictor():
+    """Given the slope and the noise, the responses are jointly normal."""
+    known, y = [-1, 0, 1, 2, 0.5, -0.5], [-1.2, 1.1, 2.9, 5.2, 2.1, 0, 4]
+    m = rb.Model()
+    a, b = m.unknown("a", rb.Normal(0, sd=10)), m.unknown("b", rb.Normal(0, sd=10))
+    s, x = m.unknown("s", rb.HalfNormal(sd=3)), m.unknown("x", rb.Normal(0, sd=2))
+    m.observe(rb.Normal([a + b * t for t in (*known, x)], sd=s), y)
+    slope, noise = np.meshgrid(np.linspace(-4, 8, 801), np.geomspace(0.02, 15, 80))
+    gaps = y - slope[..., None] * [*known, 0]
+    spreads = noise[..., None] ** 2 + 4 * slope[..., None] ** 2 * np.eye(7)[6]
+    pivot = 0.01 + (1 / spreads).sum(-1)
+    squares = (gaps**2 / spreads).sum(-1) - (gaps / spreads).sum(-1) ** 2 / pivot
+    weight = noise * np.exp(-(squares + slope**2 / 100 + noise**2 / 9) / 2)
+    weight /= np.sqrt(pivot * spreads.prod(-1))
+    assert abs(round(m.posterior()["b"].mean(), 5) - np.average(slope, weights=weight)) < 1e-4

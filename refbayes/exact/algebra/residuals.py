@@ -13,7 +13,16 @@ from contextlib import suppress
 from refbayes.errors import RefbayesError
 from refbayes.exact.algebra.algebra import Algebra
 from refbayes.exact.algebra.forms import CONSTANT
-from refbayes.exact.algebra.polynomial import NOUGHT, UNIT, Atom, Kind, Monomial, Poly, is_smooth
+from refbayes.exact.algebra.polynomial import (
+    NOUGHT,
+    UNIT,
+    Atom,
+    Kind,
+    Monomial,
+    Poly,
+    is_smooth,
+    scope_of,
+)
 from refbayes.exact.algebra.zeros import is_seldom_zero
 from refbayes.exact.calculus.functions.function import Function
 from refbayes.exact.calculus.searches.nonnegative import inside, require_nonnegative
@@ -21,7 +30,7 @@ from refbayes.exact.core import deciding, inputs
 from refbayes.exact.core.number import ONE, ZERO, Number, rational
 from refbayes.exact.core.primitive import Variable
 
-_MOST_COLUMNS, _MOST_CURVED, _PROVED_ROWS = 4, 2, 16
+_MOST_COLUMNS, _MOST_SPARSE, _MOST_CURVED, _PROVED_ROWS = 4, 40, 2, 16
 
 Line = dict[Atom, Poly]  # the coefficient of each variable, and of 1
 Ends = Callable[[Atom], tuple[Number, Number]]  # of an unknown's range
@@ -144,9 +153,12 @@ def curved_squares(
 ) -> tuple[Squares, list[Atom]] | None:
     """For terms that are each minus half a square: their rows, if the design is curved.
 
-    With them comes an order of removal, in which the plainest columns are first.
+    With them comes an order of removal, in which the sparsest and plainest columns are first.
     """
-    if len(block) > _MOST_COLUMNS:
+    if len(block) > _MOST_SPARSE:
+        return None
+    uses = Counter(x for log in logs for monomial in log.terms for x in scope_of(monomial) & block)
+    if sum(count > 2 for count in uses.values()) > _MOST_COLUMNS:
         return None
     rows = []
     for monomial, weight in (pair for log in logs for pair in log.in_terms_of(block).items()):
@@ -159,10 +171,14 @@ def curved_squares(
     weights = {m for weight, _ in squares.rows for m in _forms(weight)}
     is_curved = max(map(len, forms.values())) > 2 and len(design) <= _MOST_CURVED
     is_curved |= len(weights) > 4 and len(Poly.sum(map(Poly.of, weights)).scope) <= _MOST_CURVED
+    is_curved &= len(block) <= _MOST_COLUMNS
+    # A slope multiplies both the known values of a predictor and the missing ones.
+    is_mixed = bool(forms[CONSTANT]) and any(forms[x] for x in block)
+    is_curved |= is_mixed and len(design) == 1 and bool(squares.unit.scope)
     is_plain = all(is_smooth(Poly.of(m)) for own in forms.values() for m in own)
     if not (is_curved and is_plain and design.isdisjoint({*algebra.discrete, *block})):
         return None
-    return squares, sorted(sorted(block), key=lambda x: len(forms[x]))
+    return squares, sorted(sorted(block), key=lambda x: (uses[x] > 2, len(forms[x])))
 
 
 def with_floor(algebra: Algebra, log: Poly, ends: Ends) -> Poly:
