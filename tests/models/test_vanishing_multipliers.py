@@ -67,3 +67,12 @@ def test_a_chance_that_cancels_is_not_set_to_zero():
     p = m.unknown("p", rb.Dirichlet([1, 1, 1]))
     law = law_of(m, p[2] * p[1] / p[1])
     assert abs(round(law.cdf(0.5), 4) - 0.75) < 1e-4  # p[2] is Beta(1, 2)
+
+
+def test_a_product_of_indicators_is_zero_and_not_below():
+    """Both are between 0 and 1."""
+    m = rb.Model()
+    x, y = m.unknown("x", rb.Normal(1, sd=1), size=2)
+    law = law_of(m, (rb.minimum(x, y) >= 0) - ((x > 0) & (rb.maximum(x, y) > 1)) > 0)
+    with contextlib.suppress(rb.Undecided):
+        assert abs(round(law.mean(), 4) - math.erf(0.5**0.5) ** 2 / 4) < 1e-4

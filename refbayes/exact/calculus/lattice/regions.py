@@ -18,6 +18,7 @@ from threadpoolctl import ThreadpoolController
 
 from refbayes.errors import InvalidInput, TooLarge, Undecided, Undefined
 from refbayes.exact.calculus.functions.function import Function, slope_of, substituted
+from refbayes.exact.calculus.functions.structure import has_kinks
 from refbayes.exact.calculus.lattice import boxes
 from refbayes.exact.calculus.lattice.arithmetics.precise import Balls
 from refbayes.exact.calculus.lattice.arithmetics.work import ACCOUNT
@@ -172,10 +173,16 @@ class Region:
             return 0 if margin is None else -1 if margin < 0 else 1
         shift, scale, core = arithmetic.parts(margin)
         if core.op is arithmetic.PRODUCT and not shift:
-            return math.prod(map(self._side_of, (scale, *core.args)))
+            return self._side_of_product((scale, *core.args))
         if core.op is powers.POWER and arithmetic.known(core.args[1]) == -1:
-            return self._side_of(core.args[0]) * self._side_of(shift * core.args[0] + scale)
+            return self._side_of_product((core.args[0], shift * core.args[0] + scale))
         return self._side_along(margin)
+
+    def _side_of_product(self, factors: Sequence[Number]) -> int:
+        """A factor with kinks may be zero on some mass, and the product is not negative there."""
+        side = math.prod(map(self._side_of, factors))
+        flat = (x for x in factors if has_kinks(x) and self._side_of(x) > 0)
+        return 0 if side < 0 and any(self.translated(x).sign != POSITIVE for x in flat) else side
 
     def _side_along(self, margin: Real) -> int:
         """By its root in its last variable. Before any cut, one in which it is straight may be."""
@@ -195,7 +202,7 @@ class Region:
             return 0  # a factor may be zero in one of them
         if is_bent:
             factors = sign_factors(margin, variable, self._side_of)
-            return 0 if factors is None else math.prod(map(self._side_of, factors))
+            return 0 if factors is None else self._side_of_product(factors)
         if self.translated(slope) is self.terms.zero or not (direction := self._side_of(slope)):
             return 0
         root, (lower, upper) = -substituted(margin, {variable: ZERO}) / slope, self.limits[j]
