@@ -19,6 +19,7 @@ _LARGEST_GROUP = 2**21
 # A search that still spreads gives up after so much work or so many boxes, unless those are few.
 _PATIENCE, _FEW_BOXES, _MOST_BOXES = 5 * SECOND, 1_500, 80_000
 _FAR_BELOW = 1000  # in the logarithm of a mass: so far, a rough guess serves
+_LONG = 2  # a side, along which an exponential changes severalfold
 _THIN = 2  # a height on the least ellipse, below which the density varies little along a line
 _LARGEST_WEIGHT = 340  # a logarithm: past it, the weight's square overflows
 
@@ -134,9 +135,10 @@ def planned(
     is_faint = (sizes < allowed) & (counts.prod(1) > 40 * count * cuts) & ~axes.any(1)
     steepness = heights[:, 0].T
     axes |= is_faint[:, None] & (steepness >= 0.5 * steepness.max(1, keepdims=True))
-    # Far down, a box needs a better bound rather than smoothness, so a steep axis is cut too.
-    depth, rises = (allowed - sizes)[:, None], np.where(steepness < np.inf, steepness, 0)
-    axes |= (depth > _FAR_BELOW) & (rises > depth / 5) & (rises == rises.max(1, keepdims=True))
+    # Far down, a box needs a better bound rather than smoothness, so a long, steep axis is cut too.
+    is_long = ((hi - lo) * np.diag(chart.matrix) > _LONG) & (steepness < np.inf)
+    depth = (allowed - sizes)[:, None]
+    axes |= (depth > _FAR_BELOW) & is_long & (steepness > depth / 5)
     return axes, Plans(lo, hi, heights.T, log_sizes.T, sizes, counts)[~axes.any(1)], gain
 
 
