@@ -89,3 +89,18 @@ def test_an_endless_sum_does_not_fill_the_gaps(law, share):
     m.observe(law, share * m.unknown("k", rb.Poisson(2)))
     with pytest.raises((rb.Undecided, rb.TooLarge)):
         m.posterior()
+
+
+def test_an_equation_that_has_a_chance_in_one_case():
+    m = rb.Model()
+    k, x = m.unknown("k", rb.Bernoulli(0.5)), m.unknown("x", rb.Uniform(-1, 2))
+    m.require(rb.maximum(x, 0) == k)
+    assert float(m.posterior()["x"].mean()) == pytest.approx(-0.5)
+
+
+def test_a_bound_that_leaves_no_room():
+    m = rb.Model()
+    x, y = m.unknown("x", UNIT, size=2)
+    m.require(x + x * y > 2 + 2 * y)
+    with pytest.raises(rb.Undefined, match="impossible"):
+        m.posterior()

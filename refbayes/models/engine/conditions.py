@@ -29,6 +29,7 @@ from refbayes.exact.algebra import (
     is_nested,
     is_proved_nonnegative,
     is_seldom_zero,
+    kinks,
     larger_of,
     substituted,
 )
@@ -257,7 +258,7 @@ def _refuse_thin(density: Density, condition: Condition) -> None:
     is_equation = condition.relation == "=="
     if is_equation and not is_seldom_zero(density.algebra, margin):
         return
-    if is_equation and has_choice(condition.margin):
+    if is_equation and (density.fixed or has_choice(condition.margin) or kinks(condition.margin)):
         raise Impossible
     raise InvalidInput(
         f"{named(margin.scope)} must equal one value or be whole, which has no chance under a "

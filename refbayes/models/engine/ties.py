@@ -9,6 +9,7 @@ from refbayes.exact import (
     ONE,
     ZERO,
     Number,
+    has_free_variable,
     is_infinite,
     log,
     maximum,
@@ -23,7 +24,7 @@ from refbayes.exact.algebra import (
     is_proved_nonnegative,
     is_smooth,
 )
-from refbayes.models.engine.density import Density, Range
+from refbayes.models.engine.density import Density, Impossible, Range
 from refbayes.models.engine.statements import Condition
 
 
@@ -81,6 +82,8 @@ def untie(density: Density, conditions: list[Condition], tie: Tie) -> Number:
     start = algebra.formula(tie.bound)
     start = (maximum if tie.is_lower else minimum)(own, start) if tie.may_cross else start
     width = ONE if is_infinite(far) else way * (far - start)
+    if not has_free_variable(width) and width <= 0:
+        raise Impossible
     conditions[tie.place] = Condition(width)
     new = Unknown(tie.x.content.name)
     share = Range(ZERO, INFINITY if is_infinite(far) else ONE, extent.is_whole)
