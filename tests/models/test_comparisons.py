@@ -102,3 +102,27 @@ def test_two_betas_whose_gap_has_no_closed_tail():
     t = m.unknown("t", rb.Uniform(1, 2))
     gap = m.unknown("x", rb.Beta(t, 1)) - m.unknown("y", rb.Beta(2, 1))
     assert near(law_of(m, gap > 0).mean(), 1 - 2 * math.log(4 / 3), places=5)
+
+
+def test_two_chances_under_one_prior():
+    """Given t they are Beta(t, 3) and Beta(t + 2, 1), and the second has the cdf p**(t + 2)."""
+    m = rb.Model()
+    t = m.unknown("t", rb.Uniform(1, 2))
+    p = m.unknown("p", rb.Beta([t, t + 2], [3, 1]))
+    chance = mpmath.quad(lambda t: mpmath.beta(2 * t + 2, 3) / mpmath.beta(t, 3), [1, 2])
+    assert near(law_of(m, p[0] > p[1]).mean(), chance)
+
+
+def test_comparisons_beside_a_count_keep_their_masses():
+    m = rb.Model()
+    h = m.unknown("h", rb.DiscreteUniform(1, 3))
+    x, y = m.unknown("x", rb.Exponential(rate=h)), m.unknown("y", rb.Normal(h, sd=1))
+    neither = mpmath.ncdf(-1) + mpmath.exp(-0.5) * (mpmath.ncdf(0.5) - 0.5)
+    assert near(law_of(m, (y > 0.5) + (x <= y) + h).pmf(1), neither / 3)
+
+
+def test_a_sum_whose_range_moves():
+    """Given h, the sum of the two is below 1 with the chance 1 / (2 h²)."""
+    m = rb.Model()
+    x = m.unknown("x", rb.Uniform(0, m.unknown("h", rb.Uniform(1, 2))), size=2)
+    assert near(law_of(m, sum(x)).cdf(1), 1 / 4, places=5)

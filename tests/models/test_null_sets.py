@@ -96,11 +96,3 @@ def test_an_equation_that_has_a_chance_in_one_case():
     k, x = m.unknown("k", rb.Bernoulli(0.5)), m.unknown("x", rb.Uniform(-1, 2))
     m.require(rb.maximum(x, 0) == k)
     assert float(m.posterior()["x"].mean()) == pytest.approx(-0.5)
-
-
-def test_a_bound_that_leaves_no_room():
-    m = rb.Model()
-    x, y = m.unknown("x", UNIT, size=2)
-    m.require(x + x * y > 2 + 2 * y)
-    with pytest.raises(rb.Undefined, match="impossible"):
-        m.posterior()

@@ -18,6 +18,7 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.exact import (
     HALF,
     ONE,
+    PI,
     ZERO,
     Bump,
     Number,
@@ -31,11 +32,14 @@ from refbayes.exact import (
     is_evidently_positive,
     is_whole,
     log,
+    log_gamma,
     minimum,
     number,
     ratio_sum,
     simplified,
+    sqrt,
     total,
+    within,
 )
 
 _Family = TypeVar("_Family", bound=Univariate)
@@ -43,6 +47,7 @@ _Family = TypeVar("_Family", bound=Univariate)
 # Past these, an integral is quicker than a sum, and a fraction would be too long to show.
 _MOST_TERMS = 10_000
 _MOST_STEPS = 50_000
+_MOST_SIBLING_STEPS = 300
 _LARGEST_HYPERGEOMETRIC = 10**7
 _MOST_PRODUCTS = 32_000_000
 _LARGEST_POLYNOMIAL = 2_500
@@ -63,7 +68,29 @@ def tail(pair: Pair, order: int, z: Number, upper: bool) -> Number | None:
         return way * _gamma_shortfall(*gammas[::-1]) if order else _gamma_exceeds(*gammas)
     if (betas := _all_of(Beta, arms)) and _are_plain(arms):
         return way * _beta_shortfall(*betas[::-1]) if order else _beta_exceeds(*betas)
-    return None
+    return _sibling_exceeds(*betas) if betas and not order else None
+
+
+def _sibling_exceeds(first: Beta, second: Beta) -> Number | None:
+    """For shapes that differ by whole numbers, as two groups' do given the prior that they share.
+
+    Equal laws give 1/2, and adding one to a shape moves the chance by the overlap over that shape.
+    Legendre's duplication formula gives the first overlap, so that little cancels in it.
+    """
+    gaps = [simplified(first.a - second.a), simplified(first.b - second.b)]
+    if not all(map(is_whole, gaps)) or total(map(abs, gaps)) > _MOST_SIBLING_STEPS:
+        return None
+    lows = [second.a if gaps[0] > 0 else first.a, second.b if gaps[1] > 0 else first.b]
+    shapes, share, steps = [*lows, *lows], ONE, []  # the overlap is a share of the first one
+    for side, gap in enumerate(gaps):
+        k = side if gap > 0 else side + 2
+        for _ in range(abs(int(gap))):
+            steps.append((1 if k in (0, 3) else -1) * share / shapes[k])
+            own, alike, pair = shapes[k], shapes[k] + shapes[k ^ 2], shapes[k] + shapes[k ^ 1]
+            share *= alike * pair / (own * total(shapes))
+            shapes[k] += 1
+    a, b, whole = (exp(log_gamma(x + HALF) - log_gamma(x)) for x in (*lows, total(lows)))
+    return within(HALF + a * b / (2 * sqrt(PI) * whole) * total(steps), ZERO, ONE)
 
 
 def _beta_exceeds(first: Beta, second: Beta) -> Number:

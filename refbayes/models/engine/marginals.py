@@ -158,15 +158,15 @@ class Quantity(Delegate):
                 return chain.again(wanted=[unknown]).law_of(self._stated, self.name)
         is_simple = split.is_switched or len(split.sources) < 2 or _is_product(chain, formula)
         kink = _shared_kink(chain, self._stated)
-        unfit = Unsolved if kink is None else Unsolved | Marginal  # a lattice cannot bound a kink
+        is_kinked = kink is not None or has_choice(formula)
         with contextlib.suppress(InvalidInput, Undecided):
-            if is_simple and not isinstance(law := split.law(self.name), unfit):
+            if is_simple and _is_whole(law := split.law(self.name), is_kinked):
                 return law
         with contextlib.suppress(RefbayesError):
             if split.outer and kinks(formula) and (mapped := self._of_sum()) is not None:
                 return mapped
         with contextlib.suppress(InvalidInput, Undecided):
-            if not isinstance(joined := self._of_marginals(), unfit | None):
+            if _is_whole(joined := self._of_marginals(), is_kinked):
                 return joined
         if (table := by_running_totals(chain, formula, self.name)) is not None:
             return table
@@ -177,7 +177,9 @@ class Quantity(Delegate):
                 return self._by_branches(kink)
         with contextlib.suppress(TooLarge):
             if (step := chain.together(self.part.variables)) is not None:
-                return functions.law_of(formula, [(variables_of(step), step.law)])
+                law = functions.law_of(formula, [(variables_of(step), step.law)])
+                if not has_choice(formula) or _is_whole(law, is_kinked):
+                    return law
         return Unsolved(self.part, formula, self.part.values_by_name)
 
     def _of_sum(self) -> Univariate | None:
@@ -208,7 +210,9 @@ class Quantity(Delegate):
         """Where the whole law is out of reach, it is the chance of one more condition."""
         chain = self.part.chain
         with contextlib.suppress(*() if has_free_variable(x) else [Undecided]):
-            return self.law.sf_at(x) if upper else self.law.cdf_at(x)
+            tail = self.law.sf_at if upper else self.law.cdf_at
+            with contextlib.suppress(*() if has_free_variable(x) else [InvalidInput]):
+                return tail(x)  # which may fail to trace a range that moves
         if is_infinite(x):
             return ONE if (x < 0) == upper else ZERO
         gap = self._stated - x
@@ -302,6 +306,13 @@ class Quantity(Delegate):
 
     def draw(self, rng: Generator, count: int) -> Any:
         return Unsolved(self.part, self._formula, self.part.values_by_name).draw(rng, count)
+
+
+def _is_whole(law: Any, is_kinked: bool) -> bool:
+    """A lattice cannot bound a kink, and knows nothing of the masses that one may leave."""
+    parts = (getattr(part, "dist", part) for part in getattr(law, "components", [law]))
+    is_blind = is_kinked and any(isinstance(part, Marginal) for part in parts)
+    return not (is_blind or isinstance(law, Unsolved | None))
 
 
 def _by_comparisons(chain: Chain, formula: Number) -> Number | None:
