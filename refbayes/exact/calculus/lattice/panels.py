@@ -276,7 +276,14 @@ class Panel:
         return len(self.is_live) * math.prod(self.counts)
 
     def without(self, is_dead: Array) -> Panel:
-        return replace(self, is_live=self.is_live & ~is_dead) if is_dead.any() else self
+        """Dead boxes stay while they are few, so that the values at the others' nodes do."""
+        is_live = self.is_live & ~is_dead
+        if not 0 < is_live.mean() < 0.8:
+            return replace(self, is_live=is_live) if is_dead.any() else self
+        fits = self.interpolants[is_live]
+        panel = replace(self, interpolants=fits, is_live=is_live[is_live], kept=[])
+        panel.kept += panel.parts() if self.kept else []
+        return panel
 
     def sums(self, weight: Term, room: float) -> tuple[Any, Array]:
         """By box and before its scale, the rule's sum for a weight; and about those for 1, |weight|

@@ -36,7 +36,7 @@ class Account(Budget):
     @property
     def is_low(self) -> bool:
         """Whether too much has gone for another attempt to start."""
-        return (self._left.get() or [math.inf])[0] < 0.75 * self.limit
+        return (self._left.get() or [math.inf])[0] < 0.65 * self.limit
 
     @contextmanager
     def shared(self, estimate: float = 0) -> Iterator[None]:
