@@ -269,8 +269,8 @@ class Region:
         ]
         if not found:
             return self._new_mesh(bits, axis or 0)
-        fewest = min(mesh.tiling.nodes.sum() for mesh in found)
-        cheap = (mesh for mesh in found if mesh.tiling.nodes.sum() <= 3 * fewest)
+        costs = {mesh: mesh.tiling.nodes.sum() * PRICES[mesh.dtype] for mesh in found}
+        cheap = (mesh for mesh in found if costs[mesh] <= 3 * min(costs.values()))
         return max(cheap, key=lambda mesh: mesh.bits)
 
     def _new_mesh(self, bits: int, axis: int) -> Mesh:
