@@ -14,7 +14,7 @@ from refbayes.errors import InvalidInput, TooLarge
 from refbayes.exact import HALF, PI, exp, extended, has_free_variable, log, sqrt
 from refbayes.exact.algebra import Algebra, unknowns_in
 from refbayes.exact.core.conditions import valid_by_construction
-from refbayes.exact.core.partial import is_nought, may_have_atoms
+from refbayes.exact.core.partial import is_nought, is_plainly_positive, may_have_atoms
 from refbayes.languages.arrays import (
     ARITHMETIC,
     Array,
@@ -163,6 +163,8 @@ def _eliminated(matrix: Array, others: Array) -> tuple[Array, list[Any]]:
             return others[:0], [exact.ZERO]
         fixed = [j for j in live if not has_free_variable(rows[j][i])]
         j = fixed[0] if fixed and may_have_atoms(rows[live[0]][i]) else live[0]  # it may be zero
+        if live[1:] and may_have_atoms(rows[j][i]) and not is_plainly_positive(rows[j][i]):
+            raise TooLarge("a matrix whose pivots may each be zero is not supported")
         rows[i], rows[j] = rows[j], rows[i]
         pivots.append(rows[i][i] if i == j else -rows[i][i])
         unit = ARITHMETIC["/"](rows[i], rows[i][i])

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import refbayes as rb
 from tests.languages.points import model_of
 
 
@@ -40,3 +41,17 @@ def test_a_recapture(tmp_path):
     weights = {n: Fraction(2 * n, math.comb(n + 2, 2)) for n in range(1, 5)}
     mean = sum(n * weight for n, weight in weights.items()) / sum(weights.values())
     assert model_of(tmp_path, text, {"marked": 1}, "bug").posterior()["others"].mean() == mean
+
+
+@pytest.mark.spec("STAN-MEANING")
+def test_one_more_than_all_can_be_chosen_in_no_way(tmp_path):
+    text = """parameters { real<lower=0, upper=1> p; }
+        generated quantities {
+          int k = binomial_rng(2, p);
+          real ways = exp(lchoose(1, k));
+          real d = determinant([[k, 1], [k - 1, 3]]);
+        }"""
+    post = model_of(tmp_path, text).posterior()
+    assert post["ways"].mean() == Fraction(2, 3)
+    with pytest.raises(rb.TooLarge, match="pivots"):
+        post["d"]

@@ -96,3 +96,15 @@ def test_an_equation_that_has_a_chance_in_one_case():
     k, x = m.unknown("k", rb.Bernoulli(0.5)), m.unknown("x", rb.Uniform(-1, 2))
     m.require(rb.maximum(x, 0) == k)
     assert float(m.posterior()["x"].mean()) == pytest.approx(-0.5)
+
+
+@pytest.mark.parametrize(
+    "nought",
+    [lambda x: (x + 1) ** 2 - x * x - 2 * x - 1, lambda x: rb.sin(x) ** 2 + rb.cos(x) ** 2 - 1],
+)
+@pytest.mark.parametrize("cancel", [lambda g: g / g, lambda g: 0 / g, lambda g: g * (1 / g)])
+def test_a_divisor_that_an_identity_makes_zero(nought, cancel):
+    with pytest.raises(rb.Undecided, match="divisor"):
+        cancel(nought(rb.Model().unknown("x", STANDARD)))
+    with pytest.raises(rb.Undecided, match="divisor"):
+        STANDARD.expect(lambda x: cancel(nought(x)))

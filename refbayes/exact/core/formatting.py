@@ -65,14 +65,13 @@ def text(x: Number, n: int = 20) -> str:
         return "a function of a free variable"
     try:
         return digits(x, deciding.cheap_digits(x, n))
-    except Undecided as doubt:
-        if doubt.enclosure is None:
-            return "undecided"
-        return "between {} and {}".format(*(text(end, n + 1) for end in doubt.enclosure))
     except RefbayesError as refusal:
+        if isinstance(refusal, Undecided) and refusal.enclosure is not None:
+            return "between {} and {}".format(*(text(end, n + 1) for end in refusal.enclosure))
         if deciding.reach(x) and 0 < (proved := deciding.digits_seen(x)) < n:
             return text(x, proved)
-        return f"a number that cannot be shown, as {refusal}"
+        is_undecided = isinstance(refusal, Undecided)
+        return "undecided" if is_undecided else f"a number that cannot be shown, as {refusal}"
 
 
 def _shown(x: Any, depth: int = 3) -> str:

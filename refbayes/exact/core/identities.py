@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 from flint import arb
 
-from refbayes.errors import TooLarge
+from refbayes.errors import TooLarge, Undecided
 from refbayes.exact.core import arithmetic, deciding, graph, inputs
 from refbayes.exact.core.balls import precision, sign_of, to_fmpq
 from refbayes.exact.core.limits import MAX_FRACTION_BITS
@@ -23,6 +24,8 @@ from refbayes.exact.core.number import (
 
 if TYPE_CHECKING:
     from refbayes.exact.calculus.functions.function import Function
+
+_SHORT_DIVISOR = 200  # nodes
 
 
 class Normaliser:
@@ -72,10 +75,10 @@ class Normaliser:
         return self.shared(function, lambda: self.form(function.body, function.parameters).key())
 
 
-def _evidently_varies(x: Real) -> bool:
-    """Whether an elementary formula differs at two points: far quicker than its normal form."""
+def _at_two_points(x: Real, bits: int = 128) -> list[arb]:
+    """Its balls, if it is elementary."""
     if not all(node.op.series or not node.args for node in graph.walk([x], has_free_variable)):
-        return False
+        return []
 
     def at(start: float) -> arb:
         places: dict[object, arb] = {
@@ -85,8 +88,24 @@ def _evidently_varies(x: Real) -> bool:
             x, lambda node, args: node.op.ball(*args) if args else places[node.op], graph.enclose
         )
 
-    with precision(128):
-        return bool(at(0.3719) != at(0.8237))
+    with precision(bits):
+        return [at(0.3719), at(0.8237)]
+
+
+def _evidently_varies(x: Real) -> bool:
+    """Far quicker than its normal form."""
+    return bool((balls := _at_two_points(x)) and balls[0] != balls[1])
+
+
+def refuse_hidden_zero(divisor: Real) -> None:
+    """A short formula that is zero everywhere, though not written so, could cancel unseen."""
+    count = itertools.count()
+    nodes = graph.walk([divisor], lambda node: node.free and next(count) < _SHORT_DIVISOR)
+    if len(nodes) == _SHORT_DIVISOR or not any(node.op is arithmetic.SUM for node in nodes):
+        return
+    looks = (_at_two_points(divisor, bits) for bits in (128, 2048))
+    if all(own and all(x.is_finite() and x.contains(0) for x in own) for own in looks):
+        raise Undecided("a divisor cannot be told from zero, at any value of its variables")
 
 
 def simplified(

@@ -17,6 +17,7 @@ from refbayes.exact.core import (
     conditions,
     deciding,
     formatting,
+    identities,
     intervals,
     partial,
 )
@@ -189,6 +190,8 @@ def power(base: Number, exponent: Number) -> Number:
     if has_free_variable(base) and not (whole and exponent > 0):
         # A ball that only touches zero has a root, so a root does not guard its own domain.
         guard = node if isinstance(exponent, Rational) and exponent < 0 else None
+        if guard is not None and conditions.KEEPS_DOMAINS.get():
+            identities.refuse_hidden_zero(cast("Real", base))
         check = (
             _require_not_negative if has_free_variable(exponent) else lambda x: power(x, exponent)
         )

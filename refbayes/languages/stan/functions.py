@@ -67,6 +67,12 @@ _UNSUPPORTED = re.compile(
 )
 
 
+def _log_factorial(x: Any) -> Any:
+    """At -1 it is infinite, so that one more than all can be chosen in no way."""
+    may_be_pole = may_have_atoms(x) if exact.has_free_variable(x) else x == -1
+    return log_gamma(x + 2) - log(x + 1) if may_be_pole else log_gamma(x + 1)
+
+
 def _log_beta(a: Any, b: Any) -> Any:
     return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
 
@@ -153,7 +159,7 @@ _SCALAR: Table = {
     "digamma": lambda x: exact.digamma(exact.positive(x, "digamma's argument")),
     "beta": exact.beta,
     "lbeta": _log_beta,
-    "lchoose": lambda n, k: log_gamma(n + 1) - log_gamma(k + 1) - log_gamma(n - k + 1),
+    "lchoose": lambda n, k: log_gamma(n + 1) - _log_factorial(k) - _log_factorial(n - k),
     "rising_factorial": exact.rising,
     "falling_factorial": lambda x, n: shared.multiplied(minus(x + 1, sequence(1, n))),
     "log_rising_factorial": lambda x, n: log_gamma(x + n) - log_gamma(x),
