@@ -341,6 +341,13 @@ def test_a_weight_that_cancels_gets_long_doubles():
 
 
 @in_lattice
+def test_a_mesh_in_arb_is_not_used_for_few_bits():
+    region = region_of([NORMAL, NORMAL])
+    assert region.mesh(80).dtype is object
+    assert region.mesh(14).dtype is float
+
+
+@in_lattice
 def test_the_size_of_a_weight_whose_terms_vanish_in_a_row():
     """As past the bend of a broken stick. Their logarithms must still have a difference."""
     terms = Terms()

@@ -99,8 +99,11 @@ class Mesh:
         return next(dtype for dtype, loss in self._roundings.items() if loss < -bits * LN2)
 
     def serves(self, bits: int) -> bool:
-        """It is refined for more bits, so long as its kind of number has them."""
-        return bits <= self.bits or self.type_for(bits) is self.dtype
+        """It is refined for more bits, so long as its kind of number has them.
+
+        One in Arb serves only where that is needed: a tail's values there cost far more.
+        """
+        return self.type_for(bits) is self.dtype or (bits <= self.bits and self.dtype is not object)
 
     def integral(self, weight: Term, bits: int) -> arb:
         """A ball around ∫ weight exp(density), to so many bits of the integral of its size."""
