@@ -313,3 +313,11 @@ def test_a_small_tail_keeps_its_digits(x):
     for name, sd in (("a", 1), ("b", mp.sqrt(10))):
         tail = law[name].sf(3 * number(x)) if x == 9 else law[name].cdf(3 * number(x))
         assert agrees(tail, mp.ncdf(-3 * abs(mp.mpf(x)) / sd), 6)
+
+
+def test_a_function_with_kinks_is_not_taken_to_have_no_atoms():
+    """The product is zero with a chance of 7/8, so the mixture's mass there is not 1/2."""
+    a, b = rb.Normal(0, sd=1), rb.Normal(0, sd=1)
+    product = rb.maximum(a, 0) * rb.maximum(b - a, 0)
+    with pytest.raises(rb.Undecided):
+        rb.Mixture([product, rb.PointMass(0)], [0.5, 0.5]).pmf(0)

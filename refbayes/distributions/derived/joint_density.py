@@ -14,12 +14,14 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import (
     INFINITY,
+    ZERO,
     Measure,
     Number,
     SignInterval,
     closed_form,
     exp,
     has_free_variable,
+    has_kinks,
     invalid,
     is_collection,
     log,
@@ -147,6 +149,16 @@ class Marginal(Continuous):
                 "must appear in it just once"
             )
         return found
+
+    @cached_property
+    def has_atoms(self) -> bool:  # type: ignore[override]
+        """Whether it may: a function with kinks may be flat on part of the mass."""
+        return has_kinks(self.function(*self.joint.measure.variables))
+
+    def pmf_at(self, x: Number) -> Number:
+        if self.has_atoms:
+            _ = self._axis  # it refuses, unless a density is proved
+        return ZERO
 
     def support(self) -> tuple[Number, Number]:
         measure, axis = self._axis

@@ -274,8 +274,9 @@ class Sectors:
         """From the cells with no bound in each turn: whether cuts are only making more of them."""
         most = _SECTOR_CELLS * 2 ** len(self.names) * math.factorial(len(self.names))
         rises = [b > 1.2 * a for a, b in itertools.pairwise(unbounded[1:])]
-        is_long = sum(unbounded) > most or rises[-3:] == [True] * 3
-        return is_long and rises[-1:] == [True] and work > _HOPELESS_WORK
+        if sum(unbounded) > most:
+            return rises[-1:] == [True] and work > _HOPELESS_WORK
+        return rises[-3:] == [True] * 3 and work > 4 * _HOPELESS_WORK
 
     def _is_near(self, cells: _Cells, excess: Array) -> Array:
         """Whether a cheap step outwards may do, which costs far less than cuts in other ways."""
