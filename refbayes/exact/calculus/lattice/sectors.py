@@ -30,7 +30,7 @@ _PRICE = 8_000  # about the work of one logarithm on a cell
 # After so much work, the near field gets whatever has a bound, but not a small enough one.
 _HASTE = SECOND
 # Cells that have no bound at all get less patience: so many for each sector, or so much work.
-_SECTOR_CELLS, _HOPELESS_WORK = 25, 0.5 * SECOND
+_SECTOR_CELLS, _HOPELESS_WORK = 25, 1.5 * SECOND
 # By whether a variable is a logarithm: how far out m is cheap to integrate, and possible at all.
 _CHEAP, _FARTHEST = np.array([8, 128]), np.array([300, 2**16])
 _ROOM, _EASY_CELLS, _SLACK = 10, 3_000, 150
@@ -274,9 +274,8 @@ class Sectors:
         """From the cells with no bound in each turn: whether cuts are only making more of them."""
         most = _SECTOR_CELLS * 2 ** len(self.names) * math.factorial(len(self.names))
         rises = [b > 1.2 * a for a, b in itertools.pairwise(unbounded[1:])]
-        if sum(unbounded) > most:
-            return rises[-1:] == [True] and work > _HOPELESS_WORK
-        return rises[-3:] == [True] * 3 and work > 4 * _HOPELESS_WORK
+        is_long = sum(unbounded) > most or rises[-3:] == [True] * 3
+        return is_long and rises[-1:] == [True] and work > _HOPELESS_WORK
 
     def _is_near(self, cells: _Cells, excess: Array) -> Array:
         """Whether a cheap step outwards may do, which costs far less than cuts in other ways."""
