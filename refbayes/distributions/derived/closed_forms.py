@@ -31,6 +31,7 @@ from refbayes.exact import (
     ONE,
     ZERO,
     Number,
+    Real,
     depends_on,
     exp,
     is_written_negative,
@@ -84,8 +85,15 @@ def named_maximum(first: Univariate, second: Univariate) -> Univariate | None:
     return LocationScale(Gamma(1, rate=total(rates)), ZERO, -ONE) if len(rates) == 2 else None
 
 
+def _has_open_sign(scale: Number) -> bool:
+    """Whether it holds a model's unknown, whose sign the model has yet to prove."""
+    return isinstance(scale, Real) and any(x.keeps_domains for x in scale.free)
+
+
 def named_line(dist: Univariate, shift: Number, scale: Number) -> Univariate | None:
     if isinstance(dist, Normal):
+        if _has_open_sign(sd := dist.parameters.get("sd", ONE)):  # its square would hide that
+            return Normal(shift + scale * dist.loc, sd=abs(scale) * sd)
         return Normal(shift + scale * dist.loc, variance=scale**2 * dist.variance)
     if not isinstance(dist, ContinuousFamily):
         return None
@@ -93,6 +101,8 @@ def named_line(dist: Univariate, shift: Number, scale: Number) -> Univariate | N
     if given.keys() >= {"loc", "scale"} and (is_rising or dist.symmetry_centre() is not None):
         size = abs(scale) if dist.symmetry_centre() is not None else scale
         return dist.changed(loc=shift + scale * given["loc"], scale=size * given["scale"])
+    if _has_open_sign(scale):
+        return None
     if isinstance(dist, Uniform):
         return Uniform(*[shift + scale * end for end in dist.support()][:: 1 if is_rising else -1])
     if isinstance(dist, Beta) and same(shift, ONE) and same(scale, -ONE):

@@ -135,7 +135,7 @@ def _prove_priors(
     own = [c for c in faults if c.is_of_prior and c.relation != "whole" and not is_met(density, c)]
     if own:
         others = _unsettled(density, [c for c in stated if not c.is_of_prior])
-        required = {_key(density, condition) for condition in stated}
+        required = {_key(density, c) for c in stated if not c.is_of_prior}
         own = [c for c in own if _key(density, c) not in required]
         own = [c for c in own if not _is_for_flat(density, c, flat)]
         for condition in _left_to_prove(density, own, others):

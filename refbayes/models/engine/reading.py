@@ -297,7 +297,7 @@ def _set_aside(
             term, own = stated(law, prior.value)
             terms.append(term)
             is_moving = has_moving_support(law)
-            conditions += [condition._replace(is_of_prior=is_moving) for condition in own]
+            conditions += [c._replace(is_of_prior=is_moving or c.is_of_prior) for c in own]
         used |= unknowns_of(law)
         density.remaining.update(variables)
     return aside

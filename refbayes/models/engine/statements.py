@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from refbayes.distributions import Bernoulli, Dirichlet, Finite, Mixture, Truncated
 from refbayes.distributions.base import Distribution, Joint
-from refbayes.distributions.derived.transformed import Relabelled
+from refbayes.distributions.derived.transformed import LocationScale, Relabelled
 from refbayes.distributions.families.finite import has_labels
 from refbayes.distributions.family import Family
 from refbayes.distributions.multivariate import Counts
@@ -115,7 +115,7 @@ class Condition(NamedTuple):
     margin: Number
     relation: str = ">="
     fault: RefbayesError | None = None
-    is_of_prior: bool = False  # whether it comes from a prior whose support depends on unknowns
+    is_of_prior: bool = False  # whether its law's support depends on a fault being absent
 
     def holds(self, value: Number) -> bool:
         if self.relation == "whole":
@@ -226,6 +226,13 @@ def unchecked(family: Callable[..., Any], *args: Any, **named: Any) -> Any:
 
 def stated(law: Any, value: Any) -> tuple[Number, list[Condition]]:
     """The log density of a law at a value, and the conditions under which that formula holds."""
+    term, conditions = _stated(law, value)
+    if any(c.is_of_prior for c in conditions):  # its support must not be left to hide a fault
+        return term, [c._replace(is_of_prior=True) for c in conditions]
+    return term, conditions
+
+
+def _stated(law: Any, value: Any) -> tuple[Number, list[Condition]]:
     if isinstance(law, Chosen):
         return _of_chosen(law, value)
     if isinstance(law, Finite):
@@ -237,7 +244,7 @@ def stated(law: Any, value: Any) -> tuple[Number, list[Condition]]:
         validity(law, not unknowns_of(value)) + has_value(numbers_in(value)) + _support(law, value)
     )
     if not all(has_free_variable(c.margin) or c.holds(c.margin) for c in conditions):
-        return ZERO, [IMPOSSIBLE]
+        return _impossible(conditions)
     conditions = [condition for condition in conditions if has_free_variable(condition.margin)]
     if isinstance(law, Truncated):
         term, own = stated(law.dist, value)
@@ -257,7 +264,11 @@ def _finite_term(
 ) -> tuple[Number, list[Condition]]:
     if is_infinite(term) and term > 0:
         raise InvalidInput(f"{brief(law)} has an infinite density at a value that was observed")
-    return (ZERO, [IMPOSSIBLE]) if is_infinite(term) else (term, conditions)
+    return _impossible(conditions) if is_infinite(term) else (term, conditions)
+
+
+def _impossible(conditions: list[Condition]) -> tuple[Number, list[Condition]]:
+    return ZERO, [*(c for c in conditions if c.fault and c.is_of_prior), IMPOSSIBLE]
 
 
 def _of_chosen(law: Chosen, value: Any) -> tuple[Number, list[Condition]]:
@@ -298,9 +309,13 @@ def _of_mixture(law: Mixture, value: Number) -> Number:
     for weight, part in law.leaves():
         term, conditions = stated(part, value)
         chance = weight * exp(term)
-        for condition in conditions:
-            if condition.fault is None and condition.relation != "whole":
+        for condition in reversed(conditions):  # a later margin has a value only within the earlier
+            if condition.fault is not None:
+                continue
+            if condition.relation != "whole":
                 chance = where(condition.margin, chance)
+            elif condition.margin is not value or not is_count(law):
+                chance = where(-(condition.margin % 1), chance)
         chances.append(chance)
     return log(total(chances))
 
@@ -315,8 +330,12 @@ def _support(law: Any, value: Any) -> list[Condition]:
     if isinstance(law, Joint):
         return []
     lower, upper = law.support()
-    conditions = [] if is_infinite(lower) else [Condition(value - lower)]
-    conditions += [] if is_infinite(upper) else [Condition(upper - value)]
+    below, above = ">=", ">="
+    if isinstance(law, Relabelled):  # the image of an infinite end is never reached
+        ends = law.dist.support()[:: -1 if law.reverses else 1]
+        below, above = (">" if is_infinite(end) else ">=" for end in ends)
+    conditions = [] if is_infinite(lower) else [Condition(value - lower, below)]
+    conditions += [] if is_infinite(upper) else [Condition(upper - value, above)]
     return [*conditions, Condition(value, "whole")] if is_count(law) else conditions
 
 
@@ -335,7 +354,8 @@ def validity(law: Any, is_observed: bool = False) -> list[Condition]:
     def add(margin: Number, relation: str, what: str) -> None:
         advice = "give its unknowns priors that keep it so, or `require` that it is"
         fault = InvalidInput(f"{what} of a {type(law).__name__} can be out of range: {advice}")
-        conditions.append(Condition(margin, relation, fault))
+        # The support of a multiple is that for one sign of its scale.
+        conditions.append(Condition(margin, relation, fault, isinstance(law, LocationScale)))
 
     if isinstance(law, Family):
         for name, value in law.parameters.items() if unknowns_of(law) else ():
