@@ -7,6 +7,7 @@ import pytest
 
 import refbayes as rb
 from refbayes.exact import WORK, Budget
+from refbayes.models.engine.splitting import Split
 
 pytestmark = pytest.mark.spec("MODEL-LIMITS")
 
@@ -76,3 +77,15 @@ def test_a_table_that_would_be_too_large_is_refused_before_any_sum(monkeypatch):
     monkeypatch.setattr(WORK, "limit", 2e6)
     with pytest.raises(rb.TooLarge, match="a sum of"):
         m.posterior()
+
+
+def test_linear_forms_beyond_the_unknowns_cost_no_algebra():
+    """Three normal coefficients make up all twelve residuals."""
+    m = rb.Model()
+    a, b, c = m.unknown("b", rb.Normal(0, sd=5), size=3)
+    noise = m.unknown("noise", rb.HalfNormal(sd=2))
+    residuals = [(t * t) % 5 - a - b * t - c * (t % 3) for t in range(12)]
+    m.observe([rb.Normal(x, sd=noise) for x in residuals], [0] * 12)
+    chain = m.posterior()._solution.chain
+    with WORK.opened(0.05):
+        assert len(Split(chain, sum(x * x for x in residuals)).sources) == 3

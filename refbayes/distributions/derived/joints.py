@@ -175,7 +175,7 @@ def in_independent_normals(
             share = covariance_of(weights, direction) / law.variance
             weights = [w - share * d for w, d in zip(weights, direction, strict=True)]
             value, mean = value + share * z, mean - share * law.loc
-        if is_zero(variance := covariance_of(weights, weights)):
+        if len(basis) == len(variables) or is_zero(variance := covariance_of(weights, weights)):
             changes.append((stand_in, value + mean))
         else:
             basis.append((z := variable(), weights, Normal(mean, variance=variance)))

@@ -54,7 +54,7 @@ class Atoms:
     def spend(self, terms: int = 0, bits: float = 0) -> None:
         if terms > _MAX_PRODUCT_TERMS or bits > self.most_bits:
             raise TooLong
-        WORK.spend(6 * terms)
+        WORK.spend(terms * (6 + bits / 100))
         self._terms += terms - 1 if terms else 0
         self._bits += int(bits) if bits > 10_000 else 0
         if (terms > 1 and self._terms > self._most_terms) or (
