@@ -14,7 +14,6 @@ from refbayes.distributions.univariate import Univariate
 from refbayes.errors import Undecided, Undefined
 from refbayes.exact import (
     INFINITY,
-    ZERO,
     Measure,
     Number,
     SignInterval,
@@ -98,7 +97,10 @@ class JointDensity(Joint):
         if len(self.names) == 1:
             return self[self.names[0]].map(function)  # type: ignore[no-any-return]
         name = f"a function of {', '.join(self.names)}"
-        return Marginal(self, closed_form(function, len(self.names)), name)
+        closed = closed_form(function, len(self.names))
+        if has_kinks(formula) and self.measure.along(closed) is None:  # it may have point masses
+            return super().law_of(formula, variables)
+        return Marginal(self, closed, name)
 
     def _covariance(self, first: str, second: str) -> Number:
         i, j = map(self.names.index, (first, second))
@@ -149,16 +151,6 @@ class Marginal(Continuous):
                 "must appear in it just once"
             )
         return found
-
-    @cached_property
-    def has_atoms(self) -> bool:  # type: ignore[override]
-        """Whether it may: a function with kinks may be flat on part of the mass."""
-        return has_kinks(self.function(*self.joint.measure.variables))
-
-    def pmf_at(self, x: Number) -> Number:
-        if self.has_atoms:
-            _ = self._axis  # it refuses, unless a density is proved
-        return ZERO
 
     def support(self) -> tuple[Number, Number]:
         measure, axis = self._axis
