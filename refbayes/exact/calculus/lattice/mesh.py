@@ -103,6 +103,8 @@ class Mesh:
 
         One in Arb serves only where that is needed: a tail's values there cost far more.
         """
+        if len(self.far.names) > 3 and bits > self.bits + 6:
+            return False  # a fresh mesh has far fewer nodes than one that is cut again
         return self.type_for(bits) is self.dtype or (bits <= self.bits and self.dtype is not object)
 
     def integral(self, weight: Term, bits: int) -> arb:
