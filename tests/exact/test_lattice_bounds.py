@@ -266,7 +266,7 @@ def test_divergence_is_claimed_only_on_its_side_of_the_edge():
 
 
 def test_a_function_with_an_atom_is_not_called_undefined(normals):
-    with pytest.raises(Undecided, match="no proved cdf"):
+    with pytest.raises(Undecided, match="no proved way"):
         normals.map(lambda t: t["x"] * maximum(t["y"], 0)).cdf(0.1)
 
 
